@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander"
+import manifest from "../package.json" with { type: "json" }
+import { EXIT, plain } from "./terminal.ts"
+
+type Loader = () => Promise<{ define(command: Command): void }>
+
+// Only the command that was asked for is loaded.
+const commands: Record<string, [summary: string, load: Loader]> = {}
+
+const program = new Command("waybill")
+  .description(manifest.description)
+  .version(manifest.version)
+  .showHelpAfterError("Add --help to see the usage and an example.")
+  .addHelpText(
+    "after",
+    "\nExample:\n  waybill init && opencode && waybill audit\n\nExit codes: 0 pass, 1 fail or refusal, 2 bad usage or input, 3 unproven.",
+  )
+  .exitOverride()
+
+const [first, second] = process.argv.slice(2)
+for (const [name, [summary, load]] of Object.entries(commands)) {
+  const command = program.command(name).description(summary).option("--json", "print the result as JSON")
+  if (name === (first === "help" ? second : first)) (await load()).define(command)
+}
+
+// A reader that has seen enough, such as `head`, is no error.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error
+})
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  if (!(error instanceof CommanderError)) console.error(`waybill: ${plain((error as Error).message)}`)
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.pass : EXIT.usage
+}

@@ -1,0 +1,32 @@
+import { stripVTControlCharacters } from "node:util"
+
+export const EXIT = { pass: 0, fail: 1, usage: 2, unproven: 3 } as const
+
+/** Users' and models' text with its control characters spelled out, so that it cannot drive the terminal. */
+export function plain(text: string): string {
+  return text.replace(
+    /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  )
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, null, 2))
+}
+
+export function count(n: number, noun: string): string {
+  return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`
+}
+
+/** Aligned columns. Cells may be coloured, so pass users' text through `plain` first. */
+export function table(rows: readonly (readonly (string | number)[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => (typeof cell === "number" ? cell.toLocaleString("en") : cell)))
+  const width = (cell: string): number => stripVTControlCharacters(cell).length
+  const widths = (cells[0] ?? []).map((_, at) => cells.reduce((most, row) => Math.max(most, width(row[at] ?? "")), 0))
+  const numeric = widths.map((_, at) => rows.some((row) => typeof row[at] === "number"))
+  const pad = (cell: string, at: number): string => {
+    const space = " ".repeat((widths[at] ?? 0) - width(cell))
+    return numeric[at] ? space + cell : cell + space
+  }
+  return cells.map((row) => row.map(pad).join("  ").trimEnd()).join("\n")
+}
