@@ -85,7 +85,10 @@ export interface TraceEntry {
   reason: TraceReason
   /** The gate's own words, or the id of what stood in the way. */
   detail: string | null
+  /** Content and label. When rejected for budget, also the dependencies that it would have brought. */
   cost: number
+  /** Where the count of its content comes from. */
+  token_source: TokenSource
   pulled_in_by: string | null
   budget_before: number
   budget_after: number
@@ -96,7 +99,10 @@ export interface Bundle {
   /** Candidate ids in bundle order. */
   admitted: string[]
   tokens: number
+  /** The least certain source among the counts of the admitted contents. */
   token_source: TokenSource
+  /** The part of `tokens` that pays for labels and boundaries. Always an estimate, on the high side. */
+  label_tokens: number
   /** The render. Empty when nothing is admitted. */
   text: string
   /** Where each admitted item, label included, starts in `text`. */
@@ -107,6 +113,7 @@ export interface Bundle {
 export interface Refusal {
   ok: false
   reason: RefusalReason
+  /** Content identities; candidate ids for entries of `required_ids` and for the members of a group. */
   blocking: string[]
   /** The smallest budget that would do, when only the budget stands in the way. */
   minimum_budget?: number
@@ -114,3 +121,21 @@ export interface Refusal {
 }
 
 export type Result = Bundle | Refusal
+
+/** One way in which a bundle is illegal. */
+export interface Violation {
+  kind:
+    | "unknown_id"
+    | "repeated_id"
+    | "gated"
+    | "two_forms"
+    | "missing_dependency"
+    | "split_group"
+    | "missing_content"
+    | "missing_required_id"
+    | "wrong_text"
+    | "wrong_cost"
+    | "over_budget"
+  /** The candidate or content at fault; null when it is the bundle as a whole. */
+  id: string | null
+}
