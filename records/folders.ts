@@ -1,6 +1,10 @@
 import { createHash } from "node:crypto"
+import { existsSync, readdirSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, join } from "node:path"
+
+/** The version of everything under the state folder. */
+export const FORMAT = 1
 
 /** OpenCode uses the XDG folders on macOS and Windows too, so Waybill's lie beside the host's everywhere. */
 export function stateFolder(env: NodeJS.ProcessEnv = process.env): string {
@@ -10,11 +14,22 @@ export function stateFolder(env: NodeJS.ProcessEnv = process.env): string {
 /** Where one worktree's records lie. `worktree` is a real path. */
 export function worktreeFolder(state: string, worktree: string): string {
   const key = createHash("sha256").update(worktree).digest("hex").slice(0, 16)
-  return join(
-    state,
-    "worktrees",
-    `${basename(worktree)
-      .replace(/[^\w.-]/g, "_")
-      .slice(0, 40)}-${key}`,
-  )
+  return join(state, "worktrees", `${fileName(basename(worktree)).slice(0, 40)}-${key}`)
+}
+
+export function worktreeFolders(state: string): string[] {
+  return namesIn(join(state, "worktrees")).map((name) => join(state, "worktrees", name))
+}
+
+export function sessionFolder(worktreeFolder: string, session: string): string {
+  return join(worktreeFolder, fileName(session))
+}
+
+/** The folder's entries, or none if it is not there. Names that a file browser leaves behind are not ours. */
+export function namesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : []
+}
+
+function fileName(name: string): string {
+  return name.replace(/[^\w-]/g, "_")
 }

@@ -1,0 +1,76 @@
+import { existsSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { gunzipSync } from "node:zlib"
+import * as z from "zod/mini"
+import { FORMAT, namesIn, sessionFolder } from "./folders.ts"
+import { TextReader } from "./frames.ts"
+import * as schema from "./schema.ts"
+import type { AnyRecord, Header, Journal, Seal, SessionRecords } from "./types.ts"
+
+/** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
+export function readSession(worktreeFolder: string, session: string, writer?: Header["writer"]): SessionRecords {
+  const folder = sessionFolder(worktreeFolder, session)
+  const names = namesIn(folder).filter((name) => name.startsWith(writer ?? ""))
+  const journals: Journal[] = []
+  const seals: Seal[] = []
+  const damage: string[] = []
+  for (const name of names.sort()) {
+    const [id = "", extension] = name.split(".")
+    if (extension === "jsonl") {
+      const journal = readJournal(folder, id, damage)
+      if (journal) journals.push(journal)
+    } else if (extension === "gz") {
+      const seal = parse(schema.seal, () => gunzipSync(readFileSync(join(folder, name))).toString())
+      if (seal?.format === FORMAT) seals.push(seal)
+      else damage.push(`The receipts in ${name} cannot be read.`)
+    } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
+      damage.push(`The records of ${id} are gone.`)
+    }
+  }
+  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), seals, damage }
+}
+
+function readJournal(folder: string, id: string, damage: string[]): Journal | undefined {
+  // Text is written before the record that names it, so reading it first finds no text that is ahead of its record.
+  const textPath = join(folder, `${id}.text`)
+  const texts = new TextReader(existsSync(textPath) ? readFileSync(textPath) : Buffer.alloc(0))
+  const lines = readFileSync(join(folder, `${id}.jsonl`), "utf8").split("\n")
+  const records: AnyRecord[] = []
+  for (const [at, line] of lines.entries()) {
+    const record = line ? parse(schema.record, () => line) : undefined
+    if (record) records.push(record)
+    else if (line) damage.push(`Line ${at + 1} of ${id} is torn.`)
+  }
+  const [header] = records
+  if (header?.type !== "open" || header.format !== FORMAT) {
+    const newer = header?.type === "open"
+    damage.push(newer ? `${id} was written by a newer Waybill. Upgrade to read it.` : `The start of ${id} is gone.`)
+    return undefined
+  }
+  return {
+    id,
+    header,
+    records,
+    lastText: texts.last,
+    text: (ref) => texts.read(ref),
+    bundle: documents(texts, schema.bundle),
+    system: documents(texts, z.array(z.string())),
+  }
+}
+
+/** Reads JSON texts. Calls in a row mostly name the same one, and then get the same object. */
+function documents<Shape>(texts: TextReader, shape: z.ZodMiniType<Shape>): (ref: number) => Shape | undefined {
+  let last: { ref: number; value: Shape | undefined } | undefined
+  return (ref) => {
+    if (last?.ref !== ref) last = { ref, value: parse(shape, () => texts.read(ref)?.bytes.toString() ?? "") }
+    return last.value
+  }
+}
+
+function parse<Shape>(shape: z.ZodMiniType<Shape>, json: () => string): Shape | undefined {
+  try {
+    return shape.parse(JSON.parse(json()))
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,153 @@
+import * as z from "zod/mini"
+
+/** The number of a frame in the journal's text file. */
+const textRef = z.int().check(z.nonnegative())
+
+/** `n` counts a journal's records from 0, so that gaps show. `t` is the process's monotonic clock, in milliseconds. */
+const numbered = { n: z.int().check(z.nonnegative()), t: z.number() }
+
+export const purpose = z.enum(["step", "title", "compaction", "generate"])
+
+/** `at` is wall time, `model` is `provider/id`, and `wire` is the name expected in the request, if it is known. */
+const identity = { at: z.number(), purpose, agent: z.string(), model: z.string(), wire: z.nullable(z.string()) }
+
+export const usage = z.object({ input: z.number(), output: z.number(), read: z.number(), write: z.number() })
+
+export const host = z.object({ line: z.enum(["v1", "v2"]), version: z.string(), binary: z.string() })
+
+const header = z.object({
+  ...numbered,
+  type: z.literal("open"),
+  format: z.int(),
+  writer: z.enum(["injector", "observer"]),
+  process: z.string(),
+  at: z.number(),
+  session: z.string(),
+  parent: z.optional(z.string()),
+  worktree: z.string(),
+  host,
+  plugin: z.string(),
+})
+
+/** A delimited block that the conversation itself holds, and whose words hold it. */
+const echo = z.object({ digest: z.string(), role: z.enum(["user", "assistant", "tool"]) })
+
+const injectorRecords = [
+  z.object({ ...numbered, type: z.literal("dispatch"), ...identity, bundle: textRef, refused: z.optional(z.string()) }),
+  /** The conversation's echoes from now on. */
+  z.object({ ...numbered, type: z.literal("echoes"), echoes: z.array(echo) }),
+  /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
+  z.object({ ...numbered, type: z.literal("quoted"), count: z.int() }),
+  z.object({ ...numbered, type: z.literal("paths"), paths: z.array(z.string()) }),
+] as const
+
+const observerRecords = [
+  z.object({ ...numbered, type: z.literal("prompt"), text: textRef }),
+  z.object({ ...numbered, type: z.literal("hook"), ...identity, system: textRef }),
+  z.object({
+    ...numbered,
+    type: z.literal("request"),
+    /** The `n` of its hook record; null when the observer could not tell. */
+    hook: z.nullable(z.int()),
+    /** The end of the URL's path, or `websocket`. */
+    route: z.string(),
+    body: textRef,
+    encoding: z.optional(z.string()),
+    /** Another plugin's code lay between the observer and the network. */
+    wrapped: z.optional(z.literal(true)),
+  }),
+  /** `of` is the `n` of the request. `id` is the provider's name for a WebSocket response. */
+  z.object({ ...numbered, type: z.literal("answer"), of: z.int(), status: z.int(), id: z.optional(z.string()) }),
+  /** `of` is the `n` of a request that got no answer, or of a hook that was aborted before any request. */
+  z.object({ ...numbered, type: z.literal("unsent"), of: z.int() }),
+  /** The provider's count for the step that ended at wall time `at`. */
+  z.object({ ...numbered, type: z.literal("usage"), at: z.number(), ...usage.shape }),
+  z.object({ ...numbered, type: z.literal("child"), session: z.string() }),
+] as const
+
+export const record = z.discriminatedUnion("type", [header, ...injectorRecords, ...observerRecords])
+
+/** The text that a dispatch's `bundle` names. */
+export const bundle = z.object({
+  /** Empty when nothing was due, or on a refusal. */
+  block: z.string(),
+  /** The compiler's estimate for the whole block. */
+  tokens: z.number(),
+  budget: z.number(),
+  /** Where each item lies in `block`, label included. */
+  items: z.array(z.object({ name: z.string(), form: z.string(), start: z.int(), end: z.int() })),
+  blocking: z.array(z.string()),
+  trace: z.array(
+    z.object({
+      id: z.string(),
+      decision: z.enum(["admitted", "rejected"]),
+      reason: z.string(),
+      detail: z.nullable(z.string()),
+      cost: z.number(),
+    }),
+  ),
+})
+
+export const verdict = z.enum([
+  "delivered",
+  "exempt",
+  "unsent",
+  "missing",
+  "altered",
+  "duplicated",
+  "misrouted",
+  "refused",
+  "assembled",
+  "unproven",
+])
+
+/** A receipt is made for sharing: it holds ids, item names, digests, counts, offsets and verdicts, and no text. */
+export const receipt = z.object({
+  /** The journal and record that the call began with. */
+  id: z.string(),
+  session: z.string(),
+  parent: z.nullable(z.string()),
+  /** The call's number in its session, from 1; null for a step that only the host knows of. */
+  number: z.nullable(z.int()),
+  at: z.number(),
+  duration: z.nullable(z.number()),
+  purpose: z.union([purpose, z.literal("unknown")]),
+  agent: z.string(),
+  model: z.string(),
+  verdict,
+  reason: z.string(),
+  broke: z.nullable(z.enum(["before the hook", "between hook and wire"])),
+  /** Of the render that was due, as the reconciler hashed it. */
+  digest: z.nullable(z.string()),
+  /** The compiler's estimate for the block that was due. */
+  tokens: z.number(),
+  items: z.array(z.string()),
+  lost: z.array(z.string()),
+  copies: z.array(
+    z.object({
+      place: z.string(),
+      offset: z.int(),
+      digest: z.string(),
+      kind: z.enum(["exact", "damaged", "rival", "echo"]),
+    }),
+  ),
+  /** Where in the block an altered copy first differs. */
+  difference: z.nullable(z.int()),
+  notes: z.array(z.string()),
+  format: z.nullable(z.string()),
+  status: z.nullable(z.int()),
+  bytes: z.nullable(z.int()),
+  /** As reported by the provider; `input` leaves out cached tokens. */
+  usage: z.nullable(usage),
+  /** The session's text is gone, and this is the receipt made before it went. */
+  pruned: z.boolean(),
+})
+
+/** What is kept in place of a session's text. */
+export const seal = z.object({
+  format: z.int(),
+  at: z.number(),
+  cause: z.enum(["deleted", "cap", "pruned"]),
+  receipts: z.array(receipt),
+  gaps: z.array(z.string()),
+})

@@ -1,0 +1,47 @@
+import type * as z from "zod/mini"
+import type * as schema from "./schema.ts"
+
+export type AnyRecord = z.infer<typeof schema.record>
+export type RecordOf<Type extends AnyRecord["type"]> = Extract<AnyRecord, { type: Type }>
+export type Header = RecordOf<"open">
+export type Purpose = z.infer<typeof schema.purpose>
+export type Host = z.infer<typeof schema.host>
+export type Usage = z.infer<typeof schema.usage>
+export type Echo = RecordOf<"echoes">["echoes"][number]
+export type RecordedBundle = z.infer<typeof schema.bundle>
+export type Verdict = z.infer<typeof schema.verdict>
+export type Receipt = z.infer<typeof schema.receipt>
+export type Seal = z.infer<typeof schema.seal>
+
+/** Whose call it is, and what for. */
+export type Identity = Pick<RecordOf<"hook">, "purpose" | "agent" | "model" | "wire">
+
+/** A stretch that a text shares with its base: `length` bytes, at `to` in the text and at `from` in the base. */
+export type Copy = [to: number, from: number, length: number]
+
+export interface Text {
+  /** Valid only until the journal's next `text` call, which may reuse the memory. */
+  bytes: Buffer
+  base: number | null
+  copies: readonly Copy[]
+}
+
+/** One writer's records of one session. The readers of texts return nothing for a text that is lost or damaged. */
+export interface Journal {
+  id: string
+  header: Header
+  records: readonly AnyRecord[]
+  /** The number of the last frame in the text file, or -1. */
+  lastText: number
+  text(ref: number): Text | undefined
+  bundle(ref: number): RecordedBundle | undefined
+  system(ref: number): string[] | undefined
+}
+
+export interface SessionRecords {
+  session: string
+  journals: readonly Journal[]
+  seals: readonly Seal[]
+  /** Files or lines that could not be read. */
+  damage: readonly string[]
+}
