@@ -1,0 +1,60 @@
+import type { Attempt, Sent } from "./observer.ts"
+import { isNative } from "./wire.ts"
+
+/** Asked at once, in the request's own async context. It returns a recorder if this request is one to record. */
+export type Tap = (headers: Headers) => ((request: Sent) => Attempt | undefined) | undefined
+
+// Shared by all copies of Waybill in a process: each of their wrappers, and whether foreign code lies beneath it.
+const shared = globalThis as { [key: symbol]: WeakMap<object, boolean> | undefined }
+const WRAPPERS = Symbol.for("waybill.wrappers")
+const wrappers = shared[WRAPPERS] ?? new WeakMap<object, boolean>()
+shared[WRAPPERS] = wrappers
+
+/** Whether code that is neither the runtime's nor ours can change a request given to today's `fetch`. */
+export function fetchIsWrapped(): boolean {
+  return wrappers.get(globalThis.fetch) ?? !isNative(globalThis.fetch)
+}
+
+/** Watches `fetch`. The caller gets the very promise that the real one returned, for the very arguments it gave. */
+export function tapFetch(tap: Tap, onError: (error: unknown) => void): void {
+  const beneath = globalThis.fetch
+  const wrapped = fetchIsWrapped()
+  const tapped: typeof fetch = (...args) => {
+    const [input, init] = args
+    let record: (() => Promise<Attempt | undefined>) | undefined
+    try {
+      record = prepare(tap, input, init, wrapped)
+    } catch (error) {
+      onError(error)
+    }
+    // The request leaves first, and is recorded while the provider works on it.
+    const response = beneath(...args)
+    record?.()
+      .then((attempt) => attempt && response.then(({ status }) => attempt.answered(status), attempt.failed))
+      .catch(onError)
+    return response
+  }
+  wrappers.set(tapped, wrapped)
+  globalThis.fetch = Object.assign(tapped, beneath)
+}
+
+function prepare(
+  tap: Tap,
+  input: string | URL | Request,
+  init: RequestInit | undefined,
+  wrapped: boolean,
+): (() => Promise<Attempt | undefined>) | undefined {
+  const request = input instanceof Request ? input : undefined
+  if ((init?.method ?? request?.method)?.toUpperCase() !== "POST") return undefined
+  const headers = new Headers(init?.headers ?? request?.headers)
+  const recorder = tap(headers)
+  const given = init?.body
+  // Reading a stream would take it from the provider, so such a request stays unseen.
+  if (!recorder || (given && typeof given === "object" && Symbol.asyncIterator in given)) return undefined
+  const held = typeof given === "string" ? given : given ? new Response(given) : request?.clone()
+  if (held === undefined) return undefined
+  return async () => {
+    const body = typeof held === "string" ? held : new Uint8Array(await held.arrayBuffer())
+    return recorder({ url: request?.url ?? String(input), body, encoding: headers.get("content-encoding"), wrapped })
+  }
+}

@@ -1,0 +1,95 @@
+import { RecentSessions } from "../records/recent.ts"
+import type { Identity, Usage } from "../records/types.ts"
+import { type Author, JournalWriter } from "../records/writer.ts"
+import { decode, routeOf } from "./wire.ts"
+
+export interface Sent {
+  /** Absent for a WebSocket frame. */
+  url?: string
+  body: string | Uint8Array
+  encoding?: string | null
+  /** Whether another plugin's code lies between the observer and the network. */
+  wrapped: boolean
+}
+
+/** One request, until it is answered. */
+export interface Attempt {
+  answered(status: number, id?: string): void
+  failed(): void
+}
+
+/** One assembled context, which the host may send more than once. */
+export interface Assembly {
+  session: string
+  sent(request: Sent): Attempt
+  /** The host gave up before it sent anything. */
+  aborted(): void
+}
+
+/** Records what the host assembled and sent. It changes nothing, and knows nothing of what any plugin meant to send. */
+export class Observer {
+  readonly #sessions: RecentSessions<{ journal: JournalWriter }>
+  readonly #waiting = new Set<Attempt>()
+
+  constructor(author: Author, parentOf: (session: string) => Promise<string | undefined>) {
+    this.#sessions = new RecentSessions(async (session) => {
+      const parent = await parentOf(session)
+      // The parent's records name the child, so that losing all of the child's records shows.
+      if (parent) (await this.#sessions.use(parent)).journal.append({ type: "child", session })
+      return { journal: new JournalWriter(author, session, parent) }
+    })
+  }
+
+  async prompted(session: string, prompt: string): Promise<void> {
+    const { journal } = await this.#sessions.use(session)
+    journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(prompt)) })
+  }
+
+  async assembled(session: string, identity: Identity, system: readonly string[]): Promise<Assembly> {
+    const { journal } = await this.#sessions.use(session)
+    const lane = identity.purpose === "title" ? "title" : "agent"
+    const text = journal.text(`${lane} system`, Buffer.from(JSON.stringify(system)))
+    const hook = journal.append({ type: "hook", at: Date.now(), ...identity, system: text })
+    return {
+      session,
+      sent: (request) => this.#sent(journal, hook, lane, request),
+      aborted: () => void journal.append({ type: "unsent", of: hook }),
+    }
+  }
+
+  /** A request that came through no hook of ours. It is recorded if its session is one of this observer's. */
+  stray(session: string, request: Sent): Attempt | undefined {
+    const journal = this.#sessions.peek(session)?.journal
+    return journal && this.#sent(journal, null, "agent", request)
+  }
+
+  counted(session: string, at: number, usage: Usage): void {
+    this.#sessions.peek(session)?.journal.append({ type: "usage", at, ...usage })
+  }
+
+  forget(session: string): void {
+    this.#sessions.forget(session)
+  }
+
+  /** The host is going, and takes its open requests with it. */
+  close(): void {
+    for (const attempt of this.#waiting) attempt.failed()
+  }
+
+  #sent(journal: JournalWriter, hook: number | null, lane: string, { url, body, encoding, wrapped }: Sent): Attempt {
+    const of = journal.append({
+      type: "request",
+      hook,
+      route: url === undefined ? "websocket" : routeOf(url),
+      body: journal.text(`${lane} body`, decode(body, encoding)),
+      ...(encoding ? { encoding } : {}),
+      ...(wrapped ? { wrapped } : {}),
+    })
+    const attempt: Attempt = {
+      answered: (status, id) => this.#waiting.delete(attempt) && journal.append({ type: "answer", of, status, id }),
+      failed: () => this.#waiting.delete(attempt) && journal.append({ type: "unsent", of }),
+    }
+    this.#waiting.add(attempt)
+    return attempt
+  }
+}
