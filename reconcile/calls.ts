@@ -1,0 +1,114 @@
+import type { AnyRecord, Echo, Journal, RecordOf, Usage } from "../records/types.ts"
+
+/** A record, with the journal that holds its texts. */
+export type Kept<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
+
+export type Dispatch = Kept<"dispatch"> & {
+  /** How many blocks the conversation's prose held at the hook. */
+  quoted: number
+}
+
+/** Whatever the records hold of one request attempt. At least one of dispatch, hook and request is there. */
+export interface Call {
+  id: string
+  /** The journal of the record that `id` names. */
+  journal: Journal
+  at: number
+  dispatch?: Dispatch
+  /** Overlapping calls were given different bundles, and nothing tells which was this one's. */
+  ambiguous?: boolean
+  hook?: Kept<"hook">
+  request?: Kept<"request">
+  outcome?: Kept<"answer"> | Kept<"unsent">
+  duration?: number
+  usage?: Usage
+  echoes: readonly Echo[]
+}
+
+/** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
+export function pairCalls(journals: readonly Journal[]): Call[] {
+  const processes = new Set(journals.map(({ header }) => header.process))
+  return [...processes]
+    .flatMap((process) => pairWithin(journals.filter(({ header }) => header.process === process)))
+    .sort((a, b) => a.at - b.at)
+}
+
+function pairWithin(journals: readonly Journal[]): Call[] {
+  const records = journals
+    .flatMap((journal) => journal.records.map((record) => ({ ...record, journal })))
+    .sort((a, b) => a.t - b.t)
+  const calls: Call[] = []
+  /** By the id of a hook or request record. */
+  const byRecord = new Map<string, Call>()
+  let waiting: (Call & { dispatch: Dispatch })[] = []
+  let echoes: readonly Echo[] = []
+
+  for (const record of records) {
+    const { journal } = record
+    const id = `${journal.id}:${record.n}`
+    const begin = <Own>(at: number, own: Own): Call & Own => {
+      const call = { id, journal, at, echoes, ...own }
+      calls.push(call)
+      return call
+    }
+    switch (record.type) {
+      case "echoes":
+        echoes = record.echoes
+        break
+      case "dispatch": {
+        const call = begin(record.at, { dispatch: { ...record, quoted: 0 } })
+        // Only side questions overlap. Any other dispatch that still waits was never observed.
+        if (record.purpose !== "generate") waiting = waiting.filter((each) => each.dispatch.purpose !== record.purpose)
+        if (!record.refused) waiting.push(call)
+        break
+      }
+      case "quoted": {
+        const dispatch = calls.findLast((call) => call.dispatch)?.dispatch
+        if (dispatch) dispatch.quoted = record.count
+        break
+      }
+      case "hook": {
+        const rivals = waiting.filter(({ dispatch }) => dispatch.purpose === record.purpose)
+        const call: Call = rivals[0] ?? begin(record.at, {})
+        if (rivals.some(({ dispatch }) => dispatch.bundle !== call.dispatch?.bundle)) {
+          for (const rival of rivals) rival.ambiguous = true
+        }
+        waiting = waiting.filter((each) => each !== call)
+        byRecord.set(id, Object.assign(call, { hook: record, at: record.at }))
+        break
+      }
+      case "request": {
+        const first = byRecord.get(`${journal.id}:${record.hook}`)
+        const clock = first?.hook ?? journal.header
+        const { dispatch, hook, ambiguous } = first ?? {}
+        const at = Math.floor(clock.at + record.t - clock.t)
+        const call = first && !first.request ? first : begin(at, { dispatch, hook, ambiguous })
+        byRecord.set(id, Object.assign(call, { request: record, outcome: undefined }))
+        break
+      }
+      case "answer":
+      case "unsent": {
+        const call = byRecord.get(`${journal.id}:${record.of}`)
+        if (!call || (call.request && call.request.n !== record.of)) break
+        const start = call.hook ?? journal.header
+        Object.assign(call, {
+          outcome: record,
+          duration: Math.max(0, Math.floor(start.at + record.t - start.t) - call.at),
+        })
+        break
+      }
+      case "usage": {
+        const { at, input, output, read, write } = record
+        const call = calls.findLast((each) => couldBeCounted(each) && each.at < at)
+        if (call) call.usage ??= { input, output, read, write }
+        break
+      }
+    }
+  }
+  return calls
+}
+
+function couldBeCounted({ hook, outcome }: Call): boolean {
+  const counted = hook?.purpose === "step" || hook?.purpose === "compaction"
+  return counted && outcome?.type === "answer" && outcome.status < 400
+}

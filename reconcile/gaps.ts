@@ -1,0 +1,32 @@
+import type { AnyRecord, Journal, SessionRecords } from "../records/types.ts"
+
+/** Signs that some of a session's evidence is gone. Any one of them keeps an audit from passing. */
+export function findGaps({ journals, damage, seals }: SessionRecords): string[] {
+  const sealed = seals.flatMap(({ gaps, receipts }) => [
+    ...gaps,
+    ...receipts.flatMap(({ id }) => recordGone(id, journals)),
+  ])
+  return [...new Set([...damage, ...sealed, ...journals.flatMap(gapsIn)])]
+}
+
+/** A kept receipt is shown in its call's place, so that place must still be there. */
+function recordGone(call: string, journals: readonly Journal[]): string[] {
+  const [journal, n] = call.split(":")
+  const isThere = journals.some(({ id, records }) => id === journal && (records.at(-1)?.n ?? 0) >= Number(n))
+  return isThere ? [] : [`Records of ${journal} have gone since its text was pruned.`]
+}
+
+function gapsIn({ id, records, lastText }: Journal): string[] {
+  const at = records.findIndex(({ n }, index) => n !== index)
+  if (at >= 0) return [`Record ${at} of ${id} is missing or out of place.`]
+  // Numbers cannot show that the last records are gone, but the text they named is still there.
+  const named = records.reduce((last, record) => Math.max(last, textOf(record)), -1)
+  return lastText > named ? [`The last records of ${id} are missing.`] : []
+}
+
+function textOf(record: AnyRecord): number {
+  if (record.type === "dispatch") return record.bundle
+  if (record.type === "hook") return record.system
+  if (record.type === "request") return record.body
+  return record.type === "prompt" ? record.text : -1
+}

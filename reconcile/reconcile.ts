@@ -1,0 +1,81 @@
+import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
+import { type Examined, type ExamineOptions, examine } from "./examine.ts"
+import { findGaps } from "./gaps.ts"
+import { type HostSession, unrecordedSteps } from "./witness.ts"
+
+export type Standing = "pass" | "neutral" | "fail" | "unproven"
+
+export const STANDING: Record<Verdict, Standing> = {
+  delivered: "pass",
+  exempt: "neutral",
+  unsent: "neutral",
+  missing: "fail",
+  altered: "fail",
+  duplicated: "fail",
+  misrouted: "fail",
+  refused: "fail",
+  assembled: "unproven",
+  unproven: "unproven",
+}
+
+export interface Audit {
+  verdict: "pass" | "fail" | "unproven"
+  calls: Receipt[]
+  /** Evidence that is absent or torn. */
+  gaps: string[]
+}
+
+export interface ReconcileOptions extends ExamineOptions {
+  /** What the host itself remembers of these sessions, or why it could not be asked. Leave out to judge records alone. */
+  witness?: readonly HostSession[] | string
+  /** Let `assembled` count as a pass. */
+  acceptAssembled?: boolean
+  /** Sees each call with its text, while that is in memory. */
+  onCall?(examined: Examined): void
+}
+
+/** Records in, receipts out. `sessions` is read once, in order, so it may load each session as it goes. */
+export function reconcile(sessions: Iterable<SessionRecords>, options: ReconcileOptions = {}): Audit {
+  const { witness = [], since = 0 } = options
+  const receipts = new Map<string, Receipt[]>()
+  const children: string[] = []
+  const gaps: string[] = typeof witness === "string" ? [witness] : []
+  for (const records of sessions) {
+    const own: Receipt[] = []
+    for (const examined of examine(records, options)) {
+      options.onCall?.(examined)
+      own.push(examined.receipt)
+    }
+    if (records.journals.length > 0) receipts.set(records.session, own)
+    gaps.push(...findGaps(records).map((gap) => `${records.session}: ${gap}`))
+    children.push(...childrenOf(records))
+  }
+  for (const child of new Set(children)) {
+    if (!receipts.has(child)) gaps.push(`${child}: The records of this sub-agent are gone.`)
+  }
+  const unrecorded = (typeof witness === "string" ? [] : witness).flatMap((known) => {
+    const steps = known.steps.filter(({ start }) => start >= since)
+    return unrecordedSteps({ ...known, steps }, receipts.get(known.session) ?? [])
+  })
+  const calls = [...receipts.values(), unrecorded].flat().sort((a, b) => a.at - b.at)
+  return { verdict: overall(calls, gaps, options), calls, gaps }
+}
+
+/** The sessions of the sub-agents that a session started. */
+export function childrenOf({ journals }: SessionRecords): string[] {
+  return journals.flatMap(({ records }) =>
+    records.flatMap((record) => (record.type === "child" ? [record.session] : [])),
+  )
+}
+
+function overall(
+  calls: readonly Receipt[],
+  gaps: readonly string[],
+  { acceptAssembled }: ReconcileOptions,
+): Audit["verdict"] {
+  const standings = new Set(
+    calls.map(({ verdict }) => (acceptAssembled && verdict === "assembled" ? "pass" : STANDING[verdict])),
+  )
+  if (standings.has("fail")) return "fail"
+  return standings.has("pass") && !standings.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
+}

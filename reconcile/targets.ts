@@ -1,0 +1,140 @@
+import type { Journal, Receipt, RecordedBundle } from "../records/types.ts"
+import { digestOf, findBlocks, type Hit } from "./blocks.ts"
+import type { Call } from "./calls.ts"
+import type { Role } from "./formats.ts"
+
+/** A hit, and where in the request it lies. */
+export interface Placed extends Hit {
+  role: Role
+  place: string
+}
+
+export type Copy = Placed & { kind: Receipt["copies"][number]["kind"] }
+
+/** What one call should carry. `text` is empty when that is nothing. */
+export interface Due {
+  text: string
+  digest: string | null
+  bundle?: RecordedBundle
+}
+
+/** What an audit looks for: Waybill's own block, or a text that the user names. */
+export interface Target {
+  find(text: string): Hit[]
+  /** What was due, or why that is not known. */
+  due(call: Call): Due | string
+  /** The hits that are copies of something, and of what kind each is. */
+  copies(hits: readonly Placed[], call: Call, due: Due): Copy[]
+}
+
+const NOTHING: Due = { text: "", digest: null }
+
+/** Whether a call runs under an agent's own system prompt. V1 compacts under a prompt of its own. */
+export function isAgentCall({ hook, dispatch, journal }: Call): boolean {
+  const purpose = (hook ?? dispatch)?.purpose
+  return purpose !== "title" && !(purpose === "compaction" && journal.header.host.line === "v1")
+}
+
+export function blockTarget(journals: readonly Journal[]): Target {
+  const dues = new WeakMap<RecordedBundle, Due | string>()
+  const ours = new Set<string>()
+  const everEchoed = new Set(
+    journals.flatMap(({ records }) =>
+      records.flatMap((r) => (r.type === "echoes" ? r.echoes.map((e) => e.digest) : [])),
+    ),
+  )
+  return {
+    find: findBlocks,
+    due(call) {
+      if (!isAgentCall(call)) return NOTHING
+      if (!call.dispatch) return "The injector left no record of this call, so what was due is not known."
+      const bundle = call.dispatch.journal.bundle(call.dispatch.bundle)
+      if (!bundle) return "The record of what was due is lost or damaged."
+      const due = dues.get(bundle) ?? recover(bundle)
+      dues.set(bundle, due)
+      if (typeof due !== "string" && due.digest) ours.add(due.digest)
+      return due
+    },
+    copies(hits, call, due) {
+      const echoes = [...call.echoes]
+      const isEcho = ({ role, claimed }: Placed): boolean => {
+        if (role === "system") return false
+        // A title or a summary is made from the conversation, retold in one message.
+        if (!isAgentCall(call)) return everEchoed.has(claimed)
+        const at = echoes.findIndex((echo) => echo.digest === claimed && echo.role === role)
+        return at >= 0 && echoes.splice(at, 1).length > 0
+      }
+      // A lone delimiter with a digest that we never sent is somebody writing about Waybill.
+      const blocks = joinHalves(hits).filter(
+        (hit) => hit.shape === "intact" || hit.shape === "broken" || ours.has(hit.claimed),
+      )
+      return blocks.map((hit) => {
+        const other = hit.shape === "intact" || hit.claimed !== due.digest ? "rival" : "damaged"
+        return { ...hit, kind: isEcho(hit) ? "echo" : hit.text === due.text ? "exact" : other }
+      })
+    },
+  }
+}
+
+/** The dispatch is evidence like any other: its block must stand up to the same recovery as the one on the wire. */
+function recover(bundle: RecordedBundle): Due | string {
+  if (bundle.block === "") return { ...NOTHING, bundle }
+  const [hit] = findBlocks(bundle.block)
+  if (hit?.shape !== "intact" || hit.text !== bundle.block) return "The recorded block does not match its own digest."
+  return { text: hit.text, digest: hit.claimed, bundle }
+}
+
+/** A block that was split over two strings is one damaged copy, not two. */
+function joinHalves(hits: readonly Placed[]): Placed[] {
+  const started = new Set<string>()
+  return hits.filter(({ shape, claimed }) => {
+    if (shape === "start only") started.add(claimed)
+    return shape !== "end only" || !started.delete(claimed)
+  })
+}
+
+/** So much of a text's start or end, found without the rest, is taken for a damaged copy. */
+const EDGE = 40
+
+/** Any text. Line ends and the space around it do not count, since hosts and editors change them. */
+export function textTarget(journals: readonly Journal[], expected: string): Target {
+  const text = expected.replaceAll("\r\n", "\n").trim().toWellFormed()
+  const digest = digestOf(text)
+  const edge = Math.min(EDGE, text.length >> 1)
+  const find = (given: string): Hit[] => {
+    const within = given.replaceAll("\r\n", "\n")
+    const hit = (offset: number, shape: Hit["shape"]): Hit => {
+      return { offset, text: within.slice(offset, offset + text.length), claimed: digest, shape }
+    }
+    const hits: Hit[] = []
+    for (let at = within.indexOf(text); at >= 0; at = within.indexOf(text, at + text.length))
+      hits.push(hit(at, "intact"))
+    // Half of a short text is too common to mean anything.
+    if (hits.length > 0 || edge < 12) return hits
+    const start = within.indexOf(text.slice(0, edge))
+    const end = within.indexOf(text.slice(-edge))
+    if (start >= 0) return [hit(start, "start only")]
+    return end >= 0 ? [hit(Math.max(0, end + edge - text.length), "end only")] : []
+  }
+  let typed = 0
+  for (const journal of journals) {
+    for (const record of journal.records) {
+      if (record.type !== "prompt") continue
+      typed += find(journal.text(record.text)?.bytes.toString() ?? "").filter(({ shape }) => shape === "intact").length
+    }
+  }
+  return {
+    find,
+    due: (call) => (isAgentCall(call) ? { text, digest } : NOTHING),
+    copies(hits, call) {
+      let unclaimed = isAgentCall(call) ? typed : Number.POSITIVE_INFINITY
+      const isEcho = ({ role }: Placed): boolean =>
+        role === "assistant" || role === "tool" || (role === "user" && unclaimed-- > 0)
+      const whole = hits.filter(({ shape }) => shape === "intact")
+      const copies = whole.map((hit): Copy => ({ ...hit, kind: isEcho(hit) ? "echo" : "exact" }))
+      if (!isAgentCall(call) || copies.some(({ kind }) => kind === "exact")) return copies
+      const damaged = hits.find(({ shape, role }) => shape !== "intact" && role === "system")
+      return damaged ? [...copies, { ...damaged, kind: "damaged" }] : copies
+    },
+  }
+}
