@@ -1,0 +1,18 @@
+import { type Dialect, idle } from "../item.ts"
+import { decisions } from "./decisions.ts"
+import { claude, cline, copilot, cursor, kiro, windsurf } from "./editors.ts"
+import { opencodeRules } from "./opencode-rules.ts"
+import { waybill } from "./waybill.ts"
+
+/** Listed, and never injected. */
+export const host: Dialect = {
+  name: "host",
+  places: ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"],
+  nested: true,
+  files: /\.md$/i,
+  bare: true,
+  read: () => ({ activation: "always", gate: idle("loading it is left to the host") }),
+}
+
+/** Of one rule that is mirrored for several tools, the earliest here goes in. */
+export const DIALECTS = [waybill, opencodeRules, claude, cursor, copilot, windsurf, kiro, cline, decisions, host]

@@ -1,0 +1,100 @@
+import { createHash } from "node:crypto"
+import type { Requirement } from "../../compiler/types.ts"
+import { Fault, oneLine } from "../fault.ts"
+import type { Fields } from "../fields.ts"
+import { globFault } from "../globs.ts"
+import { type Dialect, idle, type Rule } from "../item.ts"
+
+export const DEFAULT_PRIORITY = 50
+
+const KEYS = [
+  ...["requirement", "paths", "agents", "models", "branches", "description", "summary", "expires", "readers"],
+  ...["floor", "role", "priority", "depends_on", "group", "supersedes", "superseded_by", "verified"],
+  ...["transferred_from", "transferred_digest", "transferred_reason"],
+]
+
+export function sha256(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex")
+}
+
+export const waybill: Dialect = {
+  name: "waybill",
+  places: [".waybill/context"],
+  nested: true,
+  files: /\.(?:md|markdown)$/i,
+  read(fields, { body }) {
+    fields.refuseOthers(KEYS)
+    const globs = fields.filled("paths")
+    const successor = fields.text("superseded_by")
+    const requirement = fields.choice("requirement", ["mandatory", "required", "preferred", "discretionary"])
+    if (!body && !successor && (requirement === "mandatory" || requirement === "required")) {
+      throw new Fault("It is required, but has no text below its header. Write the rule there.")
+    }
+    const rule: Rule = {
+      activation: successor ? "inactive" : globs ? "paths" : "always",
+      globs,
+      agents: fields.filled("agents"),
+      models: fields.filled("models"),
+      branches: fields.filled("branches"),
+      readers: fields.filled("readers")?.map((reader) => reader.toLowerCase()),
+      requirement: requirement?.toUpperCase() as Requirement | undefined,
+      description: fields.text("description"),
+      summary: fields.text("summary"),
+      floor: fields.choice("floor", ["full", "summary", "reference"]),
+      role: fields.choice("role", ["instruction", "task", "state", "evidence", "support", "tool"]),
+      priority: readPriority(fields),
+      dependsOn: fields.list("depends_on"),
+      group: fields.text("group"),
+      supersedes: fields.list("supersedes"),
+      expires: fields.deadline("expires"),
+      verified: readVerified(fields),
+      gate: successor ? idle("its header says that it is superseded", "freshness") : undefined,
+    }
+    return fields.get("transferred_from") ? transferred(rule, fields, body) : rule
+  },
+  salvage(text) {
+    const header = text.slice(0, 64 * 1024).split(/\S\n+-{3,}\s*\n\s*\n|```/, 1)[0] ?? ""
+    // Generous, since the very slip that broke the header may be in this line.
+    const marked = /^[ \t]*["']?requ\w*["']?[ \t]*[:=]?\s{0,20}["'[]?(?:req|man|tru|ye)/im.test(header)
+    const required = marked && !/^transferred.?from/im.test(header)
+    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(text.slice(0, 64 * 1024))?.[1]?.trim()
+    return { requirement: required ? "REQUIRED" : "PREFERRED", group }
+  },
+}
+
+function readPriority(fields: Fields): number | undefined {
+  const text = fields.text("priority")
+  if (text && !/^(?:100|\d\d?)$/.test(text)) throw fields.fault("priority", "must be a whole number from 0 to 100.")
+  return text ? Number(text) : undefined
+}
+
+function readVerified(fields: Fields): Rule["verified"] {
+  const field = fields.get("verified")
+  if (!field) return undefined
+  const fault = fields.fault("verified", "needs lines of `PATH: DIGEST`, with at least 8 digits of the file's SHA-256.")
+  return [field.value].flat().flatMap((entry) => {
+    if (entry === null || typeof entry === "string") throw fault
+    return Object.entries(entry).map(([path, value]) => {
+      const digest = typeof value === "string" && /^(?:sha256:)?([\da-f]{8,64})$/i.exec(value)?.[1]
+      if (!digest) throw fault
+      if (path.startsWith("/") || globFault(path)) throw fields.fault("verified", "takes paths inside the worktree.")
+      return [path, digest.toLowerCase()] as const
+    })
+  })
+}
+
+/** Whatever its header claims, a transferred item outranks nothing and binds no other item. */
+function transferred(rule: Rule, fields: Fields, body: string): Rule {
+  const from = fields.text("transferred_from")
+  const digest = fields.text("transferred_digest")?.match(/^sha256:([\da-f]{64})$/)?.[1]
+  if (!from || !digest) throw fields.fault("transferred_from", "needs its origin and digest. Transfer the file again.")
+  return {
+    ...rule,
+    requirement: rule.requirement === "DISCRETIONARY" ? "DISCRETIONARY" : "PREFERRED",
+    priority: Math.min(rule.priority ?? DEFAULT_PRIORITY, DEFAULT_PRIORITY),
+    supersedes: undefined,
+    dependsOn: undefined,
+    group: undefined,
+    transfer: { from: oneLine(from, 200), digest, edited: sha256(body) !== digest },
+  }
+}

@@ -1,0 +1,181 @@
+import { lstatSync, readdirSync } from "node:fs"
+import { basename, join, sep } from "node:path"
+import { DIALECTS } from "./dialects/index.ts"
+import { waybill } from "./dialects/waybill.ts"
+import { beneath, confine, type Disk, readOpening, readText, type Stamp, unchanged, watched } from "./disk.ts"
+import { Fault } from "./fault.ts"
+import { brokenItem, type Dialect, type Item, readItem, type Source } from "./item.ts"
+import type { Layer } from "./types.ts"
+import { realPath } from "./worktree.ts"
+
+export const MAX_FILES = 20_000
+
+/** The items of the worktree's root, of one subfolder, or of one layer. */
+export interface Shelf {
+  /** The same array, with the same items, for as long as their files say the same. */
+  items: readonly Item[]
+  /** The subfolder is another repository or somebody else's code, and so is all beneath it. */
+  foreign: boolean
+  /** The names of its own subfolders. */
+  folders: readonly string[]
+  entries: ReadonlyMap<string, Entry>
+}
+
+interface Entry {
+  stamp?: Stamp
+  /** The file's text, or what went wrong. */
+  said: string
+  item: Item
+}
+
+/** A file to read, or a file or folder that was refused. */
+interface Find {
+  source: Source
+  fault?: Fault
+  /** Required items may lie behind the fault. */
+  hidesItems?: boolean
+}
+
+const FOREIGN_MARKS = [".git", "pyvenv.cfg", "CACHEDIR.TAG"]
+
+/** Whether a subfolder of this name can hold rules of the project's own. */
+export function mayHoldRules(folder: string): boolean {
+  return folder !== "" && !folder.startsWith(".") && folder !== "node_modules" && folder !== "vendor"
+}
+
+/** `base` is a subfolder with a final slash, or empty for the root. */
+export function worktreeShelf(worktree: string, base: string, env: NodeJS.ProcessEnv): () => Shelf {
+  return watched((disk, previous) => {
+    const { names, folders } = base
+      ? listSubfolder(disk, join(worktree, base.slice(0, -1)))
+      : { names: null, folders: [] }
+    const foreign = names !== null && (names.size === 0 || FOREIGN_MARKS.some((mark) => names.has(mark)))
+    const finds: Find[] = []
+    for (const dialect of foreign ? [] : DIALECTS) {
+      for (const place of dialect.places) {
+        if (names && !(dialect.nested && names.has(place.split("/")[0] ?? ""))) continue
+        const source = { name: base + place, file: join(worktree, base, place), base, layer: null, dialect }
+        finds.push(...search(disk, worktree, source, MAX_FILES - finds.length))
+      }
+    }
+    return { ...shelve(disk, finds, previous, env), foreign, folders }
+  })
+}
+
+export function layerShelf(layer: Layer, env: NodeJS.ProcessEnv): () => Shelf {
+  return watched((disk, previous) => {
+    const source = { name: `${layer.name}:`, file: layer.path, base: "", layer, dialect: waybill }
+    const finds =
+      disk.stamp(layer.path)?.kind === "folder"
+        ? search(disk, realPath(layer.path), source, MAX_FILES)
+        : [{ source, fault: new Fault("The layer's folder is missing. Restore it, or mend `path` in your config.") }]
+    return { ...shelve(disk, finds, previous, env), foreign: false, folders: [] }
+  })
+}
+
+function listSubfolder(disk: Disk, path: string): { names: Set<string>; folders: string[] } {
+  try {
+    // A link to a folder is not followed: its rules would be met twice, or lie outside.
+    if (disk.stamp(path)?.kind === "folder" && !lstatSync(path).isSymbolicLink()) {
+      const entries = readdirSync(path, { withFileTypes: true })
+      const folders = entries.filter((entry) => entry.isDirectory()).map((entry) => entry.name)
+      const marks = entries.map((entry) => entry.name).filter((name) => /^[.A-Z]|\.cfg$/.test(name))
+      return { names: new Set(["", ...marks]), folders }
+    }
+  } catch (error) {
+    disk.explain(error)
+  }
+  return { names: new Set(), folders: [] }
+}
+
+/** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */
+function search(disk: Disk, root: string, place: Source, room: number): Find[] {
+  const finds: Find[] = []
+  const visited = new Set<string>()
+  const prefix = place.name.endsWith(":") ? place.name : `${place.name}/`
+  let left = room
+
+  function visit(inner: string, path: string, linked: boolean): void {
+    const source = { ...place, name: inner ? prefix + inner : place.name, file: path }
+    const wanted = !inner || place.dialect.files.test(inner)
+    const kind = disk.stamp(path)?.kind
+    try {
+      if (kind !== "folder" && !wanted) return
+      const real = linked ? confine(root, path) : path
+      if (kind !== "folder") {
+        refuseDisguise(root, path, real)
+        finds.push({ source })
+      } else if (!visited.has(realPath(real))) {
+        visited.add(realPath(real))
+        walk(inner && `${inner}/`, path)
+      }
+    } catch (error) {
+      const code = (error as NodeJS.ErrnoException).code
+      if (!inner && (code === "ENOENT" || code === "ENOTDIR")) return
+      finds.push({ source, fault: disk.explain(error), hidesItems: kind === "folder" && !(error instanceof Fault) })
+    }
+  }
+
+  function walk(inner: string, folder: string): void {
+    const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
+    for (const entry of entries) {
+      // Editors keep locks and backups in hidden files.
+      if (entry.name.startsWith(".") || entry.name === "node_modules") continue
+      if (--left < 0) return
+      const [name, file] = [inner + entry.name, folder + sep + entry.name]
+      if (entry.isDirectory() || entry.isSymbolicLink()) visit(name, file, entry.isSymbolicLink())
+      else if (place.dialect.files.test(name)) finds.push({ source: { ...place, name: prefix + name, file } })
+    }
+  }
+
+  visit("", place.file, true)
+  if (left >= 0) return finds
+  const fault = new Fault("It goes past the limit of 20,000 files, so none of it was read. Move files out of it.")
+  return [{ source: place, fault, hidesItems: true }]
+}
+
+/** A link called `rule.md` must not carry a file such as `.env` into a prompt. */
+function refuseDisguise(root: string, path: string, real: string): void {
+  const text = basename(real) === basename(path) || /\.(?:mdc?|markdown|txt)$|rules$/i.test(real)
+  if (text && !beneath(root, real)?.split("/").includes(".git")) return
+  throw new Fault("It is a link to something other than a rule file, so it was not read. Link to a Markdown file.")
+}
+
+function shelve(
+  disk: Disk,
+  finds: Find[],
+  previous: Shelf | undefined,
+  env: NodeJS.ProcessEnv,
+): Pick<Shelf, "items" | "entries"> {
+  const entries = new Map<string, Entry>()
+  for (const find of finds)
+    entries.set(find.source.name, load(disk, find, previous?.entries.get(find.source.name), env))
+  const items = [...entries.values()].map((entry) => entry.item)
+  return { entries, items: previous && sameMembers(previous.items, items) ? previous.items : items }
+}
+
+export function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
+  return a.length === b.length && a.every((member, at) => member === b[at])
+}
+
+function load(disk: Disk, find: Find, old: Entry | undefined, env: NodeJS.ProcessEnv): Entry {
+  const { source, hidesItems } = find
+  const refused = (fault: Fault, salvaged: ReturnType<NonNullable<Dialect["salvage"]>> | undefined): Entry => {
+    const said = `\0${fault.message}${JSON.stringify(salvaged)}`
+    return { said, item: old?.said === said ? old.item : brokenItem(source, fault, salvaged) }
+  }
+  if (find.fault)
+    return refused(find.fault, hidesItems && source.dialect === waybill ? { requirement: "REQUIRED" } : {})
+
+  const stamp = disk.stamp(source.file)
+  if (old?.stamp && unchanged(old.stamp, stamp)) return old
+  try {
+    const said = readText(source.file, stamp)
+    return { stamp, said, item: old?.said === said ? old.item : readItem(source, said, env) }
+  } catch (error) {
+    const opening = stamp?.kind === "file" ? readOpening(source.file) : ""
+    // A file that can no longer be opened is as required as it last was.
+    const salvaged = opening ? source.dialect.salvage?.(opening) : old && { requirement: old.item.requirement }
+    return refused(disk.explain(error), salvaged)
+  }
+}
