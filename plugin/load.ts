@@ -1,0 +1,72 @@
+import { budgetLosses } from "../candidates/explain.ts"
+import type { View } from "../candidates/types.ts"
+import type { Bundle, RefusalReason } from "../compiler/types.ts"
+import type { RecordedBundle } from "../records/types.ts"
+import { DELIMITER_TOKENS, toBlock } from "./block.ts"
+import { compileView } from "./bundle.ts"
+
+/** All that follows from one view. It is made once, and serves every call that has that view. */
+export interface Load {
+  /** Empty when nothing is due. */
+  block: string
+  /** The dispatch's `bundle` text. */
+  record: Buffer
+  refusal?: { reason: RefusalReason; message: string }
+  /** What the user should hear once in a session. */
+  notices: string[]
+}
+
+// V1 retries a call whose error looks like a passing fault, so these hold no digit, path or word of that kind.
+const REMEDIES: Record<RefusalReason, string> = {
+  REQUIRED_SOURCE_UNAVAILABLE: "A required item cannot be read. Mend its file",
+  NO_LEGAL_REPRESENTATION: "A required item has no form that its floor allows. Lower the floor",
+  REQUIRED_INELIGIBLE: "A required item is stale or not authorised here. Bring it up to date, or make it preferred",
+  UNSATISFIED_DEPENDENCY: "A required item depends on one that cannot be sent. Mend or remove the dependency",
+  UNRESOLVED_REQUIRED_GROUP: "A required group cannot be sent whole. Raise the budget, or mend its members",
+  INSUFFICIENT_BUDGET: "The required items do not fit the budget. Raise `budget` in Waybill's config, or shorten them",
+  SEARCH_LIMIT: "The required items are too entangled to fit. Give them fewer dependencies",
+}
+
+export function toLoad(view: View): Load {
+  const result = compileView(view)
+  const trace = result.trace.map(({ id, decision, reason, detail, cost }) => ({ id, decision, reason, detail, cost }))
+  const record = (bundle: Partial<RecordedBundle>): Buffer => {
+    const whole: RecordedBundle = {
+      block: "",
+      tokens: 0,
+      budget: view.budget,
+      items: [],
+      blocking: [],
+      trace,
+      ...bundle,
+    }
+    return Buffer.from(JSON.stringify(whole))
+  }
+  if (!result.ok) {
+    const { reason, blocking } = result
+    const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview\` to see which.`
+    return { block: "", record: record({ blocking }), refusal: { reason, message }, notices: [] }
+  }
+  const notices = [
+    ...view.problems.map(({ path, line, message }) => `${path}${line ? `:${line}` : ""}: ${message}`),
+    ...budgetLosses(view, result).map(({ item, form }) =>
+      form
+        ? `${item} does not fit the budget, so its ${form} is sent.`
+        : `${item} does not fit the budget, and is left out.`,
+    ),
+  ]
+  if (result.text === "") return { block: "", record: record({}), notices }
+  const block = toBlock(result.text)
+  const items = itemsOf(view, result, block.indexOf("\n") + 1)
+  return { block, record: record({ block, tokens: result.tokens + DELIMITER_TOKENS, items }), notices }
+}
+
+function itemsOf({ candidates }: View, { admitted, offsets, text }: Bundle, lead: number): RecordedBundle["items"] {
+  const byId = new Map(candidates.map((candidate) => [candidate.candidate_id, candidate]))
+  return admitted.map((id, at) => ({
+    name: byId.get(id)?.source_ref ?? id,
+    form: byId.get(id)?.representation_id ?? "",
+    start: lead + (offsets[at] ?? 0),
+    end: lead + (offsets[at + 1] ?? text.length),
+  }))
+}

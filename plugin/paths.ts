@@ -1,0 +1,52 @@
+import { existsSync, realpathSync } from "node:fs"
+import { isAbsolute, relative, resolve, sep } from "node:path"
+import type { Utterance } from "./host.ts"
+
+/** A pasted log can name thousands of files; only so many words of one message are looked up. */
+const MOST_MENTIONS = 500
+const WORD = /[^\s"'`<>|,;=*?{}]{3,300}/g
+/** A file that is yet to be made: `src/new.ts` or `notes.md`, but not `Next.js` or `e.g`. */
+const NEW_FILE = /(?:[\\/][^\\/]+|^[a-z_][\w.-]+)\.[a-z]\w{0,9}$/
+const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm
+
+/** The files that a tool call names in its arguments, as given. */
+export function filesOf({ filePath, path, patchText }: Record<string, unknown>): string[] {
+  const patched =
+    typeof patchText === "string" ? [...patchText.matchAll(PATCHED)].map(([, file = ""]) => file.trim()) : []
+  return [filePath, path, ...patched].filter((file) => typeof file === "string")
+}
+
+/** The worktree's files that an utterance mentions, reads or edits, relative to the worktree. */
+export function touchedBy(
+  { role, text, call, file, synthetic }: Utterance,
+  directory: string,
+  worktree: string,
+): string[] {
+  const prose = call ? call.command : role === "user" && !synthetic ? text : undefined
+  const named = [
+    ...(file ? [file] : []),
+    ...(call ? filesOf(call) : []),
+    ...(typeof prose === "string" ? mentions(prose, directory) : []),
+  ]
+  return named.flatMap((name) => {
+    const path = resolve(directory, name)
+    // The host may reach the worktree through a link, as with /tmp on macOS.
+    const real = (): string =>
+      existsSync(path) ? realpathSync(path) : resolve(realpathSync(directory), relative(directory, path))
+    return within(worktree, path) ?? within(worktree, real()) ?? []
+  })
+}
+
+function mentions(prose: string, directory: string): string[] {
+  const words = [...new Set(prose.match(WORD))].filter((word) => !word.includes("://") && /[./\\]|file\b/.test(word))
+  return words.slice(0, MOST_MENTIONS).flatMap((word) => {
+    const bare = word.split("](").at(-1) ?? word
+    const name = bare.replace(/^[@([]+/, "").replace(/(?:[:#]L?\d[\d:L-]*)?[.:!)\]]*$/, "")
+    return name && !name.includes("\0") && (NEW_FILE.test(name) || existsSync(resolve(directory, name))) ? [name] : []
+  })
+}
+
+function within(worktree: string, path: string): string | undefined {
+  const steps = relative(worktree, path)
+  return steps && steps.split(sep)[0] !== ".." && !isAbsolute(steps) ? steps.replaceAll(sep, "/") : undefined
+}

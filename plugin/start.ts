@@ -1,0 +1,103 @@
+import { findWorktree } from "../candidates/worktree.ts"
+import manifest from "../package.json" with { type: "json" }
+import { stateFolder, worktreeFolder } from "../records/folders.ts"
+import { troubleLog } from "../records/log.ts"
+import type { Header } from "../records/types.ts"
+import type { Author } from "../records/writer.ts"
+import type { HostPort } from "./host.ts"
+
+export interface Options {
+  /** `false` runs the observer alone. */
+  inject?: unknown
+}
+
+/** What each part of the plugin is given. The parts share nothing else. */
+export interface Setting {
+  host: HostPort
+  worktree: string
+  state: string
+  /** The worktree's folder of records. */
+  folder: string
+  log(error: unknown): void
+  author(writer: Header["writer"]): Author
+}
+
+/** The one error that may leave a hook. It stops the call, or the tool, on purpose. */
+export class Stop extends Error {}
+
+type Hook = (...args: never[]) => unknown
+
+/** Hooks by the host's names for them, with `dispose` for the end. */
+export type Part = Record<string, Hook | undefined>
+
+export type PartName = "observer" | "injector" | "watcher"
+
+// Hosts load two copies of a plugin side by side, so the claims must be shared by all copies in the process.
+const shared = globalThis as { [key: symbol]: Set<string> | undefined }
+const CLAIMS = Symbol.for("waybill.claims")
+const claims = shared[CLAIMS] ?? new Set<string>()
+shared[CLAIMS] = claims
+
+/**
+ * Starts each part on its own, so that one failing leaves the others running, and joins their hooks in the order
+ * given. `firstPrompt` names the hook at which a second copy tells the user about itself.
+ */
+export async function startParts(
+  host: HostPort,
+  options: Options,
+  parts: Record<PartName, (setting: Setting) => Promise<object>>,
+  firstPrompt: string,
+): Promise<Part> {
+  const setting = toSetting(host)
+  const wanted = Object.entries(parts).filter(([name]) => name !== "injector" || options.inject !== false)
+  const free = wanted.filter(([name]) => !claims.has(`${name} ${host.directory}`))
+  const started = await Promise.all(
+    free.map(async ([name, start]): Promise<object[]> => {
+      const claim = `${name} ${host.directory}`
+      claims.add(claim)
+      return [await start(setting).catch((error) => setting.log(error) ?? {}), { dispose: () => claims.delete(claim) }]
+    }),
+  )
+  const second = free.length < wanted.length ? [{ [firstPrompt]: secondCopyNotice(host) }] : []
+  return join([...started.flat(), ...second] as Part[], setting.log)
+}
+
+function secondCopyNotice(host: HostPort): Hook {
+  let notice: Promise<void> | undefined
+  return () => {
+    notice ??= host.notify(
+      "Waybill is loaded twice, and the second copy stays idle. Remove one from your OpenCode config.",
+    )
+    return notice
+  }
+}
+
+function toSetting(host: HostPort): Setting {
+  const worktree = findWorktree(host.directory)
+  const state = stateFolder()
+  const folder = worktreeFolder(state, worktree)
+  const log = troubleLog(state)
+  const { line, version, binary } = host
+  const common = { folder, worktree, host: { line, version, binary }, plugin: manifest.version, onError: log }
+  return { host, worktree, state, folder, log, author: (writer) => ({ writer, ...common }) }
+}
+
+/** No trouble of ours breaks a turn. The first part's hook begins synchronously, in the host's own async context. */
+function join(parts: readonly Part[], log: Setting["log"]): Part {
+  const names = new Set(parts.flatMap(Object.keys))
+  const joined = [...names].map((name): [string, Hook] => {
+    const hooks = parts.flatMap((part) => part[name] ?? [])
+    const hook: Hook = async (...args) => {
+      for (const each of hooks) {
+        try {
+          await each(...args)
+        } catch (error) {
+          if (error instanceof Stop) throw new Error(error.message)
+          log(error)
+        }
+      }
+    }
+    return [name, hook]
+  })
+  return Object.fromEntries(joined)
+}

@@ -1,0 +1,51 @@
+import { fileURLToPath } from "node:url"
+import type { PluginInput } from "@opencode-ai/plugin"
+import type { Message as Info, Model, Part } from "@opencode-ai/sdk"
+import type { Identity } from "../../records/types.ts"
+import type { HostPort, Message, Utterance } from "../host.ts"
+
+export interface StoredMessage {
+  info: Info
+  parts: Part[]
+}
+
+export function hostPort({ client, directory }: PluginInput): HostPort {
+  return {
+    line: "v1",
+    // V1 tells a plugin nothing of its version, but its binary is built with it in the user agent.
+    version: /opencode\/(\S+)/.exec(process.execArgv.join(" "))?.[1] ?? "unknown",
+    binary: process.execPath,
+    directory,
+    async session(id) {
+      const { data } = await client.session.get({ path: { id }, throwOnError: true })
+      return { parent: data.parentID, origin: undefined, shared: Boolean(data.share) }
+    },
+    async stored(id) {
+      return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
+    },
+    async notify(message) {
+      await client.tui.showToast({ body: { title: "Waybill", message, variant: "warning", duration: 10_000 } })
+    },
+  }
+}
+
+export function modelOf({ providerID, id, api }: Model): Pick<Identity, "model" | "wire"> {
+  return { model: `${providerID}/${id}`, wire: api?.id ?? null }
+}
+
+export function toMessage({ info, parts }: StoredMessage): Message {
+  return { id: info.id, read: () => parts.flatMap((part) => toUtterances(info.role, part)) }
+}
+
+function toUtterances(role: Info["role"], part: Part): Utterance[] {
+  if (part.type === "text") return [{ role, text: part.text, synthetic: part.synthetic }]
+  if (part.type === "reasoning") return [{ role, text: part.text }]
+  if (part.type === "file" && part.url.startsWith("file:")) return [{ role, text: "", file: fileURLToPath(part.url) }]
+  if (part.type !== "tool") return []
+  const { state } = part
+  const result = state.status === "completed" ? state.output : state.status === "error" ? state.error : ""
+  return [
+    { role, text: JSON.stringify(state.input), call: state.input },
+    { role: "tool", text: result },
+  ]
+}

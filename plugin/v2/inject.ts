@@ -1,0 +1,50 @@
+import { fileURLToPath } from "node:url"
+import type { Purpose } from "../../records/types.ts"
+import type { Utterance } from "../host.ts"
+import { Injector } from "../injector.ts"
+import type { Setting } from "../start.ts"
+import { Models, toMessages } from "./host.ts"
+import type { AssemblyEvent, Context, Hooks } from "./types.ts"
+
+export function inject(setting: Setting, context: Context): Hooks {
+  const injector = new Injector(setting)
+  const models = new Models(context)
+  const assembling = new Map<string, AssemblyEvent>()
+
+  const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
+    const { sessionID: session, agent = "" } = event
+    await (await injector.conversation(session)).hear(toMessages(event.messages)).catch(setting.log)
+    const system = event.system.map(({ text }) => text)
+    const block = await injector.dispatch({ session, purpose, agent, system, ...(await models.facts(event.model)) })
+    if (block) event.system.push({ type: "text", text: block })
+    assembling.set(session, event)
+  }
+
+  return {
+    async prompt({ sessionID, messageID, prompt: { text, files = [] } }) {
+      const conversation = await injector.conversation(sessionID)
+      // What an attachment holds is not known yet, so then the store alone vouches for the message.
+      if (files.length === 0) conversation.typed(messageID, text)
+      const attached = files.flatMap(({ uri }): Utterance[] =>
+        uri?.startsWith("file:") ? [{ role: "user", text: "", file: fileURLToPath(uri) }] : [],
+      )
+      conversation.touch([{ id: messageID, read: () => attached }])
+    },
+    context: assemble("step"),
+    compaction: assemble("compaction"),
+    generate: assemble("generate"),
+    "model.request"({ sessionID, kind }) {
+      const event = assembling.get(sessionID)
+      if (!event || kind === "title") return
+      assembling.delete(sessionID)
+      const prose: string[] = []
+      for (const { content } of event.messages) for (const { text } of content) if (text) prose.push(text)
+      injector.assembled(sessionID, prose)
+    },
+    event(event) {
+      models.notice(event)
+      if (event.type === "session.deleted" && event.data?.sessionID) injector.forget(event.data.sessionID)
+    },
+    dispose: () => injector.close(),
+  }
+}

@@ -1,0 +1,154 @@
+import { fetchIsWrapped } from "../../observer/fetch.ts"
+import { type Assembly, Observer } from "../../observer/observer.ts"
+import { isNative } from "../../observer/wire.ts"
+import type { Purpose } from "../../records/types.ts"
+import type { Setting } from "../start.ts"
+import { Models, purposeOf } from "./host.ts"
+import type { AssemblyEvent, Context, FrameEvent, Hooks, HttpEvent, RequestEvent } from "./types.ts"
+
+/**
+ * One call on its way through the hooks. Each event object is kept and read only at the next stage, when all later
+ * plugins have had their turn with it.
+ */
+interface Call {
+  purpose: Purpose
+  began: number
+  /** Let go once it is recorded, since it holds the whole history. */
+  event?: AssemblyEvent
+  assembly?: Assembly
+  /** The request that awaits its answer. */
+  sending?: HttpEvent | FrameEvent
+  attempts: number
+}
+
+export function observe({ host, author, log }: Setting, context: Context): Hooks {
+  const observer = new Observer(author("observer"), async (session) => (await host.session(session)).parent)
+  const models = new Models(context)
+  const sessions = new Map<string, Call[]>()
+  // The host keeps the `fetch` that it finds at its first request, so a wrapper that was ever seen may still be in use.
+  let wrapped = fetchIsWrapped()
+  let recording: Promise<void> = Promise.resolve()
+
+  const callsLike = (event: RequestEvent): Call[] =>
+    sessions.get(event.sessionID)?.filter(({ purpose }) => purpose === purposeOf(event)) ?? []
+
+  /** Records the request in its final form. The answer's stream does not wait for that. */
+  const settle = (call: Call, answer?: { status: number; id?: string }): void => {
+    const { sending, assembly } = call
+    call.sending = undefined
+    // A plugin that gives the response itself has taken the request out of our sight.
+    if (!sending || !assembly || ("request" in sending && sending.response)) return
+    const request = "request" in sending ? sending.request.clone() : undefined
+    const record = async (): Promise<void> => {
+      const attempt = request
+        ? assembly.sent({
+            url: request.url,
+            body: new Uint8Array(await request.arrayBuffer()),
+            encoding: request.headers.get("content-encoding"),
+            wrapped,
+          })
+        : assembly.sent({
+            body: (sending as FrameEvent).frame,
+            wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send),
+          })
+      if (answer) attempt.answered(answer.status, answer.id)
+      else attempt.failed()
+    }
+    recording = recording.then(() => new Promise<void>((next) => setImmediate(next)).then(record)).catch(log)
+  }
+
+  /** Whatever of these calls is still unanswered never will be. */
+  const end = (session: string, isOver: (call: Call) => boolean, wasAborted = false): void => {
+    const calls = sessions.get(session) ?? []
+    const rest = calls.filter((call) => !isOver(call))
+    if (rest.length > 0) sessions.set(session, rest)
+    else sessions.delete(session)
+    for (const call of calls.filter((each) => !rest.includes(each))) {
+      if (wasAborted && call.attempts === 0) call.assembly?.aborted()
+      settle(call)
+    }
+  }
+
+  const assemble = (purpose: Purpose) => (event: AssemblyEvent) => {
+    // Only side questions overlap.
+    if (purpose !== "generate") end(event.sessionID, (call) => call.purpose === purpose)
+    sessions.set(event.sessionID, [
+      ...(sessions.get(event.sessionID) ?? []),
+      { purpose, began: Date.now(), event, attempts: 0 },
+    ])
+  }
+
+  const send = (event: HttpEvent | FrameEvent): void => {
+    wrapped ||= fetchIsWrapped()
+    const calls = callsLike(event).filter(({ assembly }) => assembly)
+    // A compaction's retry repeats none of the earlier hooks.
+    const call = calls.find(({ attempts }) => attempts === 0) ?? calls.at(-1)
+    if (!call) return
+    settle(call)
+    call.sending = event
+    call.attempts++
+  }
+
+  return {
+    prompt: ({ sessionID, prompt }) => observer.prompted(sessionID, prompt.text),
+    context: assemble("step"),
+    title: assemble("title"),
+    compaction: assemble("compaction"),
+    generate: assemble("generate"),
+
+    async "model.request"(event) {
+      const call = callsLike(event).find((each) => each.event)
+      if (!call?.event) return
+      const system = call.event.system.map(({ text }) => text)
+      call.event = undefined
+      const { model, wire } = await models.facts(event.model)
+      const identity = { purpose: call.purpose, agent: event.agent, model, wire }
+      call.assembly = await observer.assembled(event.sessionID, identity, system)
+    },
+
+    "http.request": send,
+    "http.response"(event) {
+      const calls = callsLike(event).filter(({ sending }) => sending)
+      const call = calls.find(({ sending }) => (sending as HttpEvent).request === event.request) ?? calls[0]
+      if (!call || !event.response) return
+      settle(call, { status: event.response.status })
+      if (event.response.ok && !isPartOfTurn(call)) end(event.sessionID, (each) => each === call)
+    },
+
+    "experimental.ws.send": send,
+    "experimental.ws.receive"(event) {
+      const call = callsLike(event).find(({ sending }) => sending)
+      if (!call) return
+      const { type, status, response } = JSON.parse(event.frame)
+      if (response?.id || type === "error")
+        settle(call, { status: type === "error" ? Number(status) || 500 : 200, id: response?.id })
+    },
+
+    event(event) {
+      models.notice(event)
+      const { type, created, data: { sessionID, tokens } = {} } = event
+      if (!sessionID) return
+      if (tokens && (type === "session.step.ended" || type === "session.compaction.ended")) {
+        const usage = { input: tokens.input, output: tokens.output, ...tokens.cache }
+        recording = recording.then(() => observer.counted(sessionID, created, usage))
+      }
+      // Events come late, when the next turn may have begun.
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
+        end(sessionID, (call) => isPartOfTurn(call) && call.began < created, type.endsWith("interrupted"))
+      }
+      if (type === "session.deleted") {
+        end(sessionID, () => true, true)
+        observer.forget(sessionID)
+      }
+    },
+
+    async dispose() {
+      for (const session of sessions.keys()) end(session, () => true, true)
+      await recording
+    },
+  }
+}
+
+function isPartOfTurn({ purpose }: Call): boolean {
+  return purpose === "step" || purpose === "compaction"
+}

@@ -1,0 +1,95 @@
+// The few shapes of V2 that Waybill uses. Its own type package is about 500 MB; the live tests keep these honest.
+
+export interface ModelRef {
+  providerID: string
+  id: string
+}
+
+export interface ContentPart {
+  type: string
+  text?: string
+  input?: Record<string, unknown>
+  result?: unknown
+}
+
+export interface ContextMessage {
+  /** A tool's result has none: it belongs to the assistant's message before it. */
+  id?: string
+  role: "system" | "user" | "assistant" | "tool"
+  content: ContentPart[]
+}
+
+/** `context`, `compaction`, `generate` and `title`. The last has no agent. */
+export interface AssemblyEvent {
+  sessionID: string
+  agent?: string
+  model: ModelRef
+  system: { type: "text"; text: string }[]
+  messages: ContextMessage[]
+}
+
+export interface RequestEvent {
+  sessionID: string
+  agent: string
+  model: ModelRef
+  kind: "primary" | "title" | "compaction" | "generate"
+}
+
+export interface HttpEvent extends RequestEvent {
+  request: Request
+  response?: Response
+}
+
+export interface FrameEvent extends RequestEvent {
+  frame: string
+}
+
+export interface PromptEvent {
+  sessionID: string
+  messageID: string
+  prompt: { text: string; files?: { uri?: string }[] }
+}
+
+export interface HostEvent {
+  type: string
+  created: number
+  data?: {
+    sessionID?: string
+    tokens?: { input: number; output: number; cache: { read: number; write: number } }
+  }
+}
+
+export interface Hooks {
+  prompt?(event: PromptEvent): unknown
+  context?(event: AssemblyEvent): unknown
+  title?(event: AssemblyEvent): unknown
+  compaction?(event: AssemblyEvent): unknown
+  generate?(event: AssemblyEvent): unknown
+  "model.request"?(event: RequestEvent): unknown
+  "http.request"?(event: HttpEvent): unknown
+  "http.response"?(event: HttpEvent): unknown
+  "experimental.ws.send"?(event: FrameEvent): unknown
+  "experimental.ws.receive"?(event: FrameEvent): unknown
+  /** These two are not V2's hooks: its adapter feeds them from the event stream and the clean-up. */
+  event?(event: HostEvent): unknown
+  dispose?(): unknown
+}
+
+export interface Context {
+  app: { version: string }
+  location: { directory: string }
+  options: Record<string, unknown>
+  event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<HostEvent> }
+  model: { list(): Promise<{ data: (ModelRef & { modelID?: string; limit?: { context?: number } })[] }> }
+  rpc: {
+    register(
+      definition: object,
+      handlers: object,
+    ): Promise<{ events: { emit(name: string, data: object): Promise<void> } }>
+  }
+  session: {
+    hook(name: string, hook: (event: never) => unknown): Promise<unknown>
+    get(input: { sessionID: string }): Promise<{ parentID?: string; fork?: { sessionID: string }; share?: unknown }>
+    context(input: { sessionID: string }): Promise<{ id: string; type: string }[]>
+  }
+}
