@@ -6,7 +6,12 @@ import { EXIT, plain } from "./terminal.ts"
 type Loader = () => Promise<{ define(command: Command): void }>
 
 // Only the command that was asked for is loaded.
-const commands: Record<string, [summary: string, load: Loader]> = {}
+const commands: Record<string, [summary: string, load: Loader]> = {
+  audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
+  qualify: ["Prove on a real OpenCode that the instrument is alive", () => import("./commands/qualify.ts")],
+  prune: ["Delete recorded text, keeping the receipts", () => import("./commands/prune.ts")],
+  compile: ["Run the compiler on one input document", () => import("./commands/compile.ts")],
+}
 
 const program = new Command("waybill")
   .description(manifest.description)

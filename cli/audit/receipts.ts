@@ -1,0 +1,90 @@
+import colors from "picocolors"
+import { STANDING, type Standing } from "../../reconcile/reconcile.ts"
+import type { Receipt } from "../../records/types.ts"
+import { count, plain, table } from "../terminal.ts"
+
+export const PAINT: Record<Standing, (text: string) => string> = {
+  pass: colors.green,
+  neutral: colors.dim,
+  fail: colors.red,
+  unproven: colors.yellow,
+}
+
+/** A longer session shows each run of like calls as one row. */
+const ROWS = 30
+
+/** A table for each session, and under it what went wrong. `differences` holds a diff by receipt id. */
+export function describeReceipts(
+  calls: readonly Receipt[],
+  differences: ReadonlyMap<string, string> = new Map(),
+): string {
+  const sessions = new Map<string, Receipt[]>()
+  for (const call of calls) sessions.get(call.session)?.push(call) ?? sessions.set(call.session, [call])
+  return [...sessions.values()].map((own) => describeSession(own, differences)).join("\n\n")
+}
+
+function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<string, string>): string {
+  const { session, parent, at } = calls[0] as Receipt
+  const pruned = calls.some((call) => call.pruned) ? ", text pruned and receipts kept" : ""
+  const heading = `${colors.bold(plain(session))}${parent ? `, sub-agent of ${plain(parent)}` : ""}, ${localTime(at)}${pruned}`
+  const rows = (calls.length > ROWS ? runsOf(calls, rowOf) : calls.map((call) => [call])).map((run) => [
+    `  ${numbers(run)}`,
+    ...rowOf(run[0] as Receipt),
+  ])
+  const header = ["  call", "purpose", "agent", "model", "verdict", "block"].map(colors.dim)
+  const troubled = calls.filter(({ verdict }) => STANDING[verdict] === "fail" || STANDING[verdict] === "unproven")
+  const diagnoses = runsOf(troubled, diagnosis).flatMap((run) => {
+    const first = run[0] as Receipt
+    const which =
+      first.number === null ? count(run.length, "call") : `${run.length > 1 ? "Calls" : "Call"} ${numbers(run)}`
+    const difference = differences.get(first.id)?.split("\n") ?? []
+    const lines = [...diagnosis(first), ...difference].map((line) => `    ${plain(line)}`)
+    return ["", `  ${which}: ${PAINT[STANDING[first.verdict]](first.verdict)}`, ...lines]
+  })
+  const notes = [...new Set(calls.flatMap((call) => call.notes))].map((note) => `\n  Note: ${plain(note)}`)
+  return [heading, table([header, ...rows]), ...diagnoses, ...notes].join("\n")
+}
+
+function rowOf({ purpose, agent, model, verdict, digest, items, tokens, copies, status }: Receipt): string[] {
+  const echoes = copies.filter(({ kind }) => kind === "echo").length
+  const block = [
+    ...(digest ? [digest.slice(0, 8)] : []),
+    ...(items.length > 0 ? [count(items.length, "item"), `~${count(tokens, "token")}`] : []),
+    ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
+    ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
+  ]
+  return [purpose, plain(agent), plain(model), PAINT[STANDING[verdict]](verdict), block.join(", ")]
+}
+
+function diagnosis({ verdict, reason, broke, lost }: Receipt): string[] {
+  const named = lost.length > 8 ? [...lost.slice(0, 8), `and ${lost.length - 8} more`] : lost
+  return [
+    reason,
+    ...(broke ? [`It broke ${broke}.`] : []),
+    ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${named.join(", ")}`] : []),
+  ]
+}
+
+/** Neighbours that would be described in the same words. */
+function runsOf(calls: readonly Receipt[], describe: (call: Receipt) => string[]): Receipt[][] {
+  const runs: Receipt[][] = []
+  let last: { words: string; number: number | null } | undefined
+  for (const call of calls) {
+    const words = describe(call).join("\n")
+    const follows = call.number === null ? last?.number === null : last?.number === call.number - 1
+    if (follows && words === last?.words) runs.at(-1)?.push(call)
+    else runs.push([call])
+    last = { words, number: call.number }
+  }
+  return runs
+}
+
+function numbers(run: readonly Receipt[]): string {
+  const [first, last] = [run[0]?.number, run.at(-1)?.number]
+  if (first === null) return run.length > 1 ? `- (${run.length})` : "-"
+  return first === last ? `${first}` : `${first}-${last}`
+}
+
+function localTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ")
+}

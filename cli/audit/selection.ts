@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError, Option } from "commander"
+import type { AuditOptions } from "../../qualification/audit.ts"
+
+export interface SelectionFlags {
+  all?: boolean
+  since?: number
+  accept?: "assembled"
+  recordsOnly?: boolean
+  host?: string
+}
+
+/** The arguments that say which calls to judge, for `audit` and `export` alike. */
+export function defineSelection(command: Command): Command {
+  return command
+    .argument("[session]", "a session id (default: this worktree's latest, with its sub-agents)")
+    .option("--all", "every session of this worktree")
+    .option("--since <when>", "only calls since then: 90m, 12h, 7d, 2w or a date such as 2027-01-31", parseSince)
+    .addOption(
+      new Option("--accept <verdict>", "let calls pass whose final request was not seen").choices(["assembled"]),
+    )
+    .option("--records-only", "do not ask OpenCode which sessions and steps exist")
+    .option("--host <binary>", "the OpenCode to ask (default: the one that was recorded)")
+}
+
+export async function toAuditOptions(session: string | undefined, flags: SelectionFlags): Promise<AuditOptions> {
+  const { all, since, accept, recordsOnly } = flags
+  if (session !== undefined && all) throw new Error("Give a session or --all, not both.")
+  if (session !== undefined && !/^\w[\w-]*$/.test(session)) {
+    throw new Error(`"${session}" is not a session id. \`opencode session list\` shows them.`)
+  }
+  const host = flags.host ? await (await import("../../qualification/hosts/find.ts")).findHost(flags.host) : undefined
+  return { directory: process.cwd(), session, all, since, recordsOnly, host, acceptAssembled: accept === "assembled" }
+}
+
+const MINUTES: Record<string, number> = { m: 1, h: 60, d: 24 * 60, w: 7 * 24 * 60 }
+
+export function parseSince(given: string): number {
+  const [, amount, unit = ""] = /^(\d+)\s*([mhdw])$/.exec(given.trim()) ?? []
+  if (amount) return Date.now() - Number(amount) * (MINUTES[unit] ?? 0) * 60_000
+  // Only the year-first form is unambiguous. A bare date means local midnight, as people expect.
+  const [, date, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(given.trim()) ?? []
+  const time = Date.parse(`${date}T${clock}`)
+  if (Number.isNaN(time)) throw new InvalidArgumentError("Use a span such as 12h or 7d, or a date such as 2027-01-31.")
+  return time
+}
