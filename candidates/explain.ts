@@ -1,5 +1,4 @@
-import type { Bundle, TraceEntry } from "../compiler/types.ts"
-import type { View } from "./types.ts"
+import type { TraceEntry } from "../compiler/types.ts"
 
 export type Outcome =
   "included" | "reduced" | "absent" | "out-of-scope" | "stale" | "unauthorised" | "outbid" | "blocked" | "refused"
@@ -79,12 +78,12 @@ export function explainItem(item: string, trace: readonly Entry[]): Explanation 
   return out("outbid", `even its smallest form (${tokens(cheapest)}) did not fit beside the items that rank higher`)
 }
 
-/** The preferred items that lost their place (`form` is null) or their full form to the budget. */
-export function budgetLosses(view: View, bundle: Bundle): { item: string; form: string | null }[] {
-  const admitted = new Map(bundle.admitted.map(splitId).map(({ item, form }) => [item, form]))
-  const outbid = new Set(bundle.trace.filter(({ reason }) => reason === "budget").map(({ id }) => splitId(id).item))
-  return view.candidates
-    .filter(({ requirement, representation_id }) => requirement === "PREFERRED" && representation_id === "full")
-    .map(({ source_ref: item }) => ({ item, form: admitted.get(item) ?? null }))
-    .filter(({ item, form }) => (form === null ? outbid.has(item) : form !== "full"))
+/** Every item of a trace, in the trace's order. */
+export function explainAll(trace: readonly Entry[]): Explanation[] {
+  const byItem = new Map<string, Entry[]>()
+  for (const entry of trace) {
+    const { item } = splitId(entry.id)
+    byItem.set(item, [...(byItem.get(item) ?? []), entry])
+  }
+  return [...byItem].map(([item, entries]) => explainItem(item, entries))
 }

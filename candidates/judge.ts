@@ -1,5 +1,5 @@
 import { join } from "node:path"
-import { sha256 } from "./dialects/waybill.ts"
+import { sha256 } from "./digest.ts"
 import { confine, readBytes, watched } from "./disk.ts"
 import { oneLine } from "./fault.ts"
 import { type Matcher, nameMatcher } from "./globs.ts"

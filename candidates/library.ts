@@ -6,7 +6,7 @@ import { type Item, readItem } from "./item.ts"
 import { isMounted } from "./layers.ts"
 import { findLinks } from "./links.ts"
 import { type HostFile, watchHostFile } from "./mirrors.ts"
-import { once, Recent } from "./recent.ts"
+import { idOf, once, Recent } from "./recent.ts"
 import type { LoadedSettings } from "./settings.ts"
 import { layerShelf, MAX_FILES, mayHoldRules, type Shelf, worktreeShelf } from "./shelf.ts"
 import type { Stock } from "./view.ts"
@@ -19,9 +19,8 @@ export class Library {
   readonly #root: () => Shelf
   readonly #subfolders = new Recent<string, () => Shelf>(MAX_FILES)
   readonly #hostFiles = new Recent<string, () => HostFile>(256)
-  readonly #stocks = new Recent<string, Promise<Stock>>(16)
-  #serial = 0
-  readonly #idOf = once((_: object) => this.#serial++)
+  readonly #stocks = new Recent<string, Promise<Stock>>(64)
+  readonly #listingOf = once((item: Item) => this.#forms.listing(item))
   readonly #layers = once(({ settings }: LoadedSettings) =>
     settings.layers.filter((layer) => isMounted(layer, this.#worktree)).map((layer) => layerShelf(layer, this.#env)),
   )
@@ -47,7 +46,7 @@ export class Library {
     nested.sort((a, b) => ((a[0]?.base ?? "") < (b[0]?.base ?? "") ? -1 : 1))
     const shelves = [...this.#layers(loaded).map((shelf) => shelf().items), this.#root().items, ...nested]
     const hostFiles = hostLoaded.map((path) => this.#hostFiles.get(path, () => watchHostFile(this.#worktree, path))())
-    const key = [loaded, ...shelves, ...hostFiles].map(this.#idOf).join()
+    const key = [loaded, ...shelves, ...hostFiles].map(idOf).join()
     return this.#stocks.get(key, () => this.#gather(loaded, shelves.flat(), hostFiles))
   }
 
@@ -82,6 +81,6 @@ export class Library {
       ...items.flatMap((item) => item.fault?.at(item.name) ?? []),
       ...links.problems,
     ]
-    return { items, listings: items.map((item) => this.#forms.listing(item)), links, hostFiles, problems }
+    return { items, listings: items.map(this.#listingOf), links, hostFiles, problems }
   }
 }

@@ -14,6 +14,10 @@ export class Recent<K, V> {
     if (this.#entries.size > this.#most) this.#entries.delete(this.#entries.keys().next().value as K)
     return value
   }
+
+  clear(): void {
+    this.#entries.clear()
+  }
 }
 
 /** Makes one value for each object, and lets it go with the object. */
@@ -24,3 +28,8 @@ export function once<K extends object, V>(make: (key: K) => V): (key: K) => V {
     return made.get(key) as V
   }
 }
+
+let serial = 0
+
+/** A number for an object's identity, for use in keys. */
+export const idOf = once((_: object): number => serial++)

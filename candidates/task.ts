@@ -1,7 +1,8 @@
 import { type Matcher, pathMatcher } from "./globs.ts"
 import type { Item } from "./item.ts"
-import { once } from "./recent.ts"
+import { once, Recent } from "./recent.ts"
 import { mayHoldRules } from "./shelf.ts"
+import type { View } from "./types.ts"
 
 const matcherOf = once(({ globs, rooted, base }: Item): Matcher => {
   const matches = globs ? pathMatcher(globs, { rooted }) : () => true
@@ -15,8 +16,8 @@ export class Task {
   /** The subfolders above the paths, each with a final slash and after its parent. */
   readonly folders = new Set<string>()
   readonly touched = new WeakSet<Item>()
-  /** Rises whenever `touched` grows. */
-  matches = 0
+  /** The views made for this task since `touched` last grew, by the other facts that they were judged against. */
+  readonly views = new Recent<string, View>(8)
   readonly #paths: string[] = []
   readonly #compared = new WeakMap<Item, number>()
   #last: { items: readonly Item[]; paths: number } | undefined
@@ -42,7 +43,7 @@ export class Task {
       if (item.gate || !(item.globs || item.base) || this.touched.has(item)) continue
       if (paths.slice(this.#compared.get(item)).some(matcherOf(item))) {
         this.touched.add(item)
-        this.matches++
+        this.views.clear()
       }
       this.#compared.set(item, paths.length)
     }

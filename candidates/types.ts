@@ -13,6 +13,8 @@ export interface World {
   shared: boolean
   /** Absolute paths of the instruction files that the host put into this call itself. */
   hostLoaded: readonly string[]
+  /** Stands in for the branch that is checked out, in a preview. */
+  branch?: string
 }
 
 /** Something wrong with a user's file. */
@@ -73,6 +75,8 @@ export interface View {
   problems: readonly Problem[]
   items: readonly Listing[]
   settings: Settings
+  /** Whether sharing the session could keep an item out: one that is personal, or that names its readers. */
+  sharingMatters: boolean
 }
 
 export interface Catalog {

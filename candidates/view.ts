@@ -62,6 +62,7 @@ export function buildView(stock: Stock, facts: Facts, budget: number, forms: For
     problems: [...stock.problems, ...heldBack(gates)],
     items: stock.listings,
     settings: facts.settings,
+    sharingMatters: items.some((item) => item.readers || item.layer?.kind === "personal"),
   }
 }
 

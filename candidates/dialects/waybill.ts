@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto"
 import type { Requirement } from "../../compiler/types.ts"
+import { sha256 } from "../digest.ts"
 import { Fault, oneLine } from "../fault.ts"
 import type { Fields } from "../fields.ts"
 import { globFault } from "../globs.ts"
@@ -12,10 +12,6 @@ const KEYS = [
   ...["floor", "role", "priority", "depends_on", "group", "supersedes", "superseded_by", "verified"],
   ...["transferred_from", "transferred_digest", "transferred_reason"],
 ]
-
-export function sha256(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex")
-}
 
 export const waybill: Dialect = {
   name: "waybill",

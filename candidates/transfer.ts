@@ -1,0 +1,101 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { basename, dirname, join, parse } from "node:path"
+import { host } from "./dialects/index.ts"
+import { waybill } from "./dialects/waybill.ts"
+import { sha256 } from "./digest.ts"
+import { beneath, Disk, readText } from "./disk.ts"
+import { describeProblem } from "./fault.ts"
+import { type Item, readItem } from "./item.ts"
+import { watchVerified } from "./judge.ts"
+import { worktreeShelf } from "./shelf.ts"
+import { findProject, findWorktree, realPath } from "./worktree.ts"
+
+export interface Transfer {
+  /** The new item's name. */
+  path: string
+  origin: string
+  digest: string
+  reason: string
+}
+
+const FOLDER = ".waybill/context/transferred"
+
+/** Copies one item of another project into this worktree. It keeps every limit on its scope, and none of its rank. */
+export function transferItem(file: string, worktree: string, reason: string): Transfer {
+  const home = findWorktree(dirname(file))
+  if (home === worktree) throw new Error(`${file} already lies in this worktree. Transfer a file of another project.`)
+  const item = readSource(file, home)
+  const project = basename(findProject(home))
+  const origin = item.transfer?.from ?? `${project}:${item.name}`
+  const digest = `sha256:${item.transfer?.digest ?? sha256(item.body)}`
+  const header = {
+    transferred_from: origin,
+    transferred_digest: digest,
+    transferred_reason: reason,
+    requirement: item.requirement === "DISCRETIONARY" ? "discretionary" : "preferred",
+    description: item.description,
+    summary: item.summary,
+    floor: item.floor,
+    role: item.role,
+    paths:
+      item.globs?.map((glob) => (item.rooted ? glob.replace(/^(!?)(?=[^/]*$)/, "$1/") : glob)) ??
+      (item.base ? [`${item.base}**`] : undefined),
+    agents: item.agents,
+    models: item.models,
+    branches: item.branches,
+    readers: item.readers,
+    expires: item.expires === undefined ? undefined : new Date(item.expires).toISOString(),
+  }
+  // JSON is YAML, so no value can start a key of its own.
+  const lines = Object.entries(header).flatMap(([key, value]) => (value ? `${key}: ${JSON.stringify(value)}` : []))
+  const path = `${FOLDER}/${`${project}-${parse(item.name).name}`.replace(/[^\p{L}\p{N}_.-]+|^\./gu, "_")}.md`
+  write(worktree, path, `---\n${lines.join("\n")}\n---\n\n${item.body}\n`)
+  return { path, origin, digest, reason }
+}
+
+function readSource(file: string, home: string): Item {
+  const path = join(realPath(dirname(file)), basename(file))
+  const name = beneath(home, path) ?? basename(file)
+  if (!existsSync(path)) throw new Error(`${file} does not exist. Give the path of a rule file in another project.`)
+  const base = /^(?:[^.][^/]*\/)+(?=\.)/.exec(name)?.[0] ?? ""
+  const shelved = worktreeShelf(home, base, process.env)().items.find((item) => item.name === name)
+  const item = shelved && shelved.dialect !== host ? shelved : readLoose(path, name)
+  if (item.broken && item.fault) throw new Error(describeProblem(item.fault.at(file)))
+  const stale = watchVerified(home, item)()
+  const objection =
+    item.gate?.reason ??
+    (stale && `${stale} has changed since it was verified`) ??
+    (item.expires !== undefined && item.expires <= Date.now() ? "it has expired" : undefined)
+  if (objection) throw new Error(`${file} is not in force in its own project: ${objection}. Mend it there first.`)
+  return item
+}
+
+/** A file outside every dialect's folders is read as one of our own. */
+function readLoose(path: string, name: string): Item {
+  const disk = new Disk()
+  try {
+    return readItem(
+      { name, file: path, base: "", layer: null, dialect: waybill },
+      readText(path, disk.stamp(path)),
+      process.env,
+    )
+  } catch (error) {
+    throw new Error(describeProblem(disk.explain(error).at(name)))
+  }
+}
+
+function write(worktree: string, path: string, text: string): void {
+  const file = join(worktree, path)
+  let existing = dirname(file)
+  while (!existsSync(existing)) existing = dirname(existing)
+  if (beneath(worktree, realPath(existing)) === undefined) {
+    throw new Error(`${FOLDER} leads outside the worktree, so nothing was written. Replace the link with a folder.`)
+  }
+  mkdirSync(dirname(file), { recursive: true })
+  try {
+    writeFileSync(file, text, { flag: "wx" })
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error
+    throw new Error(`${path} already exists, and was left as it is. Delete or rename it, then transfer again.`)
+  }
+}

@@ -1,0 +1,42 @@
+import type { Command } from "commander"
+import { describeProblem, oneLine } from "../../candidates/fault.ts"
+import type { View } from "../../candidates/types.ts"
+import { cell, showProblems } from "../items/show.ts"
+import { look } from "../items/world.ts"
+import { count, printJson, table } from "../terminal.ts"
+
+export function define(command: Command): void {
+  command.addHelpText("after", "\nExample:\n  waybill list").action(async (options: { json?: boolean }) => {
+    const { view } = await look({}, "survey")
+    if (options.json) printJson(toJson(view))
+    else console.log([showItems(view), ...showProblems(view.problems)].join("\n\n"))
+  })
+}
+
+function toJson({ items, problems }: View): object[] {
+  const faults = new Map<string, string[]>()
+  for (const problem of problems)
+    faults.set(problem.path, [...(faults.get(problem.path) ?? []), describeProblem(problem)])
+  const rows = items.map(({ name, requirement, ...rest }) => ({
+    path: name,
+    ...rest,
+    requirement: requirement.toLowerCase(),
+    problems: faults.get(name) ?? [],
+  }))
+  for (const { name } of items) faults.delete(name)
+  // A config is no item, but its problems must not go unseen.
+  return [...rows, ...[...faults].map(([path, problems]) => ({ path, activation: "inactive", globs: [], problems }))]
+}
+
+function showItems({ items }: View): string {
+  if (items.length === 0) return "No items found. Write a rule in a Markdown file under .waybill/context/."
+  const rows = items.map(({ name, dialect, activation, requirement, tokens, globs, origin }) => [
+    cell(name),
+    activation,
+    dialect === "host" ? "left to the host" : activation === "inactive" ? "" : requirement.toLowerCase(),
+    tokens ?? "",
+    cell([oneLine(globs.join(", "), 60), origin && `(${origin})`].filter(Boolean).join(" ")),
+  ])
+  const listed = table([["Item", "Activation", "Requirement", "Tokens", "Paths"], ...rows])
+  return `${listed}\n\n${count(items.length, "item")}. See what a call receives with \`waybill preview\`.`
+}

@@ -1,0 +1,23 @@
+import type { Command } from "commander"
+import { transferItem } from "../../candidates/transfer.ts"
+import { findWorktree } from "../../candidates/worktree.ts"
+import { cell } from "../items/show.ts"
+import { printJson } from "../terminal.ts"
+
+export function define(command: Command): void {
+  command
+    .argument("<file>", "a rule or decision in another project")
+    .requiredOption("--reason <text>", "why it belongs here; kept in the copy's header")
+    .addHelpText(
+      "after",
+      '\nExample:\n  waybill transfer ../billing/.waybill/context/money.md --reason "We share its ledger"',
+    )
+    .action((file: string, options: { reason: string; json?: boolean }) => {
+      const reason = options.reason.trim()
+      if (!reason) throw new Error("--reason is empty. Say why the item belongs in this project.")
+      const transfer = transferItem(file, findWorktree(process.cwd()), reason)
+      if (options.json) return printJson(transfer)
+      console.log(cell(`Copied ${transfer.origin} to ${transfer.path}.`))
+      console.log("It is labelled as transferred, and is never required. Delete the copy to revoke it.")
+    })
+}
