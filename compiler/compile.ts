@@ -1,10 +1,10 @@
 import { admitOptional, enrich } from "./admission.ts"
 import { labelTokens } from "./label.ts"
-import { buildPool, type Content, compareText, LEVEL } from "./pool.ts"
+import { compareText, LEVEL, Pool } from "./pool.ts"
 import { refuse } from "./refusal.ts"
 import { render } from "./render.ts"
 import { cheapestCore, richestCore } from "./search.ts"
-import { Selection } from "./selection.ts"
+import { Selection, STANDING } from "./selection.ts"
 import { bundleTrace } from "./trace.ts"
 import type { Candidate, Input, Policy, Result, TokenSource } from "./types.ts"
 
@@ -17,30 +17,29 @@ const DEFAULT_POLICY: Policy = {
 export function compile(input: Input): Result {
   const budget = input.request.usable_token_budget
   const threshold = input.policy?.min_discretionary_relevance ?? DEFAULT_POLICY.min_discretionary_relevance
-  const pool = buildPool(input, (candidate) => candidate.token_count + labelTokens(candidate))
+  const pool = new Pool(input, (candidate) => candidate.token_count + labelTokens(candidate))
   if (pool.unavailable.length > 0) return refuse(input, null)
 
-  const selection = new Selection(budget)
-  for (const content of pool.mustHave) {
-    content.wanted = true
+  const selection = new Selection(pool, budget)
+  const mustHave = pool.mustHave()
+  for (const content of mustHave) {
+    selection.standing.set(content, STANDING.wanted)
     selection.survey(content)
   }
-  let core = richestCore(pool.mustHave, budget)
+  let core = richestCore(pool, mustHave, budget)
   if (!core) {
-    const cheapest = cheapestCore(pool.mustHave)
+    const cheapest = cheapestCore(pool, mustHave)
     if (!cheapest.forms || cheapest.cost > budget) return refuse(input, cheapest)
     core = cheapest.forms
   }
   for (const form of core) selection.admit(form, () => false)
 
-  const ofLevel = (level: number, contents: Content[]): Content[] => contents.filter((one) => one.level === level)
-  enrich(ofLevel(LEVEL.MANDATORY, pool.mustHave), selection)
-  enrich(ofLevel(LEVEL.REQUIRED, pool.mustHave), selection)
-  const preferred = admitOptional(ofLevel(LEVEL.PREFERRED, pool.contents), selection, threshold)
-  const discretionary = admitOptional(ofLevel(LEVEL.DISCRETIONARY, pool.contents), selection, threshold)
+  enrich(pool.ofLevel(LEVEL.MANDATORY), selection)
+  enrich(pool.ofLevel(LEVEL.REQUIRED), selection)
+  const preferred = admitOptional(LEVEL.PREFERRED, selection, threshold)
+  const discretionary = admitOptional(LEVEL.DISCRETIONARY, selection, threshold)
 
-  const turns = pool.mustHave.concat(preferred, discretionary)
-  const items = inBundleOrder(turns, input.policy?.order_roles ?? DEFAULT_POLICY.order_roles)
+  const items = inBundleOrder(selection, input.policy?.order_roles ?? DEFAULT_POLICY.order_roles)
   const tokens = budget - selection.room
   return {
     ok: true,
@@ -49,16 +48,17 @@ export function compile(input: Input): Result {
     token_source: leastCertain(items),
     label_tokens: items.reduce((rest, item) => rest - item.token_count, tokens),
     ...render(items),
-    trace: bundleTrace(turns, selection, budget),
+    trace: bundleTrace(mustHave.concat(preferred, discretionary), selection, budget),
   }
 }
 
 /** By role, unlisted roles last, then by id. */
-function inBundleOrder(contents: readonly Content[], roles: readonly string[]): Candidate[] {
+function inBundleOrder(selection: Selection, roles: readonly string[]): Candidate[] {
   const places = new Map(roles.map((role): [string, Candidate[]] => [role, []]))
   const unlisted: Candidate[] = []
-  for (const { chosen } of contents) {
-    if (chosen) (places.get(chosen.candidate.order_role) ?? unlisted).push(chosen.candidate)
+  for (const candidate of selection.pool.candidates.filter((_, form) => selection.holds(form))) {
+    const place = places.get(candidate.order_role) ?? unlisted
+    place.push(candidate)
   }
   const sorted = (items: Candidate[]) => items.sort((a, b) => compareText(a.candidate_id, b.candidate_id))
   return [...places.values(), unlisted].flatMap(sorted)

@@ -6,10 +6,12 @@ const FRAME_TOKENS = 11
 const ATTRIBUTE_TOKENS = 3
 export const FULL_RANK = 3
 
-const UNSAFE = /["&<>\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
+/** Markup, and whatever could break the line or reorder it. */
+const UNSAFE = /["&<>\p{Cc}\u2028-\u202e\u2066-\u2069]/u
+const ALL_UNSAFE = new RegExp(UNSAFE, "gu")
 
 function quoted(value: string): string {
-  return value.replace(UNSAFE, (character) => `&#${character.charCodeAt(0)};`)
+  return UNSAFE.test(value) ? value.replace(ALL_UNSAFE, (character) => `&#${character.charCodeAt(0)};`) : value
 }
 
 /** The form's name, unless it is the full text. */

@@ -1,175 +1,199 @@
+import { type Column, integers, Lists, reals } from "./columns.ts"
 import type { Candidate, Input, Requirement, TraceReason } from "./types.ts"
+
+/** A candidate, by its place in the input. No decision may depend on that place: ties go by id. */
+export type Form = number
+/** All forms of one content identity, numbered as they are met. */
+export type Content = number
+export const NONE = -1
 
 /** Requirement classes as numbers. Lower is stronger. */
 export const LEVEL = { MANDATORY: 0, REQUIRED: 1, PREFERRED: 2, DISCRETIONARY: 3 } satisfies Record<Requirement, number>
 
-const NONE: readonly never[] = []
-
-/** A candidate with its links, and its state during one compilation. */
-export class Form {
-  readonly id: string
-  readonly candidate: Candidate
-  readonly content: Content
-  readonly cost: number
-  readonly gate: TraceReason | null
-  /** Its dependencies and, in a required group, the next member: a ring, so that any member brings the rest. */
-  needs: readonly Form[] = NONE
-  /** The id of a gated or absent candidate that rules it out for good. */
-  blocker: string | null
-  /** Named in `required_ids`. */
-  pinned = false
-  /** How many admitted forms need it. */
-  holders = 0
-  /** The form through which the latest walk reached it. */
-  via: Form | null = null
-  /** The latest walk that reached it. */
-  walk = 0
-  /** Its cost with what it would bring along, as last worked out. */
-  price: number
-  /** The era in which it was found too dear. */
-  tooDearIn = 0
-  /** The id of what stood in its way when it was last tried. */
-  obstacle: string | null = null
-
-  constructor(candidate: Candidate, content: Content, cost: number) {
-    this.id = candidate.candidate_id
-    this.candidate = candidate
-    this.content = content
-    this.cost = cost
-    this.price = cost
-    this.gate = gateOf(candidate)
-    this.blocker = this.gate ? this.id : null
-  }
-
-  get admitted(): boolean {
-    return this.content.chosen === this
-  }
-}
-
-/** All forms of one content. It is as relevant as its best eligible form, and covers the keys of them all. */
-export class Content {
-  readonly id: string
-  forms: Form[] = NONE as never[]
-  level: number = LEVEL.DISCRETIONARY
-  relevance = 0
-  keys: readonly string[] = NONE
-  chosen: Form | null = null
-  /** In the bundle for its own sake, not only for another's. */
-  wanted = false
-  /** Whether it passed the threshold or had a key to cover when its turn came. */
-  earns = true
-  /** The latest walk that reached one of its forms. */
-  walk = 0
-
-  constructor(id: string) {
-    this.id = id
-  }
-}
-
-export interface Pool {
-  contents: Content[]
-  /** MANDATORY and REQUIRED contents, and those of `required_ids`: the stronger first, then by identity. */
-  mustHave: Content[]
-  /** Entries of `required_ids` that have no candidate. */
-  unavailable: string[]
-}
-
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0
-}
-
-export function byId(a: { id: string }, b: { id: string }): number {
-  return compareText(a.id, b.id)
 }
 
 export function groupOf(candidate: Candidate): string | null {
   return candidate.group_required ? candidate.group_id : null
 }
 
-function gateOf(candidate: Candidate): TraceReason | null {
+export function gateOf(candidate: Candidate): TraceReason | null {
   if (!candidate.scope_eligible) return "scope_ineligible"
   if (!candidate.freshness_eligible) return "freshness_ineligible"
   if (!candidate.authority_eligible) return "authority_ineligible"
   return candidate.form_rank < candidate.min_rank ? "illegal_representation" : null
 }
 
-export function buildPool({ candidates, request }: Input, costOf: (candidate: Candidate) => number): Pool {
-  const byIdentity = new Map<string, Content>()
-  const forms = candidates.map((candidate) => {
-    let content = byIdentity.get(candidate.content_identity)
-    if (!content) {
-      content = new Content(candidate.content_identity)
-      byIdentity.set(content.id, content)
+/** The number of a name, a new one if it has none yet. */
+function numberOf(numbers: Map<string, number>, name: string): number {
+  const known = numbers.get(name)
+  return known ?? numbers.set(name, numbers.size).size - 1
+}
+
+/** The candidates of one compilation, with their costs and links. */
+export class Pool {
+  readonly candidates: readonly Candidate[]
+  readonly identities: string[] = []
+  /** Entries of `required_ids`: those with a candidate, and those without. */
+  readonly pinned = new Set<Form>()
+  readonly unavailable: string[] = []
+
+  // For each form:
+  readonly content: Column
+  readonly cost: Column
+  readonly rank: Column
+  /** Its dependencies and, in a required group, the next member: a ring, so that any member brings the rest. */
+  readonly needs: Lists
+  /** The form that rules it out for good: itself, or a gated one that it needs. Walks fill this in as they learn. */
+  readonly blocker: Column
+  /** A dependency of it that has no candidate, which only unparsed input can have. */
+  readonly absent = new Map<Form, string>()
+
+  // For each content, which is as relevant as its best eligible form and covers the keys of them all:
+  readonly forms: Lists
+  readonly level: Column
+  readonly relevance: Column
+  readonly keys: Lists
+  readonly keyCount: number
+
+  constructor({ candidates, request }: Input, costOf: (candidate: Candidate) => number) {
+    const size = candidates.length
+    this.candidates = candidates
+    this.content = integers(size)
+    this.cost = reals(size)
+    this.rank = reals(size)
+    this.blocker = integers(size, NONE)
+    this.level = integers(size, LEVEL.DISCRETIONARY)
+    this.relevance = reals(size)
+
+    const contents = new Map<string, Content>()
+    const keyNumbers = new Map<string, number>()
+    const forms = new Array<number>(size * 2)
+    const keys: number[] = []
+    const linked: Form[] = []
+    for (let form = 0; form < size; form++) {
+      const candidate = this.candidate(form)
+      const content = numberOf(contents, candidate.content_identity)
+      this.identities[content] = candidate.content_identity
+      forms[form * 2] = content
+      forms[form * 2 + 1] = form
+      this.content.set(form, content)
+      this.cost.set(form, costOf(candidate))
+      this.rank.set(form, candidate.form_rank)
+      if (candidate.depends_on.length > 0 || groupOf(candidate) !== null) linked.push(form)
+
+      // A gated form lends its content no standing, but it does not lift an obligation either.
+      const gated = gateOf(candidate) !== null
+      const level = LEVEL[candidate.requirement]
+      if (!gated || level <= LEVEL.REQUIRED) this.raise(content, level)
+      if (gated) this.blocker.set(form, form)
+      else {
+        this.relevance.set(content, Math.max(this.relevance.get(content), candidate.relevance))
+        for (const key of candidate.coverage_keys) keys.push(content, numberOf(keyNumbers, key))
+      }
     }
-    return addForm(content, new Form(candidate, content, costOf(candidate)))
-  })
+    this.forms = new Lists(contents.size, forms)
+    this.keys = new Lists(contents.size, keys)
+    this.keyCount = keyNumbers.size
 
-  const named = findNamed(forms, request.required_ids)
-  linkDependencies(forms, named)
-  linkGroups(forms)
-  const unavailable: string[] = []
-  for (const id of new Set(request.required_ids)) {
-    const form = named.get(id)
-    if (form) {
-      form.pinned = true
-      form.content.level = Math.min(form.content.level, LEVEL.REQUIRED)
-    } else unavailable.push(id)
-  }
-
-  const contents = [...byIdentity.values()]
-  const mustHave = contents.filter((content) => content.level <= LEVEL.REQUIRED)
-  return { contents, mustHave: mustHave.sort((a, b) => a.level - b.level || byId(a, b)), unavailable }
-}
-
-function addForm(content: Content, form: Form): Form {
-  const { requirement, relevance, coverage_keys } = form.candidate
-  if (content.forms.length === 0) content.forms = [form]
-  else content.forms.push(form)
-  // A gated form lends its content no standing, but it does not lift an obligation either.
-  const level = LEVEL[requirement]
-  if (!form.gate || level <= LEVEL.REQUIRED) content.level = Math.min(content.level, level)
-  if (form.gate) return form
-  content.relevance = Math.max(content.relevance, relevance)
-  if (coverage_keys.length > 0) content.keys = [...new Set([...content.keys, ...coverage_keys])]
-  return form
-}
-
-/** Indexes only the forms that something refers to, which are usually few. */
-function findNamed(forms: readonly Form[], requiredIds: readonly string[]): Map<string, Form | null> {
-  const named = new Map<string, Form | null>(requiredIds.map((id) => [id, null]))
-  for (const form of forms) for (const id of form.candidate.depends_on) named.set(id, null)
-  if (named.size > 0) for (const form of forms) if (named.has(form.id)) named.set(form.id, form)
-  return named
-}
-
-function linkDependencies(forms: readonly Form[], named: Map<string, Form | null>): void {
-  for (const form of forms) {
-    const ids = form.candidate.depends_on
-    if (ids.length === 0) continue
-    const needs: Form[] = []
-    for (const id of ids.length > 1 ? ids.toSorted() : ids) {
-      const need = named.get(id)
-      if (need) needs.push(need)
-      else form.blocker ??= id
+    const named = this.findNamed(linked, request.required_ids)
+    this.needs = new Lists(size, this.dependencyLinks(linked, named).concat(this.groupLinks(linked)))
+    for (const id of request.required_ids) {
+      const form = named.get(id) ?? NONE
+      if (form === NONE) this.unavailable.push(id)
+      else this.pinned.add(form)
     }
-    form.needs = needs
+    for (const form of this.pinned) this.raise(this.content.get(form), LEVEL.REQUIRED)
   }
-}
 
-function linkGroups(forms: readonly Form[]): void {
-  const groups = new Map<string, Form[]>()
-  for (const form of forms) {
-    const group = groupOf(form.candidate)
-    if (group !== null && !groups.get(group)?.push(form)) groups.set(group, [form])
+  candidate(form: Form): Candidate {
+    return this.candidates[form] as Candidate
   }
-  for (const members of groups.values()) {
-    members.sort(byId).forEach((member, at) => {
-      member.needs = [...member.needs, members[(at + 1) % members.length] as Form]
-    })
-  }
-}
 
-/** Rules out every form on the path by which a walk reached `form`, so that no later walk goes that way. */
-export function ruleOutPath(form: Form): void {
-  for (let step = form.via; step; step = step.via) step.blocker = form.blocker
+  id(form: Form): string {
+    return this.candidate(form).candidate_id
+  }
+
+  identity(content: Content): string {
+    return this.identities[content] as string
+  }
+
+  compareForms(a: Form, b: Form): number {
+    return compareText(this.id(a), this.id(b))
+  }
+
+  compareContents(a: Content, b: Content): number {
+    return compareText(this.identity(a), this.identity(b))
+  }
+
+  ofLevel(level: number): Content[] {
+    const found: Content[] = []
+    for (let content = 0; content < this.identities.length; content++) {
+      if (this.level.get(content) === level) found.push(content)
+    }
+    return found
+  }
+
+  /** MANDATORY contents, then the REQUIRED with those of `required_ids`, each by identity. */
+  mustHave(): Content[] {
+    const sorted = (level: number): Content[] => this.ofLevel(level).sort((a, b) => this.compareContents(a, b))
+    return sorted(LEVEL.MANDATORY).concat(sorted(LEVEL.REQUIRED))
+  }
+
+  /** Whether a form is ruled out. If so, so is the path by which a walk reached it, which spares later walks. */
+  rulesOut(form: Form, via: Column): boolean {
+    const blocker = this.blocker.get(form)
+    if (blocker === NONE) return false
+    for (let step = via.get(form); step !== NONE; step = via.get(step)) this.blocker.set(step, blocker)
+    return true
+  }
+
+  private raise(content: Content, level: number): void {
+    if (level < this.level.get(content)) this.level.set(content, level)
+  }
+
+  /** Indexes only the forms that something refers to, which are usually few. */
+  private findNamed(linked: readonly Form[], requiredIds: readonly string[]): Map<string, Form> {
+    const named = new Map(requiredIds.map((id) => [id, NONE]))
+    for (const form of linked) for (const id of this.candidate(form).depends_on) named.set(id, NONE)
+    for (let form = 0; named.size > 0 && form < this.candidates.length; form++) {
+      if (named.has(this.id(form))) named.set(this.id(form), form)
+    }
+    return named
+  }
+
+  private dependencyLinks(linked: readonly Form[], named: Map<string, Form>): number[] {
+    const links: number[] = []
+    for (const form of linked) {
+      const ids = this.candidate(form).depends_on
+      for (const id of ids.length > 1 ? ids.toSorted() : ids) {
+        const need = named.get(id) ?? NONE
+        if (need !== NONE) links.push(form, need)
+        else {
+          this.absent.set(form, id)
+          this.blocker.set(form, form)
+        }
+      }
+    }
+    return links
+  }
+
+  private groupLinks(linked: readonly Form[]): number[] {
+    const groups = new Map<string, number>()
+    const pairs: number[] = []
+    for (const form of linked) {
+      const group = groupOf(this.candidate(form))
+      if (group !== null) pairs.push(numberOf(groups, group), form)
+    }
+    const members = new Lists(groups.size, pairs)
+    const links: number[] = []
+    for (let group = 0; group < groups.size; group++) {
+      const size = members.size(group)
+      // A ring of two is the same in either order.
+      if (size > 2) members.sort(group, (a, b) => this.compareForms(a, b))
+      for (let at = 0; at < size; at++) links.push(members.item(group, at), members.item(group, (at + 1) % size))
+    }
+    return links
+  }
 }

@@ -1,4 +1,5 @@
-import { byId, type Content, type Form, ruleOutPath } from "./pool.ts"
+import { type Content, type Form, NONE, type Pool } from "./pool.ts"
+import { Trial } from "./trial.ts"
 
 /** Steps that all hard parts of one input share, and that each part has for every form and link in it. */
 const SHARED_STEPS = 2_000_000
@@ -19,85 +20,30 @@ interface Part {
   links: number
 }
 
-/** Forms taken on trial. The pool is as it was once they are undone. */
-class Trial {
-  readonly taken: Form[] = []
-  cost = 0
-  steps = 0
-  readonly banned = new Set<Form>()
-  /** What each must-have content costs at least, and the sum over those that are still open. */
-  readonly least = new Map<Content, number>()
-  leastOpen = 0
-
-  /** Takes a form and all it needs, or nothing. */
-  take(root: Form): boolean {
-    const start = this.taken.length
-    let possible = this.takeOne(root, null)
-    for (let at = start; possible && at < this.taken.length; at++) {
-      const form = this.taken[at] as Form
-      possible = form.needs.every((need) => this.takeOne(need, form))
-    }
-    if (!possible) this.undo(start)
-    return possible
-  }
-
-  private takeOne(form: Form, via: Form | null): boolean {
-    this.steps++
-    if (form.content.chosen) return form.admitted
-    form.via = via
-    if (form.blocker !== null) ruleOutPath(form)
-    if (!this.allows(form)) return false
-    form.content.chosen = form
-    this.taken.push(form)
-    this.cost += form.cost
-    this.leastOpen -= this.least.get(form.content) ?? 0
-    return true
-  }
-
-  allows(form: Form): boolean {
-    return form.content.chosen ? form.admitted : form.blocker === null && !this.banned.has(form)
-  }
-
-  undo(length: number): void {
-    while (this.taken.length > length) {
-      const form = this.taken.pop() as Form
-      form.content.chosen = null
-      this.cost -= form.cost
-      this.leastOpen += this.least.get(form.content) ?? 0
-    }
-  }
-}
-
 /** The forms that may stand for a must-have content. */
-function options(content: Content): Form[] {
-  const pinned = content.forms.filter((form) => form.pinned)
+function options(pool: Pool, content: Content): Form[] {
+  const forms = pool.forms.get(content)
+  const pinned = forms.filter((form) => pool.pinned.has(form))
   if (pinned.length > 0) return pinned.length === 1 ? pinned : []
-  return content.forms.filter((form) => form.blocker === null)
+  return forms.filter((form) => pool.blocker.get(form) === NONE)
 }
 
-/** Every must-have content in its first possible form, if those go together and fit. Forms are sorted richest first. */
-export function richestCore(mustHave: readonly Content[], budget: number): Form[] | null {
-  const trial = new Trial()
-  const forms = mustHave.flatMap((content) => options(content)[0] ?? [])
-  const fits = forms.length === mustHave.length && forms.every((form) => trial.take(form)) && trial.cost <= budget
-  trial.undo(0)
-  return fits ? forms : null
+/** Every must-have content in its richest form, if those go together and fit. The contents have been surveyed. */
+export function richestCore(pool: Pool, mustHave: readonly Content[], budget: number): Form[] | null {
+  if (mustHave.length === 0) return []
+  const trial = new Trial(pool)
+  const forms = mustHave.map((content) => options(pool, content)[0] ?? NONE)
+  return forms.every((form) => form !== NONE && trial.take(form) && trial.cost <= budget) ? forms : null
 }
 
 /** The cheapest core. The search never looks at the budget, so more budget cannot make it fail. */
-export function cheapestCore(mustHave: readonly Content[]): Core {
-  const trial = new Trial()
-  const core = searchCore(mustHave, trial)
-  trial.undo(0)
-  return core
-}
-
-function searchCore(mustHave: readonly Content[], trial: Trial): Core {
+export function cheapestCore(pool: Pool, mustHave: readonly Content[]): Core {
+  const trial = new Trial(pool)
   const impossible = { forms: null, cost: Infinity, lowerBound: Infinity }
   if (!mustHave.every((content) => takeUnavoidable(content, trial))) return impossible
-  const forms = mustHave.flatMap((content) => content.chosen ?? [])
+  const forms = mustHave.map((content) => trial.chosen.get(content)).filter((form) => form !== NONE)
   const core = { cost: trial.cost, lowerBound: trial.cost }
-  const { parts, needed } = split(mustHave.filter((content) => !content.chosen))
+  const { parts, needed } = split(mustHave, trial)
   let shared = SHARED_STEPS
   for (const part of parts) {
     const own = part.links * STEPS_PER_LINK
@@ -114,25 +60,27 @@ function searchCore(mustHave: readonly Content[], trial: Trial): Core {
 
 /** Takes a content's only form, or else what all of its forms need. */
 function takeUnavoidable(content: Content, trial: Trial): boolean {
-  const [first, ...others] = options(content)
-  if (!first) return false
+  const [first, ...others] = options(trial.pool, content)
+  if (first === undefined) return false
   if (others.length === 0) return trial.take(first)
-  let common = first.needs
+  let common = trial.pool.needs.get(first)
   for (const other of others) {
     if (common.length === 0) break
-    const needs = new Set(other.needs)
+    const needs = new Set(trial.pool.needs.get(other))
     common = common.filter((need) => needs.has(need))
   }
   return common.every((need) => trial.take(need))
 }
 
 /** Splits the open contents into parts, and finds the contents that some form needs. */
-function split(open: readonly Content[]): { parts: Part[]; needed: Set<Content> } {
+function split(mustHave: readonly Content[], { pool, chosen }: Trial): { parts: Part[]; needed: Set<Content> } {
+  const open = mustHave.filter((content) => chosen.get(content) === NONE)
   const neighbours = new Map<Content, Content[]>(open.map((content) => [content, []]))
   const needed = new Set<Content>()
   for (const [content, own] of neighbours) {
-    for (const { content: other } of content.forms.flatMap((form) => form.needs)) {
-      if (other.chosen) continue
+    for (const need of pool.forms.get(content).flatMap((form) => pool.needs.get(form))) {
+      const other = pool.content.get(need)
+      if (chosen.get(other) !== NONE) continue
       needed.add(other)
       own.push(other)
       if (!neighbours.get(other)?.push(content)) neighbours.set(other, [content])
@@ -146,9 +94,10 @@ function split(open: readonly Content[]): { parts: Part[]; needed: Set<Content> 
     const part: Part = { contents: [], links: 0 }
     for (const content of reached) {
       if (unplaced.delete(content)) part.contents.push(content)
-      for (const form of content.forms) part.links += 1 + form.needs.length
+      for (const form of pool.forms.get(content)) part.links += 1 + pool.needs.size(form)
       for (const other of neighbours.get(content) ?? []) reached.add(other)
     }
+    part.contents.sort((a, b) => pool.compareContents(a, b))
     parts.push(part)
   }
   return { parts, needed }
@@ -159,11 +108,14 @@ function split(open: readonly Content[]): { parts: Part[]; needed: Set<Content> 
  * because once a shared dependency is settled, the forms that share it need no branches of their own.
  */
 function searchPart(contents: readonly Content[], needed: Set<Content>, trial: Trial, limit: number): Core {
-  const choices = contents.map((content) => content.forms.toSorted((a, b) => a.cost - b.cost || byId(a, b)))
+  const { pool, chosen } = trial
+  const cheapestFirst = (a: Form, b: Form): number => pool.cost.get(a) - pool.cost.get(b) || pool.compareForms(a, b)
+  const choices = contents.map((content) => pool.forms.get(content).sort(cheapestFirst))
   const start = { length: trial.taken.length, cost: trial.cost }
   trial.leastOpen = 0
   for (const [at, content] of contents.entries()) {
-    const least = choices[at]?.find((form) => trial.allows(form))?.cost ?? 0
+    const cheapest = choices[at]?.find((form) => trial.allows(form))
+    const least = cheapest === undefined ? 0 : pool.cost.get(cheapest)
     trial.least.set(content, least)
     trial.leastOpen += least
   }
@@ -173,21 +125,26 @@ function searchPart(contents: readonly Content[], needed: Set<Content>, trial: T
 
   const advance = (): boolean => {
     if (trial.cost - start.cost + trial.leastOpen >= best.cost) return false
-    for (; contents[at]?.chosen; at++) trial.steps++
+    for (; at < contents.length && chosen.get(contents[at] as Content) !== NONE; at++) trial.steps++
     if (at === contents.length) {
-      best.forms = contents.map((content) => content.chosen as Form)
+      best.forms = contents.map((content) => chosen.get(content))
       best.cost = trial.cost - start.cost
       trial.steps += contents.length
       return false
     }
     const form = choices[at]?.find((choice) => {
-      trial.steps += 1 + choice.needs.length
-      return trial.allows(choice) && choice.needs.every((need) => trial.allows(need))
+      trial.steps += 1 + pool.needs.size(choice)
+      return trial.allows(choice) && pool.needs.get(choice).every((need) => trial.allows(need))
     })
-    if (!form) return false
-    const pivot = form.needs.find((need) => !need.admitted) ?? form
+    if (form === undefined) return false
+    const pivot = pool.needs.get(form).find((need) => !trial.holds(need)) ?? form
     // The cheapest form, with nothing more to bring and in nobody's way, cannot be bettered.
-    branches.push({ pivot, at, length: trial.taken.length, last: pivot === form && !needed.has(form.content) })
+    branches.push({
+      pivot,
+      at,
+      length: trial.taken.length,
+      last: pivot === form && !needed.has(pool.content.get(form)),
+    })
     return trial.take(pivot)
   }
 

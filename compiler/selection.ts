@@ -1,62 +1,115 @@
-import { byId, type Content, type Form, ruleOutPath } from "./pool.ts"
+import { type Column, integers, reals } from "./columns.ts"
+import { type Content, type Form, NONE, type Pool } from "./pool.ts"
 
 export type Outcome = "admitted" | "blocked" | "too_dear"
 
 /** Whether a form may take the place of another form of its content. */
 export type MayReplace = (present: Form, form: Form) => boolean
 
+/** Whether a content is in the bundle for its own sake, or could not earn a place. Until its turn it is neither. */
+export const STANDING = { wanted: 1, unearned: 2 }
+
 /** How many forms of a closure are priced to decide an order. Admission prices them all. */
 const SURVEY_LIMIT = 16
 
-function richestFirst(a: Form, b: Form): number {
-  return b.candidate.form_rank - a.candidate.form_rank || a.price - b.price || byId(a, b)
-}
-
 /** A bundle in the making. After every step it is closed under dependencies and groups, and within the budget. */
 export class Selection {
+  readonly pool: Pool
   /** Tokens left. */
   room: number
-  /** Every admission in turn, with the form that brought it. Some have since been replaced. */
-  readonly history: { form: Form; via: Form | null }[] = []
-  private readonly coverage = new Map<string, number>()
+  /** Every admission in turn. Some have since been replaced. */
+  readonly history: Form[] = []
+
+  // For each content:
+  readonly chosen: Column
+  readonly standing: Column
+  private readonly contentWalk: Column
+
+  // For each form:
+  /** Its cost with what it would bring along, as last worked out. */
+  readonly price: Column
+  /** The form that stood in its way when it was last tried. */
+  readonly obstacle: Column
+  /** The form through which the latest walk reached it. Walks stop at admitted forms, so theirs is what brought them. */
+  readonly via: Column
+  /** How many admitted forms need it. */
+  private readonly holders: Column
+  private readonly formWalk: Column
+  private readonly tooDearIn: Column
+
+  private readonly coverage: Column
+  /** The number of the latest walk, with which it stamps the forms and contents that it reaches. */
   private walk = 0
   /** What is too dear stays so until something is given back, which starts a new era. */
   private era = 1
 
-  constructor(budget: number) {
+  constructor(pool: Pool, budget: number) {
+    const [forms, contents] = [pool.candidates.length, pool.identities.length]
+    this.pool = pool
     this.room = budget
+    this.chosen = integers(contents, NONE)
+    this.standing = integers(contents)
+    this.contentWalk = integers(contents)
+    this.price = reals(forms)
+    this.obstacle = integers(forms, NONE)
+    this.via = integers(forms, NONE)
+    this.holders = integers(forms)
+    this.formWalk = integers(forms)
+    this.tooDearIn = integers(forms)
+    this.coverage = integers(pool.keyCount)
   }
 
-  covers(key: string): boolean {
-    return (this.coverage.get(key) ?? 0) > 0
+  /** The admitted form of this form's content, if any. */
+  present(form: Form): Form {
+    return this.chosen.get(this.pool.content.get(form))
+  }
+
+  holds(form: Form): boolean {
+    return this.present(form) === form
+  }
+
+  covers(key: number): boolean {
+    return this.coverage.get(key) > 0
   }
 
   /** Prices a content's forms against what is admitted, and sorts them richest first. */
   survey(content: Content): void {
-    for (const form of content.forms) {
-      if (form.needs.length === 0) continue
-      const reached = [form]
-      form.price = 0
-      for (const next of reached) {
-        form.price += next.cost
-        for (const need of next.needs) {
-          if (reached.length === SURVEY_LIMIT) break
-          if (!need.admitted && !reached.includes(need)) reached.push(need)
-        }
+    const { forms } = this.pool
+    for (let at = 0; at < forms.size(content); at++) this.estimate(forms.item(content, at))
+    forms.sort(content, this.richestFirst)
+  }
+
+  private readonly richestFirst = (a: Form, b: Form): number =>
+    this.pool.rank.get(b) - this.pool.rank.get(a) ||
+    this.price.get(a) - this.price.get(b) ||
+    this.pool.compareForms(a, b)
+
+  private estimate(form: Form): void {
+    const { cost, needs } = this.pool
+    this.price.set(form, cost.get(form))
+    if (needs.size(form) === 0) return
+    const reached = [form]
+    for (const next of reached) {
+      for (let at = 0; at < needs.size(next) && reached.length < SURVEY_LIMIT; at++) {
+        const need = needs.item(next, at)
+        if (this.holds(need) || reached.includes(need)) continue
+        reached.push(need)
+        this.price.add(form, cost.get(need))
       }
     }
-    if (content.forms.length > 1) content.forms.sort(richestFirst)
   }
 
   /** Admits a form with all that it needs, or changes nothing. */
   admit(form: Form, mayReplace: MayReplace): Outcome {
-    form.obstacle = form.blocker
-    if (form.blocker !== null) return "blocked"
-    if (form.needs.length > 0 || form.content.chosen)
-      return form.admitted ? "admitted" : this.exchange(form, mayReplace)
-    form.price = form.cost
-    if (form.cost > this.room) return "too_dear"
-    this.add(form, null)
+    const { blocker, cost, needs } = this.pool
+    if (this.holds(form)) return "admitted"
+    this.via.set(form, NONE)
+    this.obstacle.set(form, blocker.get(form))
+    if (blocker.get(form) !== NONE) return "blocked"
+    if (needs.size(form) > 0 || this.present(form) !== NONE) return this.exchange(form, mayReplace)
+    this.price.set(form, cost.get(form))
+    if (cost.get(form) > this.room) return "too_dear"
+    this.add(form)
     return "admitted"
   }
 
@@ -66,47 +119,37 @@ export class Selection {
     const leaving = this.displaced(root, arriving)
     if (!leaving) return "blocked"
     let price = 0
-    for (const form of arriving) price += form.cost
-    for (const form of leaving) price -= form.cost
-    if (price > this.room) {
-      this.markTooDear(arriving)
-      return "too_dear"
-    }
+    for (const form of arriving) price += this.pool.cost.get(form)
+    for (const form of leaving) price -= this.pool.cost.get(form)
+    if (price > this.room) return this.tooDear(arriving, NONE)
     if (price < 0) this.era++
-    for (const form of leaving) this.remove(form)
-    for (const form of arriving) this.add(form, form.via)
+    for (const form of leaving) this.account(form, -1)
+    for (const form of arriving) this.add(form)
     return "admitted"
   }
 
   /** The forms that `root` would bring, depth first, or why it cannot come. */
   private closure(root: Form, mayReplace: MayReplace): Form[] | Outcome {
+    const { pool } = this
     const walk = ++this.walk
     // A form that leaves may free its dependencies, and so pay for what was too dear.
-    const mayFreeMore = (root.content.chosen?.needs.length ?? 0) > 0
+    const mayFreeMore = this.present(root) !== NONE && pool.needs.size(this.present(root)) > 0
     const arriving: Form[] = []
     const stack = [root]
-    root.via = null
-    for (let form = stack.pop(); form; form = stack.pop()) {
-      if (form.walk === walk) continue
-      const rival = form.content.chosen
-      if (form.blocker !== null) ruleOutPath(form)
-      if (
-        form.blocker !== null ||
-        form.content.walk === walk ||
-        (rival && (rival.pinned || !mayReplace(rival, form)))
-      ) {
-        root.obstacle = form.blocker ?? (form === root && rival ? rival.id : form.id)
-        return "blocked"
-      }
-      if (form !== root && form.tooDearIn === this.era && !mayFreeMore) {
-        this.markTooDear(arriving, form)
-        return "too_dear"
-      }
-      form.walk = form.content.walk = walk
+    for (let form = stack.pop(); form !== undefined; form = stack.pop()) {
+      if (this.formWalk.get(form) === walk) continue
+      if (pool.rulesOut(form, this.via)) return this.blocked(root, pool.blocker.get(form))
+      const content = pool.content.get(form)
+      const rival = this.chosen.get(content)
+      const rivalStays = rival !== NONE && (pool.pinned.has(rival) || !mayReplace(rival, form))
+      if (rivalStays || this.contentWalk.get(content) === walk) return this.blocked(root, form === root ? rival : form)
+      if (form !== root && this.tooDearIn.get(form) === this.era && !mayFreeMore) return this.tooDear(arriving, form)
+      this.formWalk.set(form, walk)
+      this.contentWalk.set(content, walk)
       arriving.push(form)
-      for (const need of form.needs) {
-        if (need.admitted || need.walk === walk) continue
-        need.via = form
+      for (const need of pool.needs.get(form)) {
+        if (this.holds(need) || this.formWalk.get(need) === walk) continue
+        this.via.set(need, form)
         stack.push(need)
       }
     }
@@ -114,60 +157,69 @@ export class Selection {
   }
 
   /** The forms that would leave: those replaced, and what only they need. Null if a replaced one has to stay. */
-  private displaced(root: Form, arriving: readonly Form[]): Iterable<Form> | null {
-    const replaced: Form[] = []
-    for (const { content } of arriving) if (content.chosen) replaced.push(content.chosen)
-    if (replaced.every((form) => form.holders === 0 && form.needs.length === 0)) {
-      if (arriving.every((form) => form.needs.every((need) => !this.isReplaced(need)))) return replaced
-    }
+  private displaced(root: Form, arriving: readonly Form[]): Form[] | null {
+    const { content, needs } = this.pool
+    const replaced = arriving.map((form) => this.present(form)).filter((form) => form !== NONE)
+    if (replaced.length === 0) return replaced
 
     // Counts the holders that each form would lose. Plain reference counts would keep a cycle alive.
-    const stillNeeded = new Set(arriving.flatMap((form) => form.needs))
+    const stillNeeded = new Set<Form>()
+    for (const form of arriving) for (const need of needs.get(form)) stillNeeded.add(need)
     const lost = new Map(replaced.map((form) => [form, 0]))
     for (const form of lost.keys()) {
-      for (const need of form.needs) {
-        if (lost.has(need) || !(need.content.wanted || stillNeeded.has(need))) lost.set(need, (lost.get(need) ?? 0) + 1)
+      for (const need of needs.get(form)) {
+        const mayLeave = this.standing.get(content.get(need)) !== STANDING.wanted && !stillNeeded.has(need)
+        if (mayLeave || lost.has(need)) lost.set(need, (lost.get(need) ?? 0) + 1)
       }
     }
-    const staying = new Set([...lost.keys()].filter((form) => stillNeeded.has(form) || lost.get(form) !== form.holders))
+    const doubtful = [...lost.keys()]
+    const staying = new Set(
+      doubtful.filter((form) => stillNeeded.has(form) || lost.get(form) !== this.holders.get(form)),
+    )
     for (const form of staying) {
-      if (this.isReplaced(form)) {
-        root.obstacle = form.id
+      if (this.contentWalk.get(content.get(form)) === this.walk) {
+        this.blocked(root, form)
         return null
       }
-      for (const need of form.needs) if (lost.has(need)) staying.add(need)
+      for (const need of needs.get(form)) if (lost.has(need)) staying.add(need)
     }
-    return [...lost.keys()].filter((form) => !staying.has(form))
+    return doubtful.filter((form) => !staying.has(form))
   }
 
-  private isReplaced(form: Form): boolean {
-    return form.admitted && form.content.walk === this.walk
+  private blocked(root: Form, obstacle: Form): Outcome {
+    this.obstacle.set(root, obstacle)
+    return "blocked"
   }
 
-  /** Prices each branch of a failed walk. Remembering the dear ones keeps a long chain from being walked per link. */
-  private markTooDear(arriving: readonly Form[], known?: Form): void {
-    for (const form of arriving) form.price = form.cost - (form.content.chosen?.cost ?? 0)
-    if (known?.via) known.via.price += known.price
+  /**
+   * Prices each branch of a failed walk, which may have stopped at a form `known` to be too dear. Remembering the dear
+   * branches keeps a long chain from being walked once for every link.
+   */
+  private tooDear(arriving: readonly Form[], known: Form): Outcome {
+    const { cost } = this.pool
+    for (const form of arriving) {
+      const rival = this.present(form)
+      this.price.set(form, cost.get(form) - (rival === NONE ? 0 : cost.get(rival)))
+    }
+    if (known !== NONE) this.price.add(this.via.get(known), this.price.get(known))
     for (const form of arriving.toReversed()) {
-      if (form.price > this.room) form.tooDearIn = this.era
-      if (form.via) form.via.price += form.price
+      if (this.price.get(form) > this.room) this.tooDearIn.set(form, this.era)
+      if (this.via.get(form) !== NONE) this.price.add(this.via.get(form), this.price.get(form))
     }
+    return "too_dear"
   }
 
-  private add(form: Form, via: Form | null): void {
-    form.content.chosen = form
-    this.history.push({ form, via })
+  private add(form: Form): void {
+    this.history.push(form)
     this.account(form, 1)
   }
 
-  private remove(form: Form): void {
-    form.content.chosen = null
-    this.account(form, -1)
-  }
-
-  private account(form: Form, sign: number): void {
-    this.room -= sign * form.cost
-    for (const need of form.needs) need.holders += sign
-    for (const key of form.content.keys) this.coverage.set(key, (this.coverage.get(key) ?? 0) + sign)
+  private account(form: Form, sign: 1 | -1): void {
+    const { cost, keys, needs } = this.pool
+    const content = this.pool.content.get(form)
+    this.chosen.set(content, sign > 0 ? form : NONE)
+    this.room -= sign * cost.get(form)
+    for (const need of needs.get(form)) this.holders.add(need, sign)
+    for (const key of keys.get(content)) this.coverage.add(key, sign)
   }
 }

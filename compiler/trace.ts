@@ -1,78 +1,96 @@
+import { integers } from "./columns.ts"
 import { labelTokens } from "./label.ts"
-import { byId, type Content, type Form, LEVEL } from "./pool.ts"
-import type { Selection } from "./selection.ts"
-import type { TraceEntry, TraceReason } from "./types.ts"
+import { type Content, compareText, type Form, gateOf, LEVEL, NONE, type Pool } from "./pool.ts"
+import { type Selection, STANDING } from "./selection.ts"
+import type { Candidate, TraceEntry, TraceReason } from "./types.ts"
 
-function rejected(form: Form, reason: TraceReason, detail: string | null, cost: number, room: number): TraceEntry {
+function newEntry(candidate: Candidate, reason: TraceReason, cost: number, room: number): TraceEntry {
   return {
-    id: form.id,
+    id: candidate.candidate_id,
     decision: "rejected",
     reason,
-    detail,
+    detail: null,
     cost,
-    token_source: form.candidate.token_source,
+    token_source: candidate.token_source,
     pulled_in_by: null,
     budget_before: room,
     budget_after: room,
   }
 }
 
-function gateDetail({ gate, candidate }: Form): string | null {
+function gateDetail(gate: TraceReason, candidate: Candidate): string | null {
   if (gate === "scope_ineligible") return candidate.scope_reason || null
   if (gate === "freshness_ineligible") return candidate.freshness_reason || null
   if (gate === "authority_ineligible") return candidate.authority_reason || null
   return `rank ${candidate.form_rank} is below the floor of ${candidate.min_rank}`
 }
 
-function whyRejected(form: Form, room: number): TraceEntry {
-  const { chosen, earns } = form.content
-  if (form.gate) return rejected(form, form.gate, gateDetail(form), form.cost, room)
-  if (chosen) return rejected(form, "alternative_selected", chosen.id, form.cost, room)
-  if (!earns) return rejected(form, "below_threshold", null, form.cost, room)
-  if (form.obstacle !== null) return rejected(form, "dependency_blocked", form.obstacle, form.cost, room)
-  return rejected(form, "budget", null, form.price, room)
+function rejected(pool: Pool, form: Form, reason: TraceReason, other: Form, cost: number, room: number): TraceEntry {
+  const candidate = pool.candidate(form)
+  const gate = gateOf(candidate)
+  const entry = newEntry(candidate, gate ?? reason, gate ? candidate.token_count + labelTokens(candidate) : cost, room)
+  if (gate) entry.detail = gateDetail(gate, candidate)
+  else if (other !== NONE) entry.detail = pool.absent.get(other) ?? pool.id(other)
+  return entry
+}
+
+function whyRejected(selection: Selection, form: Form): TraceEntry {
+  const { pool, room } = selection
+  const [present, obstacle, cost] = [selection.present(form), selection.obstacle.get(form), pool.cost.get(form)]
+  const unearned = selection.standing.get(pool.content.get(form)) === STANDING.unearned
+  if (present !== NONE) return rejected(pool, form, "alternative_selected", present, cost, room)
+  if (unearned) return rejected(pool, form, "below_threshold", NONE, cost, room)
+  if (obstacle !== NONE) return rejected(pool, form, "dependency_blocked", obstacle, cost, room)
+  return rejected(pool, form, "budget", NONE, selection.price.get(form), room)
 }
 
 /** The admitted in the order they came, as a running account. Then the rest, against what was left in the end. */
 export function bundleTrace(turns: readonly Content[], selection: Selection, budget: number): TraceEntry[] {
-  // A form can leave and come back, and what brought it can leave without it.
-  const arrivals = new Map<Form, Form | null>()
-  const holders = new Map<Form, Form>()
-  for (const { form, via } of selection.history) {
-    if (!form.admitted) continue
-    arrivals.set(form, via)
-    for (const need of form.needs) if (need !== form && !holders.has(need)) holders.set(need, form)
+  const { pool } = selection
+  const size = pool.candidates.length
+  const [place, holder, left] = [integers(size, NONE), integers(size, NONE), [budget]]
+  let next = 0
+  for (const form of selection.history) {
+    if (!selection.holds(form) || place.get(form) !== NONE) continue
+    left.push((left[next] as number) - pool.cost.get(form))
+    place.set(form, next++)
+    for (const need of pool.needs.get(form)) if (need !== form && holder.get(need) === NONE) holder.set(need, form)
+  }
+  for (const content of turns) {
+    for (let at = 0; at < pool.forms.size(content); at++) {
+      const form = pool.forms.item(content, at)
+      if (place.get(form) === NONE) place.set(form, next++)
+    }
   }
 
-  const trace: TraceEntry[] = []
-  let room = budget
-  for (const [form, via] of arrivals) {
-    const holder = via && !via.admitted ? holders.get(form) : via
-    const optional = holder || !form.content.wanted ? "pulled_in" : "earned"
-    trace.push({
-      id: form.id,
-      decision: "admitted",
-      reason: form.content.level <= LEVEL.REQUIRED ? "required" : optional,
-      detail: null,
-      cost: form.cost,
-      token_source: form.candidate.token_source,
-      pulled_in_by: holder?.id ?? null,
-      budget_before: room,
-      budget_after: room - form.cost,
-    })
-    room -= form.cost
+  const whyAdmitted = (form: Form): TraceEntry => {
+    const content = pool.content.get(form)
+    const via = selection.via.get(form)
+    // What brought a form can leave without it, when another needs it too.
+    const puller = via === NONE || selection.holds(via) ? via : holder.get(form)
+    const optional = puller === NONE ? "earned" : "pulled_in"
+    const reason = pool.level.get(content) <= LEVEL.REQUIRED ? "required" : optional
+    const entry = newEntry(pool.candidate(form), reason, pool.cost.get(form), left[place.get(form)] as number)
+    entry.decision = "admitted"
+    entry.budget_after -= entry.cost
+    if (puller !== NONE) entry.pulled_in_by = pool.id(puller)
+    return entry
   }
-  for (const content of turns) for (const form of content.forms) if (!form.admitted) trace.push(whyRejected(form, room))
+
+  // Filled in the order of the input, which is the order in which candidates lie in memory.
+  const trace = new Array<TraceEntry>(size)
+  for (let form = 0; form < size; form++) {
+    trace[place.get(form)] = selection.holds(form) ? whyAdmitted(form) : whyRejected(selection, form)
+  }
   return trace
 }
 
 /** Nothing is admitted. Forms with a fault of their own say so, and the others share the refusal. */
-export function refusalTrace(contents: readonly Content[], budget: number): TraceEntry[] {
-  const entry = (form: Form): TraceEntry => {
-    const cost = form.candidate.token_count + labelTokens(form.candidate)
-    if (form.gate) return rejected(form, form.gate, gateDetail(form), cost, budget)
-    const obstacle = form.blocker ?? form.obstacle
-    return rejected(form, obstacle === null ? "refused" : "dependency_blocked", obstacle, cost, budget)
-  }
-  return contents.flatMap((content) => content.forms.map(entry)).sort(byId)
+export function refusalTrace({ pool, obstacle }: Selection, budget: number): TraceEntry[] {
+  const entries = pool.candidates.map((candidate, form) => {
+    const other = pool.blocker.get(form) === NONE ? obstacle.get(form) : pool.blocker.get(form)
+    const cost = candidate.token_count + labelTokens(candidate)
+    return rejected(pool, form, other === NONE ? "refused" : "dependency_blocked", other, cost, budget)
+  })
+  return entries.sort((a, b) => compareText(a.id, b.id))
 }

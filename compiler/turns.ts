@@ -1,0 +1,54 @@
+import { integers, reals } from "./columns.ts"
+import { type Content, NONE } from "./pool.ts"
+import type { Selection } from "./selection.ts"
+
+/**
+ * The order in which the contents of one class are tried: most relevance per token first, unless taking the most
+ * relevant first would bring in more relevance in all. Each is priced by its richest form.
+ */
+export function inTurn(contents: readonly Content[], selection: Selection, threshold: number): Content[] {
+  const { pool } = selection
+  const { relevance, forms, keys } = pool
+  const size = pool.identities.length
+  const [price, value, newKeys] = [reals(size), reals(size), integers(size)]
+  for (const content of contents) {
+    selection.survey(content)
+    price.set(content, Infinity)
+    for (let at = forms.size(content) - 1; at >= 0; at--) {
+      const form = forms.item(content, at)
+      if (pool.blocker.get(form) === NONE) price.set(content, selection.price.get(form))
+    }
+    // Content under the threshold goes behind all the rest, which may yet cover its keys.
+    const own = relevance.get(content)
+    value.set(content, own < threshold ? own - 2 : own / price.get(content))
+  }
+
+  const byRelevance = (a: Content, b: Content): number =>
+    Math.sign(relevance.get(b) - relevance.get(a)) ||
+    newKeys.get(b) - newKeys.get(a) ||
+    price.get(a) - price.get(b) ||
+    pool.compareContents(a, b)
+  const byValue = (a: Content, b: Content): number => Math.sign(value.get(b) - value.get(a)) || byRelevance(a, b)
+
+  const claimed = new Set<number>()
+  for (const content of contents.filter((one) => keys.size(one) > 0).sort(byValue)) {
+    const before = claimed.size
+    for (const key of keys.get(content)) if (!selection.covers(key)) claimed.add(key)
+    newKeys.set(content, claimed.size - before)
+  }
+
+  const worth = (turns: readonly Content[]): number => {
+    let room = selection.room
+    let total = 0
+    for (const content of turns) {
+      if (price.get(content) > room || value.get(content) < 0) continue
+      room -= price.get(content)
+      total += relevance.get(content)
+    }
+    return total
+  }
+  const densest = contents.toSorted(byValue)
+  const best = densest.toSorted(byRelevance)
+  // The margin keeps rounding from deciding between two orders that bring in the same.
+  return worth(best) > worth(densest) + 1e-6 ? best : densest
+}
