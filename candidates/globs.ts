@@ -11,6 +11,7 @@ export function globFault(glob: string): string | undefined {
     return "leaves the worktree. Start it from the root"
   if (count(/\{/g) !== count(/\}/g)) return "has an unmatched brace. Close it"
   if (/^["']|["']$/.test(glob)) return "has an unmatched quote. Close it"
+  if (/;|[^,\s]\s+!?\*/.test(glob)) return "looks like several. Part them with commas"
   // Each further wildcard multiplies the time that a failing match can take.
   const crowded = glob.split(/[/,]/).some((part) => count(/\*+|\+\(/g, part) > 4)
   if (crowded || count(/\*\*/g) > 6) return "has too many wildcards. Split it into several"
@@ -32,7 +33,7 @@ function combine(patterns: readonly string[], compile: (pattern: string) => Matc
  */
 export function pathMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
   return combine(globs, (written) => {
-    const slashed = written.replace(/\\(?![()[\]{}])/g, "/")
+    const slashed = written.replace(/\\(?![()[\]{}])/g, "/").replace(/, +/g, ",")
     const bare = slashed.replace(/^\.?\/+|^\.$/, "").replace(/\/$/, "") || "**"
     const glob = rooted || slashed.slice(0, -1).includes("/") ? bare : `**/${bare}`
     const literals = /[{(|[\\]/.test(glob) ? outerLiterals(glob) : glob.split(/[*?/]+/)

@@ -18,6 +18,8 @@ export interface Document {
 }
 
 const MAX_HEADER_LENGTH = 64 * 1024
+const NO_ALIASES = "YAML anchors and aliases are refused, since they can grow without bound. Write the value out."
+const PROSE_KEYS = ["description", "summary", "title", "name"]
 const OPENING = /^\s*-{3,}[ \t]*\n/
 const CLOSING = /^[ \t]?(?:-{3,}|\.{3})[ \t]*$/m
 const KEY = /^["']?([\p{L}_$][\p{L}\p{N}_$. -]*)["']?:(.*)$/su
@@ -96,14 +98,27 @@ function readFields(lines: string[], firstLine: number): Map<string, Field> {
   const fields = new Map<string, Field>()
   for (const { key, line, rest, more } of entries) {
     if (fields.has(plainKey(key))) throw new Fault(`\`${oneLine(key)}\` is given twice. Keep one.`, line)
-    fields.set(plainKey(key), { key, line, value: readValue(rest, more, line) })
+    const read = PROSE_KEYS.includes(plainKey(key)) ? readProse : readValue
+    fields.set(plainKey(key), { key, line, value: read(rest, more, line) })
   }
   return fields
 }
 
+/** Prose decides no scope, so where YAML makes no text of it, it stands as it was written. */
+function readProse(rest: string, more: string[], line: number): Value {
+  const written = [rest, ...more.map((text) => text.trim())].join("\n").trim()
+  try {
+    const value = readValue(rest, more, line)
+    return value === null || typeof value === "string" ? value : written
+  } catch (error) {
+    if ((error as Error).message === NO_ALIASES) throw error
+    return written
+  }
+}
+
 function readValue(rest: string, more: string[], line: number): Value {
   const below = more.filter((text) => !isBlank(text)).map((text) => text.trim())
-  if (/^&\w/.test(rest)) throw aliasFault(line)
+  if (/^&\w/.test(rest)) throw new Fault(NO_ALIASES, line)
   const inline = below.length === 0 ? (readScalar(rest) ?? readInlineList(rest)) : undefined
   if (inline !== undefined) return inline === "" || /^(?:null|~)$/i.test(rest) ? null : inline
   if (isBlank(rest) && below.every((text) => text.startsWith("-"))) {
@@ -146,13 +161,6 @@ export function splitCommas(text: string): string[] {
   return parts.map((part) => part.trim()).filter(Boolean)
 }
 
-function aliasFault(line: number): Fault {
-  return new Fault(
-    "YAML anchors and aliases are refused, since they can grow without bound. Write the value out.",
-    line,
-  )
-}
-
 function readYaml(entry: string, line: number): Value {
   // Few headers get this far, and loading the parser takes longer than reading five hundred plain ones.
   const yaml: typeof import("yaml") = createRequire(import.meta.url)("yaml")
@@ -166,7 +174,7 @@ function readYaml(entry: string, line: number): Value {
     // An unquoted glob such as `*.ts` looks like an alias, but names no anchor.
     Alias: (_, alias) => new yaml.Scalar(`*${alias.source}`),
     Value: (_, node) => {
-      if (node.anchor) throw aliasFault(line)
+      if (node.anchor) throw new Fault(NO_ALIASES, line)
     },
   })
   return document.toJS().key

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs"
-import { posix } from "node:path"
+import { isAbsolute, posix } from "node:path"
 import { host } from "./dialects/index.ts"
 import type { Forms } from "./forms.ts"
 import { type Item, readItem } from "./item.ts"
@@ -45,7 +45,9 @@ export class Library {
     // The order in which folders were touched must not decide anything.
     nested.sort((a, b) => ((a[0]?.base ?? "") < (b[0]?.base ?? "") ? -1 : 1))
     const shelves = [...this.#layers(loaded).map((shelf) => shelf().items), this.#root().items, ...nested]
-    const hostFiles = hostLoaded.map((path) => this.#hostFiles.get(path, () => watchHostFile(this.#worktree, path))())
+    const hostFiles = hostLoaded
+      .filter(isAbsolute)
+      .map((path) => this.#hostFiles.get(path, () => watchHostFile(this.#worktree, path))())
     const key = [loaded, ...shelves, ...hostFiles].map(idOf).join()
     return this.#stocks.get(key, () => this.#gather(loaded, shelves.flat(), hostFiles))
   }

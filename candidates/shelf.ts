@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync } from "node:fs"
-import { basename, join, sep } from "node:path"
+import { basename, dirname, join, sep } from "node:path"
 import { DIALECTS } from "./dialects/index.ts"
 import { waybill } from "./dialects/waybill.ts"
 import { beneath, confine, type Disk, readOpening, readText, type Stamp, unchanged, watched } from "./disk.ts"
@@ -102,6 +102,8 @@ function search(disk: Disk, root: string, place: Source, room: number): Find[] {
     try {
       if (kind !== "folder" && !wanted) return
       const real = linked ? confine(root, path) : path
+      // Moving the target's folder leaves the target's own times as they were.
+      if (linked && inner) disk.stamp(dirname(real))
       if (kind !== "folder") {
         refuseDisguise(root, path, real)
         finds.push({ source })

@@ -17,7 +17,7 @@ export const waybill: Dialect = {
   name: "waybill",
   places: [".waybill/context"],
   nested: true,
-  files: /\.(?:md|markdown)$/i,
+  files: /\.(?:mdc?|markdown)$/i,
   read(fields, { body }) {
     fields.refuseOthers(KEYS)
     const globs = fields.filled("paths")
@@ -49,13 +49,25 @@ export const waybill: Dialect = {
     return fields.get("transferred_from") ? transferred(rule, fields, body) : rule
   },
   salvage(text) {
-    const header = text.slice(0, 64 * 1024).split(/\S\n+-{3,}\s*\n\s*\n|```/, 1)[0] ?? ""
+    const header = likelyHeader(text)
     // Generous, since the very slip that broke the header may be in this line.
-    const marked = /^[ \t]*["']?requ\w*["']?[ \t]*[:=]?\s{0,20}["'[]?(?:req|man|tru|ye)/im.test(header)
+    const marked = /^[ \t]*["']?(?:requ\w*["']?[ \t]*[:=]|requirement )\s{0,20}["'[]?(?:req|mand|true|yes)/im.test(
+      header,
+    )
     const required = marked && !/^transferred.?from/im.test(header)
-    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(text.slice(0, 64 * 1024))?.[1]?.trim()
+    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(header)?.[1]?.trim()
     return { requirement: required ? "REQUIRED" : "PREFERRED", group }
   },
+}
+
+/** What lies between the first two rules of dashes. If the header is unclosed or unopened, the first paragraph. */
+function likelyHeader(text: string): string {
+  const opening = text.slice(0, 64 * 1024).split("```", 1)[0] ?? ""
+  const [before = "", inside = "", ...after] = opening.split(/^[ \t]*(?:[-+]{3,}|[–—]+)[ \t]*$/m)
+  const paragraph = (part: string): string => part.trim().split("\n\n", 1)[0] ?? ""
+  if (before.trim().split("\n").length > 20) return paragraph(before)
+  const second = after.length > 2 && after[0]?.trim() === "" ? after[1] : ""
+  return [paragraph(before), after.length > 0 ? inside : paragraph(inside), second].join("\n")
 }
 
 function readPriority(fields: Fields): number | undefined {
