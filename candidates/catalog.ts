@@ -5,6 +5,7 @@ import { type Facts, watchVerified } from "./judge.ts"
 import { Library } from "./library.ts"
 import { idOf, once, Recent } from "./recent.ts"
 import { watchSettings } from "./settings.ts"
+import { findMarkedFolders } from "./subfolders.ts"
 import { Task } from "./task.ts"
 import { openTokenCounter } from "./tokens.ts"
 import type { Catalog, Settings, View, World } from "./types.ts"
@@ -43,7 +44,7 @@ function openViewer(worktree: string, env: NodeJS.ProcessEnv): Viewer {
     const loaded = await settingsNow()
     const task = taskOf(world.paths)
     task.follow(world.paths)
-    const folders = everywhere ? new Set([...task.folders, ...library.allFolders()]) : task.folders
+    const folders = everywhere ? new Set([...task.folders, ...findMarkedFolders(worktree)]) : task.folders
     const stock = await library.stock(loaded, folders, world.hostLoaded)
     task.match(stock.items)
 

@@ -32,19 +32,24 @@ function combine(patterns: readonly string[], compile: (pattern: string) => Matc
  * depth unless `rooted` is set. One whose last part is a plain name also matches everything beneath that name.
  */
 export function pathMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
-  return combine(globs, (written) => {
-    const slashed = written.replace(/\\(?![()[\]{}])/g, "/").replace(/, +/g, ",")
+  const matches = combine(globs, (written) => {
+    const slashed = written
+      .normalize()
+      .replace(/\\(?![()[\]{}])/g, "/")
+      .replace(/, +/g, ",")
     const bare = slashed.replace(/^\.?\/+|^\.$/, "").replace(/\/$/, "") || "**"
     const glob = rooted || slashed.slice(0, -1).includes("/") ? bare : `**/${bare}`
     const literals = /[{(|[\\]/.test(glob) ? outerLiterals(glob) : glob.split(/[*?/]+/)
-    let matches: Matcher | undefined
+    let compiled: Matcher | undefined
     // Compiling is the dear part, and most patterns are ruled out by a word that the path lacks.
     return (path) => {
       for (const literal of literals) if (!path.includes(literal)) return false
-      matches ??= compilePath(glob, slashed.endsWith("/"))
-      return matches(path)
+      compiled ??= compilePath(glob, slashed.endsWith("/"))
+      return compiled(path)
     }
   })
+  // macOS may spell an accented name with combining marks.
+  return (path) => matches(path.normalize())
 }
 
 /** The words before the first group and after the last, which every match must hold. */

@@ -1,4 +1,3 @@
-import { readdirSync } from "node:fs"
 import { isAbsolute, posix } from "node:path"
 import { host } from "./dialects/index.ts"
 import type { Forms } from "./forms.ts"
@@ -8,7 +7,7 @@ import { findLinks } from "./links.ts"
 import { type HostFile, watchHostFile } from "./mirrors.ts"
 import { idOf, once, Recent } from "./recent.ts"
 import type { LoadedSettings } from "./settings.ts"
-import { layerShelf, MAX_FILES, mayHoldRules, type Shelf, worktreeShelf } from "./shelf.ts"
+import { layerShelf, MAX_FILES, type Shelf, worktreeShelf } from "./shelf.ts"
 import type { Stock } from "./view.ts"
 
 /** Gathers the items of the root, of the given subfolders and of the mounted layers. */
@@ -50,19 +49,6 @@ export class Library {
       .map((path) => this.#hostFiles.get(path, () => watchHostFile(this.#worktree, path))())
     const key = [loaded, ...shelves, ...hostFiles].map(idOf).join()
     return this.#stocks.get(key, () => this.#gather(loaded, shelves.flat(), hostFiles))
-  }
-
-  /** Every subfolder that could hold rules, nearest first, up to the limit on files. */
-  allFolders(): string[] {
-    const top = readdirSync(this.#worktree, { withFileTypes: true }).filter((entry) => entry.isDirectory())
-    const folders = top.flatMap(({ name }) => (mayHoldRules(name) ? `${name}/` : []))
-    for (const folder of folders) {
-      const shelf = folders.length < MAX_FILES ? this.#subfolder(folder) : undefined
-      for (const name of shelf?.foreign === false ? shelf.folders : []) {
-        if (mayHoldRules(name)) folders.push(`${folder}${name}/`)
-      }
-    }
-    return folders
   }
 
   #subfolder(folder: string): Shelf {

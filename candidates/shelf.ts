@@ -1,10 +1,11 @@
-import { lstatSync, readdirSync } from "node:fs"
+import { readdirSync } from "node:fs"
 import { basename, dirname, join, sep } from "node:path"
 import { DIALECTS } from "./dialects/index.ts"
 import { waybill } from "./dialects/waybill.ts"
 import { beneath, confine, type Disk, readOpening, readText, type Stamp, unchanged, watched } from "./disk.ts"
 import { Fault } from "./fault.ts"
 import { brokenItem, type Dialect, type Item, readItem, type Source } from "./item.ts"
+import { readMarks } from "./subfolders.ts"
 import type { Layer } from "./types.ts"
 import { realPath } from "./worktree.ts"
 
@@ -16,8 +17,6 @@ export interface Shelf {
   items: readonly Item[]
   /** The subfolder is another repository or somebody else's code, and so is all beneath it. */
   foreign: boolean
-  /** The names of its own subfolders. */
-  folders: readonly string[]
   entries: ReadonlyMap<string, Entry>
 }
 
@@ -36,29 +35,20 @@ interface Find {
   hidesItems?: boolean
 }
 
-const FOREIGN_MARKS = [".git", "pyvenv.cfg", "CACHEDIR.TAG"]
-
-/** Whether a subfolder of this name can hold rules of the project's own. */
-export function mayHoldRules(folder: string): boolean {
-  return folder !== "" && !folder.startsWith(".") && folder !== "node_modules" && folder !== "vendor"
-}
-
 /** `base` is a subfolder with a final slash, or empty for the root. */
 export function worktreeShelf(worktree: string, base: string, env: NodeJS.ProcessEnv): () => Shelf {
   return watched((disk, previous) => {
-    const { names, folders } = base
-      ? listSubfolder(disk, join(worktree, base.slice(0, -1)))
-      : { names: null, folders: [] }
-    const foreign = names !== null && (names.size === 0 || FOREIGN_MARKS.some((mark) => names.has(mark)))
+    const marks = base ? readMarks(disk, join(worktree, base.slice(0, -1))) : undefined
+    const foreign = marks === null
     const finds: Find[] = []
     for (const dialect of foreign ? [] : DIALECTS) {
       for (const place of dialect.places) {
-        if (names && !(dialect.nested && names.has(place.split("/")[0] ?? ""))) continue
+        if (marks && !(dialect.nested && marks.includes(place.split("/")[0] ?? ""))) continue
         const source = { name: base + place, file: join(worktree, base, place), base, layer: null, dialect }
         finds.push(...search(disk, worktree, source, MAX_FILES - finds.length))
       }
     }
-    return { ...shelve(disk, finds, previous, env), foreign, folders }
+    return { ...shelve(disk, finds, previous, env), foreign }
   })
 }
 
@@ -69,23 +59,8 @@ export function layerShelf(layer: Layer, env: NodeJS.ProcessEnv): () => Shelf {
       disk.stamp(layer.path)?.kind === "folder"
         ? search(disk, realPath(layer.path), source, MAX_FILES)
         : [{ source, fault: new Fault("The layer's folder is missing. Restore it, or mend `path` in your config.") }]
-    return { ...shelve(disk, finds, previous, env), foreign: false, folders: [] }
+    return { ...shelve(disk, finds, previous, env), foreign: false }
   })
-}
-
-function listSubfolder(disk: Disk, path: string): { names: Set<string>; folders: string[] } {
-  try {
-    // A link to a folder is not followed: its rules would be met twice, or lie outside.
-    if (disk.stamp(path)?.kind === "folder" && !lstatSync(path).isSymbolicLink()) {
-      const entries = readdirSync(path, { withFileTypes: true })
-      const folders = entries.filter((entry) => entry.isDirectory()).map((entry) => entry.name)
-      const marks = entries.map((entry) => entry.name).filter((name) => /^[.A-Z]|\.cfg$/.test(name))
-      return { names: new Set(["", ...marks]), folders }
-    }
-  } catch (error) {
-    disk.explain(error)
-  }
-  return { names: new Set(), folders: [] }
 }
 
 /** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */

@@ -1,7 +1,7 @@
 import { type Matcher, pathMatcher } from "./globs.ts"
 import type { Item } from "./item.ts"
 import { once, Recent } from "./recent.ts"
-import { mayHoldRules } from "./shelf.ts"
+import { foldersAbove } from "./subfolders.ts"
 import type { View } from "./types.ts"
 
 const matcherOf = once(({ globs, rooted, base }: Item): Matcher => {
@@ -26,12 +26,7 @@ export class Task {
     if (paths.size === this.#paths.length) return
     for (const path of [...paths].slice(this.#paths.length)) {
       this.#paths.push(path)
-      let folder = ""
-      for (const part of path.split("/").slice(0, -1)) {
-        if (!mayHoldRules(part)) break
-        folder += `${part}/`
-        this.folders.add(folder)
-      }
+      for (const folder of foldersAbove(path)) this.folders.add(folder)
     }
   }
 

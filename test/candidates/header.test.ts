@@ -104,7 +104,7 @@ test.each([
   ["/(app|pages)/api/**/*.(ts|js)", ["pages/api/a.js"], ["lib/api/a.js"]],
   ["app/(auth)/[id]/**", ["app/(auth)/[id]/page.tsx"], ["app/auth/[id]/page.tsx"]],
   ["**/*.js !**/dist/**", ["src/a.js"], ["web/dist/a.js"]],
-  ["*.{ts,js}", ["a.js"], ["a.go"]],
+  ["caf\u00e9/**", ["cafe\u0301/a.js"], ["cafe/a.js"]],
   ["!*.md", ["a.ts"], ["docs/a.md"]],
   ["c++/*.+(h|cc)", ["c++/a.cc"], ["c/a.cc"]],
 ])("matches %s", (globs, yes, no) => {
