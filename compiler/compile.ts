@@ -13,6 +13,8 @@ const DEFAULT_POLICY: Policy = {
   order_roles: ["instruction", "task", "state", "evidence", "support", "tool"],
 }
 
+const never = (): boolean => false
+
 /** A legal bundle, or a refusal when there is none. The result does not depend on the order of the input. */
 export function compile(input: Input): Result {
   const budget = input.request.usable_token_budget
@@ -32,7 +34,7 @@ export function compile(input: Input): Result {
     if (!cheapest.forms || cheapest.cost > budget) return refuse(input, cheapest)
     core = cheapest.forms
   }
-  for (const form of core) selection.admit(form, () => false)
+  for (const form of core) selection.admit(form, never)
 
   enrich(pool.ofLevel(LEVEL.MANDATORY), selection)
   enrich(pool.ofLevel(LEVEL.REQUIRED), selection)

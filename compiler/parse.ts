@@ -53,7 +53,8 @@ const candidateSchema = z.strictObject({
   schema_version: ignored,
 })
 
-const inputSchema = z.strictObject({
+// The document itself may carry other things, such as its expected result.
+const inputSchema = z.object({
   request: z.strictObject({
     usable_token_budget: z.int().min(0),
     required_ids: names,

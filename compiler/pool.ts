@@ -45,7 +45,7 @@ export class Pool {
   readonly rank: Column
   /** Its dependencies and, in a required group, the next member: a ring, so that any member brings the rest. */
   readonly needs: Lists
-  /** The form that rules it out for good: itself, or a gated one that it needs. Walks fill this in as they learn. */
+  /** The form that rules it out for good: itself, or one that it needs and can never have. Walks add to this. */
   readonly blocker: Column
   /** A dependency of it that has no candidate, which only unparsed input can have. */
   readonly absent = new Map<Form, string>()

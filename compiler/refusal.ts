@@ -21,6 +21,8 @@ interface Cause {
   blocking: string[]
 }
 
+const always = (): boolean => true
+
 /** Says why there is no bundle. Of several causes, it names the first that is met. */
 export function refuse(input: Input, core: Core | null): Refusal {
   // Labels are left out here, so that an item or a group is blamed only when its own text does not fit.
@@ -89,7 +91,7 @@ function meet({ content, forms, group }: Demand, selection: Selection, impossibl
   selection.survey(content)
   let tooDear = false
   for (const form of forms.sort((a, b) => selection.price.get(a) - selection.price.get(b))) {
-    const outcome = selection.admit(form, () => true)
+    const outcome = selection.admit(form, always)
     if (outcome === "admitted") return null
     tooDear ||= outcome === "too_dear"
   }

@@ -33,7 +33,7 @@ export function richestCore(pool: Pool, mustHave: readonly Content[], budget: nu
   if (mustHave.length === 0) return []
   const trial = new Trial(pool)
   const forms = mustHave.map((content) => options(pool, content)[0] ?? NONE)
-  return forms.every((form) => form !== NONE && trial.take(form) && trial.cost <= budget) ? forms : null
+  return forms.every((form) => form !== NONE && trial.take(form)) && trial.cost <= budget ? forms : null
 }
 
 /** The cheapest core. The search never looks at the budget, so more budget cannot make it fail. */

@@ -42,6 +42,9 @@ export class Selection {
   private walk = 0
   /** What is too dear stays so until something is given back, which starts a new era. */
   private era = 1
+  /** Forms that need a form whose rival may not be replaced, under the rule last used and until something leaves. */
+  private readonly stuck = new Map<Form, Form>()
+  private stuckUnder: MayReplace | null = null
 
   constructor(pool: Pool, budget: number) {
     const [forms, contents] = [pool.candidates.length, pool.identities.length]
@@ -123,6 +126,7 @@ export class Selection {
     for (const form of leaving) price -= this.pool.cost.get(form)
     if (price > this.room) return this.tooDear(arriving, NONE)
     if (price < 0) this.era++
+    if (leaving.length > 0) this.stuck.clear()
     for (const form of leaving) this.account(form, -1)
     for (const form of arriving) this.add(form)
     return "admitted"
@@ -132,6 +136,8 @@ export class Selection {
   private closure(root: Form, mayReplace: MayReplace): Form[] | Outcome {
     const { pool } = this
     const walk = ++this.walk
+    if (mayReplace !== this.stuckUnder) this.stuck.clear()
+    this.stuckUnder = mayReplace
     // A form that leaves may free its dependencies, and so pay for what was too dear.
     const mayFreeMore = this.present(root) !== NONE && pool.needs.size(this.present(root)) > 0
     const arriving: Form[] = []
@@ -141,8 +147,12 @@ export class Selection {
       if (pool.rulesOut(form, this.via)) return this.blocked(root, pool.blocker.get(form))
       const content = pool.content.get(form)
       const rival = this.chosen.get(content)
-      const rivalStays = rival !== NONE && (pool.pinned.has(rival) || !mayReplace(rival, form))
-      if (rivalStays || this.contentWalk.get(content) === walk) return this.blocked(root, form === root ? rival : form)
+      if (this.contentWalk.get(content) === walk) return this.clash(root, form, arriving)
+      if (rival !== NONE && (pool.pinned.has(rival) || !mayReplace(rival, form))) {
+        return form === root ? this.blocked(root, rival) : this.stick(root, form, form)
+      }
+      const obstacle = this.stuck.get(form)
+      if (obstacle !== undefined) return this.stick(root, form, obstacle)
       if (form !== root && this.tooDearIn.get(form) === this.era && !mayFreeMore) return this.tooDear(arriving, form)
       this.formWalk.set(form, walk)
       this.contentWalk.set(content, walk)
@@ -189,6 +199,27 @@ export class Selection {
   private blocked(root: Form, obstacle: Form): Outcome {
     this.obstacle.set(root, obstacle)
     return "blocked"
+  }
+
+  /** The forms through which this walk reached `form`, back to its root. */
+  private pathTo(form: Form): Form[] {
+    const path: Form[] = []
+    for (let step = form; step !== NONE; step = this.via.get(step)) path.push(step)
+    return path
+  }
+
+  private stick(root: Form, form: Form, obstacle: Form): Outcome {
+    for (const step of this.pathTo(form)) this.stuck.set(step, obstacle)
+    return this.blocked(root, obstacle)
+  }
+
+  /** The walk has met a second form of one content. Whatever needs both is ruled out for good. */
+  private clash(root: Form, second: Form, arriving: readonly Form[]): Outcome {
+    const { blocker, content } = this.pool
+    const first = arriving.find((form) => content.get(form) === content.get(second)) as Form
+    const needFirst = new Set(this.pathTo(first))
+    for (const form of this.pathTo(second)) if (needFirst.has(form)) blocker.set(form, second)
+    return this.blocked(root, second)
   }
 
   /**

@@ -1,6 +1,20 @@
-import { integers, reals } from "./columns.ts"
+import { type Column, integers, reals } from "./columns.ts"
 import { type Content, NONE } from "./pool.ts"
 import type { Selection } from "./selection.ts"
+
+/** Highest score first, but for near ties. A native sort of numbers leaves little for a comparator, which is slow. */
+function roughlySorted(contents: readonly Content[], score: Column): Content[] {
+  const size = contents.length
+  const packed = new Float64Array(size)
+  for (let at = 0; at < size; at++) {
+    packed[at] = Math.floor((1 - score.get(contents[at] as Content)) * 2 ** 28) * size + at
+  }
+  packed.sort()
+  return contents.map((_, at) => {
+    const key = packed[at] as number
+    return contents[key - Math.floor(key / size) * size] as Content
+  })
+}
 
 /**
  * The order in which the contents of one class are tried: most relevance per token first, unless taking the most
@@ -47,8 +61,10 @@ export function inTurn(contents: readonly Content[], selection: Selection, thres
     }
     return total
   }
-  const densest = contents.toSorted(byValue)
-  const best = densest.toSorted(byRelevance)
+  const densest = roughlySorted(contents, value).sort(byValue)
+  const agree = densest.every((content, at) => at === 0 || byRelevance(densest[at - 1] as Content, content) < 0)
+  if (agree) return densest
+  const best = roughlySorted(contents, relevance).sort(byRelevance)
   // The margin keeps rounding from deciding between two orders that bring in the same.
   return worth(best) > worth(densest) + 1e-6 ? best : densest
 }
