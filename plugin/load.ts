@@ -1,4 +1,4 @@
-import { budgetLosses } from "../candidates/explain.ts"
+import { outbid } from "../candidates/outbid.ts"
 import type { View } from "../candidates/types.ts"
 import type { Bundle, RefusalReason } from "../compiler/types.ts"
 import type { RecordedBundle } from "../records/types.ts"
@@ -49,11 +49,7 @@ export function toLoad(view: View): Load {
   }
   const notices = [
     ...view.problems.map(({ path, line, message }) => `${path}${line ? `:${line}` : ""}: ${message}`),
-    ...budgetLosses(view, result).map(({ item, form }) =>
-      form
-        ? `${item} does not fit the budget, so its ${form} is sent.`
-        : `${item} does not fit the budget, and is left out.`,
-    ),
+    ...outbid(view, result),
   ]
   if (result.text === "") return { block: "", record: record({}), notices }
   const block = toBlock(result.text)

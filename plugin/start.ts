@@ -87,6 +87,8 @@ function join(parts: readonly Part[], log: Setting["log"]): Part {
   const names = new Set(parts.flatMap(Object.keys))
   const joined = [...names].map((name): [string, Hook] => {
     const hooks = parts.flatMap((part) => part[name] ?? [])
+    // V1's `tool` is a table of tools, not a hook.
+    if (typeof hooks[0] === "object") return [name, Object.assign({}, ...hooks)]
     const hook: Hook = async (...args) => {
       for (const each of hooks) {
         try {

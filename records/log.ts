@@ -16,8 +16,8 @@ export function troubleLog(state: string): (error: unknown) => void {
       const file = pino.destination({ dest: join(state, "waybill.log"), mode: 0o600, sync: true })
       return pino({ base: { pid: process.pid } }, file.on("error", ignore))
     })
-    // Only the stack: a host's error can carry the request, and its key, among its fields.
-    logger.then((log) => log.error(error instanceof Error ? error.stack : String(error))).catch(ignore)
+    // Only message and stack: a host's error can carry the request, and its key, among its fields.
+    logger.then((log) => log.error({ stack: (error as Error)?.stack }, String(error))).catch(ignore)
   }
 }
 

@@ -1,0 +1,73 @@
+import { cpSync, symlinkSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { afterAll, beforeAll } from "vitest"
+import manifest from "../../package.json" with { type: "json" }
+import { auditWorktree } from "../../qualification/audit.ts"
+import { createSandbox, pinnedHost } from "../../qualification/hosts/index.ts"
+import { conversations, startProvider } from "../../qualification/provider/index.ts"
+import { root, waybill } from "./command.ts"
+
+export const LINES = ["v1", "v2"]
+export const WAYBILL = root.replace(/\/$/, "")
+export const SABOTEUR = join(root, "fixtures/plugins/saboteur")
+export const EARLY = join(root, "fixtures/plugins/early")
+export const RULE = {
+  ".waybill/context/style.md": "Use tabs, and never edit generated files.\n",
+  "note.txt": "A note.\n",
+}
+
+export const occurrences = (text, part) => text.split(part).length - 1
+export const blocksIn = ({ raw }) => occurrences(raw, "[waybill v1 begin ")
+
+/** A real host in a sandbox, with the scripted provider. Add to `replies` to script a prompt. */
+export async function openStage(line, options = {}) {
+  const replies = {}
+  const provider = await startProvider({ script: conversations(replies) })
+  const sandbox = await createSandbox({ host: await pinnedHost(line), provider, plugins: [WAYBILL], ...options })
+  const stage = {
+    ...sandbox,
+    provider,
+    replies,
+    server: undefined,
+    async start() {
+      stage.server = await sandbox.serve()
+    },
+    /** Starts a session without a title call, and runs one turn in it. */
+    async session(directory, prompt, choices = {}) {
+      const id = await stage.server.createSession(directory, { title: "Test", ...choices })
+      await stage.server.prompt(id, prompt)
+      return id
+    },
+    requestsOf: (id) => provider.requests.filter(({ session }) => session === id),
+    audit: (directory, session, more = {}) =>
+      auditWorktree({ directory, env: sandbox.env, session, recordsOnly: true, ...more }),
+    verdicts: async (...args) => (await stage.audit(...args)).calls.map(({ verdict }) => verdict),
+    waybill: (cwd, ...args) => waybill(args, { cwd, env: sandbox.env }),
+    /** A copy of the package in which one file fails to load. */
+    brokenCopy(name, file) {
+      const folder = join(sandbox.root, name)
+      for (const part of ["package.json", ...manifest.files.filter((each) => /^(?!dist)\w+$/.test(each))]) {
+        cpSync(join(root, part), join(folder, part), { recursive: true })
+      }
+      symlinkSync(join(root, "node_modules"), join(folder, "node_modules"))
+      if (file) writeFileSync(join(folder, file), 'throw new Error("Broken on purpose")')
+      return folder
+    },
+    async close() {
+      await sandbox.close()
+      await provider.close()
+    },
+  }
+  return stage
+}
+
+/** One running server for all the tests of a `describe`. */
+export function useStage(line, options = {}) {
+  let stage
+  beforeAll(async () => {
+    stage = await openStage(line, options)
+    await stage.start()
+  })
+  afterAll(() => stage?.close())
+  return new Proxy({}, { get: (_, key) => stage[key] })
+}
