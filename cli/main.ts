@@ -8,8 +8,12 @@ type Loader = () => Promise<{ define(command: Command): void }>
 // Only the command that was asked for is loaded.
 const commands: Record<string, [summary: string, load: Loader]> = {
   audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
+  list: ["List every item found, with its problems", () => import("./commands/list.ts")],
+  preview: ["Show what a call would receive, and its cost", () => import("./commands/preview.ts")],
+  why: ["Say why an item is in or out", () => import("./commands/why.ts")],
   qualify: ["Prove on a real OpenCode that the instrument is alive", () => import("./commands/qualify.ts")],
   prune: ["Delete recorded text, keeping the receipts", () => import("./commands/prune.ts")],
+  transfer: ["Carry an item in from another project", () => import("./commands/transfer.ts")],
   compile: ["Run the compiler on one input document", () => import("./commands/compile.ts")],
 }
 

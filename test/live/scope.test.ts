@@ -72,13 +72,13 @@ describe.each(LINES)("on %s", (line) => {
       ".waybill/context/gone.md": "FACT-gone",
       "note.txt": "x",
     })
-    const after = (change) => () => {
+    const reading = (change) => () => {
       change()
       return { calls: [stage.tools.read("note.txt")] }
     }
     stage.replies.Change = [
-      after(() => writeTree(directory, { [DB]: "FACT-new" })),
-      after(() => rmSync(join(directory, ".waybill/context/gone.md"))),
+      reading(() => writeTree(directory, { [DB]: "FACT-new" })),
+      reading(() => rmSync(join(directory, ".waybill/context/gone.md"))),
     ]
     expect(await facts(directory, "Change")).toEqual([["gone", "old"], ["gone", "new"], ["new"]])
   })

@@ -1,0 +1,3 @@
+import { run } from "./candidates.ts"
+
+await run()

@@ -1,0 +1,69 @@
+import { execFileSync } from "node:child_process"
+import { setTimeout } from "node:timers/promises"
+import { createSandbox, type Line, packageFolder, pinnedHost, toolsFor } from "../qualification/hosts/index.ts"
+import { startProvider } from "../qualification/provider/index.ts"
+import { writeRules } from "./candidates.ts"
+import { heading, median, race, report } from "./measure.ts"
+
+const STEPS = 20
+
+async function measure(line: Line): Promise<void> {
+  const tools = toolsFor(line)
+  const arrivals = new Map<string, number[]>()
+  const provider = await startProvider({
+    script({ session = "", messages }) {
+      const times = arrivals.get(session) ?? []
+      arrivals.set(session, [...times, performance.now()])
+      const isLooping = messages[0].text.includes("Loop") && times.length < STEPS
+      return isLooping ? { calls: [tools.read(`src/part-${times.length + 1}/lib/file.ts`)] } : "ok"
+    },
+  })
+  const open = async (plugins: string[]) => {
+    const sandbox = await createSandbox({ host: await pinnedHost(line), provider, plugins })
+    const directory = sandbox.project("app", {}, { git: false })
+    writeRules(directory, 500)
+    execFileSync("sh", ["-c", "rm -r .git && git init -q"], { cwd: directory, env: sandbox.env })
+    return { sandbox, directory, steps: [] as number[] }
+  }
+  const sides = { bare: await open([]), waybill: await open([packageFolder()]) }
+  heading(`Real OpenCode ${line.toUpperCase()} with 500 rule files, on the scripted provider`)
+
+  const start = ({ sandbox, directory }) => sandbox.run(directory, "Hello", { title: "Bench" })
+  const starts = await race(
+    { bare: () => start(sides.bare), waybill: () => start(sides.waybill) },
+    { rounds: 15, warmUps: 2 },
+  )
+  report("a warm `opencode run` without Waybill", starts.bare, "ms")
+  report("  with it", starts.waybill / starts.bare, "x", 1.05)
+
+  const running = await Promise.all(
+    Object.values(sides).map(async (side) => ({ ...side, server: await side.sandbox.serve() })),
+  )
+  for (let round = -2; round < 16; round++) {
+    for (const { server, directory, steps } of round % 2 ? running.toReversed() : running) {
+      const id = await server.createSession(directory, { title: "Bench" })
+      await server.prompt(id, "Loop")
+      const times = arrivals.get(id)
+      if (round >= 0) steps.push(...times.slice(1).map((time, at) => time - times[at]))
+    }
+  }
+  const sent = provider.requests.filter(({ raw }) => raw.includes("[waybill v1 begin")).length
+  if (sent !== provider.requests.length / 2) throw new Error("Waybill did not deliver in exactly its half of the calls")
+  report("a step without Waybill, each touching a new path", median(sides.bare.steps), "ms")
+  report("  with it", median(sides.waybill.steps) / median(sides.bare.steps), "x", 1.05)
+
+  // The runtime gives memory back only when it has been idle for a while.
+  await setTimeout(20_000)
+  const [bare, waybill] = running.map(
+    ({ server }) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(server.pid)])) * 1.024e-3,
+  )
+  report("the server's resident memory without Waybill", bare, "MB")
+  report("  added by it", waybill - bare, "MB", 30)
+  for (const { sandbox } of running) await sandbox.close()
+  await provider.close()
+}
+
+export async function run(): Promise<void> {
+  await measure("v1")
+  await measure("v2")
+}

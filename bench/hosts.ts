@@ -1,0 +1,127 @@
+// Stand-ins that call the plugin's hooks in each host's order, so that the hooks can be timed apart from the host.
+import plugin from "../plugin/server.ts"
+import { bodyOf, type Session } from "./standard-session.ts"
+
+export const URL = "http://127.0.0.1/v1/messages"
+const MODEL = { providerID: "anthropic", id: "m1", modelID: "m1", api: { id: "m1" }, limit: { context: 200_000 } }
+const TOKENS = { input: 12, output: 250, cache: { read: 100_000, write: 700 } }
+
+/** Milliseconds until the answer's first byte could be read, and until all work on the call was done. */
+export interface Timing {
+  firstByte: number
+  total: number
+}
+
+export type Caller = (session: string, script: Session, taken: number) => Promise<Timing>
+
+/** Answers at once and never opens a socket. */
+export const provider = async () => new Response("data: {}\n\n", { headers: { "content-type": "text/event-stream" } })
+
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve))
+
+/** A clock that stops while the stand-in does the host's own work. */
+function stopwatch() {
+  let start = performance.now()
+  return {
+    read: () => performance.now() - start,
+    apart<Result>(work: () => Result): Result {
+      const before = performance.now()
+      const result = work()
+      start += performance.now() - before
+      return result
+    },
+  }
+}
+
+/** With no hooks this times `send` alone, which is how a recorder that wraps `fetch` is measured. */
+export function callerOfV1(hooks, send: typeof fetch): Caller {
+  return async (sessionID, script, taken) => {
+    const prompt = {
+      info: { id: "prompt", role: "user", sessionID, agent: "build", time: { created: 0 } },
+      parts: [{ type: "text", text: "Review the code." }],
+    }
+    const steps = script.steps.slice(0, taken).map(({ reply, path, result }, at) => ({
+      info: { id: `msg_${at}`, role: "assistant", sessionID },
+      parts: [
+        { type: "text", text: reply },
+        { type: "tool", tool: "read", state: { status: "completed", input: { filePath: path }, output: result } },
+      ],
+    }))
+    const system = [script.system]
+    const clock = stopwatch()
+    await hooks["experimental.chat.messages.transform"]?.({}, { messages: [prompt, ...steps] })
+    await hooks["experimental.chat.system.transform"]?.({ sessionID, model: MODEL }, { system })
+    await hooks["chat.params"]?.({ sessionID, agent: "build", model: MODEL }, {})
+    const body = clock.apart(() => bodyOf(script, system, taken))
+    const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })
+    await response.text()
+    const firstByte = clock.read()
+    await nextTurn()
+    await hooks.event?.({
+      event: { type: "message.part.updated", properties: { part: { type: "step-finish", sessionID, tokens: TOKENS } } },
+    })
+    return { firstByte, total: clock.read() }
+  }
+}
+
+export function startV1(directory: string) {
+  const client = { session: { get: async () => ({ data: {} }) }, tui: { showToast: async () => {} } }
+  return plugin.server({ client, directory })
+}
+
+export async function startV2(directory: string | undefined): Promise<Caller> {
+  const hooks = {}
+  let emit = (_: object): void => {}
+  const context = {
+    app: { version: "2" },
+    location: { directory },
+    options: {},
+    model: { list: async () => ({ data: [MODEL] }) },
+    rpc: { register: async () => ({ events: { emit: async () => {} } }) },
+    tool: { hook: async () => {}, transform: async () => {} },
+    command: { transform: async () => {} },
+    session: {
+      get: async () => ({}),
+      hook: async (name: string, hook: unknown) => Object.assign(hooks, { [name]: hook }),
+    },
+    event: {
+      async *subscribe() {
+        for (;;) yield await new Promise((resolve) => (emit = resolve))
+      },
+    },
+  }
+  if (directory) await plugin.setup(context)
+
+  return async (sessionID, script, taken) => {
+    const steps = script.steps.slice(0, taken).flatMap(({ reply, path, result }, at) => [
+      {
+        id: `msg_${at}`,
+        role: "assistant",
+        content: [
+          { type: "text", text: reply },
+          { type: "tool-call", name: "read", input: { path } },
+        ],
+      },
+      { role: "tool", content: [{ type: "tool-result", result: { type: "text", value: result } }] },
+    ])
+    const messages = [{ id: "prompt", role: "user", content: [{ type: "text", text: "Review the code." }] }, ...steps]
+    const call = { sessionID, agent: "build", model: MODEL, kind: "primary" }
+    const assembly = { ...call, system: [{ type: "text", text: script.system }], messages, tools: {} }
+    const clock = stopwatch()
+    await hooks.context?.(assembly)
+    await hooks["model.request"]?.(call)
+    const system = assembly.system.map(({ text }) => text)
+    const request = clock.apart(
+      () => new Request(URL, { method: "POST", body: Buffer.from(bodyOf(script, system, taken)) }),
+    )
+    await hooks["http.request"]?.({ ...call, request })
+    const response = await provider()
+    await hooks["http.response"]?.({ ...call, request, response })
+    await response.text()
+    const firstByte = clock.read()
+    emit({ type: "session.step.ended", created: Date.now() + 1, data: { sessionID, tokens: TOKENS } })
+    await nextTurn()
+    await nextTurn()
+    return { firstByte, total: clock.read() }
+  }
+}
