@@ -1,0 +1,130 @@
+import { randomUUID } from "node:crypto"
+import { once } from "node:events"
+import { get, type IncomingMessage } from "node:http"
+import { type AddressInfo, createServer } from "node:net"
+import { createInterface } from "node:readline"
+import { type Finished, type ProcessOptions, runProcess, startProcess } from "./process.ts"
+import type { Adapter, Connection, Host, HostEvent, Line, SessionOptions, Sessions, Tools } from "./types.ts"
+import { v1 } from "./v1.ts"
+import { v2 } from "./v2.ts"
+
+export const ADAPTERS: Record<Line, Adapter> = { v1, v2 }
+
+export const toolsFor = (line: Line): Tools => ADAPTERS[line].tools
+
+export interface RunOptions extends SessionOptions {
+  /** Continues this session. */
+  session?: string
+  /** With `json`, the host prints one event a line. */
+  format?: "json"
+}
+
+export interface Server extends Omit<Sessions, "dispose">, Pick<Connection, "url" | "request"> {
+  pid: number | undefined
+  /** Every event so far, of all projects, under the host's own names. */
+  events: HostEvent[]
+  /** What the host has printed. */
+  output(): string
+  /** Lets plugins dispose first. */
+  stop(): Promise<void>
+  kill(): Promise<void>
+}
+
+/** One `opencode run` in `cwd`. The environment decides whose set-up it uses: a sandbox's, or the user's own. */
+export function runHost(host: Host, prompt: string, options: RunOptions & ProcessOptions): Promise<Finished> {
+  const flags = (["model", "agent", "title", "session", "format"] as const).flatMap((name) =>
+    options[name] === undefined ? [] : `--${name}=${options[name]}`,
+  )
+  return runProcess(host.binary, ["run", ...ADAPTERS[host.line].standalone, ...flags], { ...options, input: prompt })
+}
+
+function connect(url: string, authorization: string): Connection {
+  const send: typeof fetch = (input, init) => {
+    const request = new Request(input, init)
+    request.headers.set("authorization", authorization)
+    return fetch(request)
+  }
+  return {
+    url,
+    fetch: send,
+    async request(method, path, body) {
+      const json =
+        body === undefined ? {} : { body: JSON.stringify(body), headers: { "content-type": "application/json" } }
+      const response = await send(url + path, { method, ...json })
+      const text = await response.text()
+      if (!response.ok) throw new Error(`${method} ${path} was answered with ${response.status} ${text}`)
+      return text ? JSON.parse(text) : undefined
+    },
+  }
+}
+
+/** Resolves once the first event is in, so that none after it is missed. */
+function follow(url: string, authorization: string, take: (json: unknown) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    function read(response: IncomingMessage): void {
+      if (response.statusCode !== 200) reject(new Error(`${url} was answered with ${response.statusCode}`))
+      const lines = createInterface({ input: response })
+      lines.on("error", reject).on("line", (line) => {
+        if (!line.startsWith("data:")) return
+        take(JSON.parse(line.slice("data:".length)))
+        resolve()
+      })
+    }
+    get(url, { headers: { authorization }, agent: false }, read).on("error", reject)
+  })
+}
+
+/** Starts `opencode serve` on loopback, behind a password, since whoever reaches it can run its tools. */
+export async function serveHost(host: Host, options: ProcessOptions): Promise<Server> {
+  const adapter = ADAPTERS[host.line]
+  const password = randomUUID()
+  const authorization = `Basic ${btoa(`opencode:${password}`)}`
+  const env = {
+    ...options.env,
+    OPENCODE_SERVER_USERNAME: "opencode",
+    OPENCODE_SERVER_PASSWORD: password,
+    OPENCODE_PASSWORD: password,
+  }
+  const running = startProcess(host.binary, ["serve", "--hostname=127.0.0.1", `--port=${await freePort()}`], {
+    ...options,
+    env,
+  })
+  const events: HostEvent[] = []
+
+  async function start(): Promise<string> {
+    const url = await running.printed(/(?<=listening on )http:\S+(?=\s)/)
+    await follow(url + adapter.eventPath, authorization, (json) => events.push(adapter.readEvent(json)))
+    return url
+  }
+  const url = await running.wait(`Starting OpenCode ${host.version}`, start()).catch(async (error) => {
+    await running.kill()
+    throw error
+  })
+
+  const connection = connect(url, authorization)
+  const limited = Object.entries({ ...adapter.sessions(connection), request: connection.request }).map(
+    ([name, method]: [string, (...args: never[]) => Promise<unknown>]) => [
+      name,
+      (...args: never[]) => running.wait(`OpenCode's ${name}`, method(...args)),
+    ],
+  )
+  const { dispose, ...methods } = Object.fromEntries(limited) as Sessions & Pick<Connection, "request">
+  return {
+    ...methods,
+    url,
+    events,
+    pid: running.pid,
+    output: running.output,
+    kill: running.kill,
+    stop: () => dispose().finally(running.stop),
+  }
+}
+
+/** V1 takes port 0 to mean its usual port, where the user's own clients would find it. */
+async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, "127.0.0.1")
+  await once(probe, "listening")
+  const { port } = probe.address() as AddressInfo
+  await once(probe.close(), "close")
+  return port
+}

@@ -1,0 +1,8 @@
+export type { Config, PluginEntry } from "./config.ts"
+export { type RunOptions, runHost, type Server, serveHost, toolsFor } from "./driver.ts"
+export { type FindOptions, findHost, PINNED, pinnedHost } from "./find.ts"
+export { MODELS, type Model } from "./models.ts"
+export { packageFolder } from "./package-folder.ts"
+export type { Finished } from "./process.ts"
+export { createSandbox, type Sandbox, type SandboxOptions } from "./sandbox.ts"
+export type { Host, HostEvent, Line, SessionOptions, StoredMessage, Tools, Turn, TurnOptions } from "./types.ts"

@@ -1,0 +1,90 @@
+import { execFileSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { onExit, temporaryFolder } from "./cleanup.ts"
+import { baseConfig, type Config, merge, type PluginEntry } from "./config.ts"
+import { ADAPTERS, type RunOptions, runHost, type Server, serveHost } from "./driver.ts"
+import { type Files, forestallRipgrep, homeEnvironment, markInstalled, offlineEnvironment, writeFiles } from "./home.ts"
+import { type Finished, runProcess } from "./process.ts"
+import { killAll, orphans } from "./process-tree.ts"
+import type { Host, Tools } from "./types.ts"
+import { permissions, writeWarden } from "./warden.ts"
+
+export interface SandboxOptions {
+  host: Host
+  provider: { url: string }
+  /** Loaded in this order, for every project. */
+  plugins?: PluginEntry[]
+  /** Merged over the sandbox's own. */
+  config?: Config
+  /** Allows the shell, the web, MCP servers and files outside the project. */
+  commands?: boolean
+  env?: NodeJS.ProcessEnv
+  /** The limit on each wait, in milliseconds. */
+  timeout?: number
+}
+
+export interface Sandbox {
+  root: string
+  /** The host's whole environment. With it, `waybill` finds the sandbox's records and sessions. */
+  env: NodeJS.ProcessEnv
+  tools: Tools
+  /** Writes a project and gives its directory. Unless `git` is false, it is a repository with one commit on `main`. */
+  project(name: string, files?: Files, options?: { git?: boolean }): string
+  run(directory: string, prompt: string, options?: RunOptions): Promise<Finished>
+  /** Any other command of the host. */
+  exec(directory: string, args: string[]): Promise<Finished>
+  serve(): Promise<Server>
+  /** Kills what still runs and removes `root`. Stop a server first if its plugins should dispose. */
+  close(): Promise<void>
+}
+
+function commitAll(directory: string, name: string, env: NodeJS.ProcessEnv): void {
+  const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost"]
+  const git = (...args: string[]) => execFileSync("git", [...settings, ...args], { cwd: directory, env, stdio: "pipe" })
+  git("init", "--initial-branch=main")
+  git("add", "--all")
+  // Hosts know a project by its first commit, so two projects must not share one.
+  git("commit", "--allow-empty", `--message=Start ${name}`)
+}
+
+/** A throwaway home in which a real host knows no provider but the scripted one. */
+export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { host, provider, plugins = [], commands = false, timeout } = options
+  const adapter = ADAPTERS[host.line]
+  const { path: root, remove } = temporaryFolder(join(tmpdir(), "waybill-sandbox-"))
+  const home = homeEnvironment(root)
+  const env = { ...home, ...offlineEnvironment(provider.url), ...adapter.env, ...options.env }
+  const endOrphans = onExit(() => killAll(orphans(root, home.HOME)))
+  const closing = new AbortController()
+  const shared = { env, timeout, signal: closing.signal }
+
+  const own = { ...permissions(commands), plugin: [...adapter.plugins, ...plugins, writeWarden(root, commands)] }
+  const config = merge({ ...baseConfig(adapter, provider.url), ...own }, options.config ?? {})
+  const configFolder = join(home.XDG_CONFIG_HOME, "opencode")
+  writeFiles(configFolder, { "opencode.json": JSON.stringify(config, null, 2) })
+  markInstalled(configFolder)
+  forestallRipgrep(home.XDG_CACHE_HOME)
+
+  return {
+    root,
+    env,
+    tools: adapter.tools,
+    project(name, files = {}, { git = true } = {}) {
+      const directory = join(root, "projects", name)
+      writeFiles(directory, files)
+      if (existsSync(join(directory, ".opencode"))) markInstalled(join(directory, ".opencode"))
+      if (git) commitAll(directory, name, env)
+      return directory
+    },
+    run: (cwd, prompt, flags) => runHost(host, prompt, { ...flags, ...shared, cwd }),
+    exec: (cwd, args) => runProcess(host.binary, args, { ...shared, cwd }),
+    serve: () => serveHost(host, { ...shared, cwd: home.HOME }),
+    async close() {
+      closing.abort()
+      endOrphans()
+      remove()
+    },
+  }
+}

@@ -1,0 +1,90 @@
+import type { ToolCall } from "../provider/types.ts"
+
+export type Line = "v1" | "v2"
+
+export interface Host {
+  binary: string
+  line: Line
+  version: string
+}
+
+export interface TurnOptions {
+  /** As `provider/id`. It stays the session's choice for later turns, as does `agent`. */
+  model?: string
+  agent?: string
+}
+
+export interface SessionOptions extends TurnOptions {
+  /** A session with a title makes no title call. */
+  title?: string
+}
+
+export interface Turn {
+  /** The turn's last reply. */
+  text: string
+  error?: string
+}
+
+export interface StoredMessage {
+  /** `user`, `assistant`, or one of the host's other kinds of entry. */
+  role: string
+  text: string
+  /** As the host stores it. */
+  raw: unknown
+}
+
+export interface HostEvent {
+  type: string
+  data: Record<string, unknown>
+}
+
+/** Sessions are named by the host's ids. Whatever starts a turn waits for its end. */
+export interface Sessions {
+  createSession(directory: string, options?: SessionOptions): Promise<string>
+  prompt(session: string, text: string, options?: TurnOptions): Promise<Turn>
+  /** Runs the slash command `name`. */
+  command(session: string, name: string, text?: string): Promise<Turn>
+  compact(session: string): Promise<Turn>
+  /** A side question over the history. V2 only. */
+  generate(session: string, prompt: string): Promise<string>
+  fork(session: string): Promise<string>
+  abort(session: string): Promise<void>
+  deleteSession(session: string): Promise<void>
+  history(session: string): Promise<StoredMessage[]>
+  /** Whatever must precede SIGTERM for plugins to dispose. */
+  dispose(): Promise<void>
+}
+
+/** A running server's HTTP API, with the password and the time limit applied. */
+export interface Connection {
+  url: string
+  fetch: typeof fetch
+  /** Gives the JSON answer, and throws on an error status. */
+  request<Result = unknown>(method: string, path: string, body?: unknown): Promise<Result>
+}
+
+/** Builders of scripted tool calls. Paths may be relative to the session's directory. */
+export interface Tools {
+  read(path: string): ToolCall
+  write(path: string, content: string): ToolCall
+  edit(path: string, before: string, after: string): ToolCall
+  /** `text` runs from `*** Begin Patch` to `*** End Patch`. Offered to `chat/gpt-5`, in place of write and edit. */
+  patch(text: string): ToolCall
+  shell(command: string): ToolCall
+  delegate(prompt: string, agent?: string): ToolCall
+}
+
+/** All that differs between the two lines. */
+export interface Adapter {
+  env: Record<string, string>
+  /** Entries of the `plugin` list that come before everyone else's. */
+  plugins: string[]
+  /** Providers beyond those that both lines have. */
+  providers: Record<string, { npm: string; options?: object }>
+  /** Makes a command use a private server, where the line has a shared one. */
+  standalone: string[]
+  eventPath: string
+  readEvent(json: unknown): HostEvent
+  tools: Tools
+  sessions(connection: Connection): Sessions
+}

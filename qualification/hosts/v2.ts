@@ -1,0 +1,91 @@
+import { CHAT_PACKAGE } from "./config.ts"
+import { splitModel } from "./models.ts"
+import type { Adapter, Connection, HostEvent, Sessions, Turn } from "./types.ts"
+
+interface Entry {
+  id: string
+  type: string
+  text?: string
+  summary?: string
+  content?: { type: string; text?: string }[]
+  outcome?: string
+  error?: { message: string }
+}
+
+function textOf({ text, summary, content = [] }: Entry): string {
+  return text ?? summary ?? content.flatMap((part) => (part.type === "text" ? (part.text ?? []) : [])).join("\n")
+}
+
+function sessions({ request }: Connection): Sessions {
+  const post = async <Result>(path: string, body: object = {}): Promise<Result> =>
+    (await request<{ data: Result } | undefined>("POST", `/api/session${path}`, body))?.data as Result
+
+  const stored = async (session: string): Promise<Entry[]> =>
+    (await request<{ data: { messages: Entry[] } }>("GET", `/api/experimental/session/${session}/export`)).data.messages
+
+  /** V2 only queues work, so the result is read from what the history gained. */
+  async function turn(session: string, action: string, body?: object): Promise<Turn> {
+    const before = new Set((await stored(session)).map((entry) => entry.id))
+    try {
+      await post(`/${session}/${action}`, body)
+    } catch (error) {
+      // A hook that throws fails the request itself. Without an answer, the cause is not the turn's.
+      if (error instanceof TypeError) throw error
+      return { text: "", error: (error as Error).message }
+    }
+    await request("POST", `/api/experimental/session/${session}/wait`)
+    const gained = (await stored(session)).filter((entry) => !before.has(entry.id))
+    const reply = gained.findLast((entry) => entry.type === "assistant" || entry.type === "compaction")
+    const end = gained.findLast((entry) => entry.type === "idle")
+    const error = (end?.error ?? reply?.error)?.message ?? (end?.outcome === "succeeded" ? undefined : end?.outcome)
+    return { text: reply ? textOf(reply) : "", ...(error && { error }) }
+  }
+
+  return {
+    async createSession(directory, { title, model, agent } = {}) {
+      const body = { location: { directory }, title, agent, model: model && splitModel(model) }
+      return (await post<Entry>("", body)).id
+    },
+    async prompt(session, text, { model, agent } = {}) {
+      if (agent) await post(`/${session}/agent`, { agent })
+      if (model) await post(`/${session}/model`, { model: splitModel(model) })
+      return turn(session, "prompt", { text })
+    },
+    command: (session, name, text = "") => turn(session, "command", { name, text }),
+    compact: (session) => turn(session, "compact"),
+    generate: async (session, prompt) => (await post<{ text: string }>(`/${session}/generate`, { prompt })).text,
+    fork: async (session) => (await post<Entry>(`/${session}/fork`)).id,
+    abort: async (session) => void (await request("POST", `/api/session/${session}/interrupt`)),
+    deleteSession: async (session) => void (await request("DELETE", `/api/session/${session}`)),
+    history: async (session) => (await stored(session)).map((raw) => ({ role: raw.type, text: textOf(raw), raw })),
+    dispose: async () => {},
+  }
+}
+
+export const v2: Adapter = {
+  env: { OPENCODE_DISABLE_FREE_MODELS: "1" },
+  // These would look for model servers on this machine.
+  plugins: ["-opencode.provider.ollama", "-opencode.provider.lmstudio", "-opencode.provider.vllm"],
+  providers: {
+    openai: { npm: "@ai-sdk/openai", options: { transport: "websocket" } },
+    gzip: { npm: CHAT_PACKAGE, options: { encoding: "gzip" } },
+  },
+  standalone: ["--standalone"],
+  eventPath: "/api/event",
+  readEvent(json) {
+    const { type, data = {} } = json as HostEvent
+    return { type, data }
+  },
+  tools: {
+    read: (path) => ({ name: "read", input: { path } }),
+    write: (path, content) => ({ name: "write", input: { path, content } }),
+    edit: (path, oldString, newString) => ({ name: "edit", input: { path, oldString, newString } }),
+    patch: (patchText) => ({ name: "patch", input: { patchText } }),
+    shell: (command) => ({ name: "shell", input: { command } }),
+    delegate: (prompt, agent = "general") => ({
+      name: "subagent",
+      input: { description: "Scripted task", prompt, agent },
+    }),
+  },
+  sessions,
+}
