@@ -7,7 +7,7 @@ import { temporaryFolder } from "../qualification/hosts/cleanup.ts"
 import { writeRules } from "./candidates.ts"
 import { heading, race, randomSource, report } from "./measure.ts"
 
-const COMMAND = fileURLToPath(new URL("../dist/waybill.js", import.meta.url))
+const COMMAND = fileURLToPath(new URL("../bin/waybill.js", import.meta.url))
 const USUAL = 50
 
 export async function run(): Promise<void> {

@@ -2,5 +2,5 @@ import { execFileSync } from "node:child_process"
 
 /** Tests run the built command, so it must be as new as the source. */
 export default function setup() {
-  if (!process.env.WAYBILL_TEST_SOURCE) execFileSync("npm", ["run", "--silent", "prepare"], { stdio: "inherit" })
+  if (!process.env.WAYBILL_TEST_SOURCE) execFileSync("npm", ["run", "--silent", "bundle"], { stdio: "inherit" })
 }

@@ -10,7 +10,7 @@ export const root = fileURLToPath(new URL("../..", import.meta.url))
 /** With WAYBILL_TEST_SOURCE=1 the command runs from source, which saves the build while developing. */
 export const command = process.env.WAYBILL_TEST_SOURCE
   ? [join(root, "node_modules/tsx/dist/cli.mjs"), join(root, "cli/main.ts")]
-  : [join(root, "dist/waybill.js")]
+  : [join(root, "bin/waybill.js")]
 
 /** Runs the command with nothing of this process's environment but PATH. */
 export function waybill(args, { cwd, env = {} }) {
