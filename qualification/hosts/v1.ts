@@ -76,7 +76,12 @@ function sessions({ url, fetch }: Connection): Sessions {
 }
 
 export const v1: Adapter = {
-  env: { OPENCODE_DISABLE_LSP_DOWNLOAD: "1", OPENCODE_EXPERIMENTAL_WEBSOCKETS: "1" },
+  env: {
+    OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+    // The WebSocket belongs to the built-in sign-in plugin of `openai`, which acts only on a stored key.
+    OPENCODE_EXPERIMENTAL_WEBSOCKETS: "1",
+    OPENCODE_AUTH_CONTENT: JSON.stringify({ openai: { type: "api", key: "unused" } }),
+  },
   plugins: [],
   providers: { openai: { npm: "@ai-sdk/openai" } },
   standalone: [],

@@ -2,8 +2,18 @@ import { join } from "node:path"
 import type { Config, PluginEntry } from "./config.ts"
 import { writeFiles } from "./home.ts"
 
-/** Both lines' names for the tools that run programs or reach the network. V2's `execute` can fetch. */
-const COMMAND_TOOLS = ["bash", "shell", "execute", "webfetch", "websearch", "experimental_image_generate"]
+/** Both lines' names for the tools that run programs, reach the network or leave the project. V2's `execute` can fetch. */
+const COMMAND_TOOLS = [
+  "bash",
+  "shell",
+  "execute",
+  "webfetch",
+  "websearch",
+  "experimental_image_generate",
+  "opencode_session_move",
+  "opencode_worktree_create",
+  "opencode_worktree_remove",
+]
 
 // A project's own config outranks the sandbox's permissions, and no setting shortens V2's pause before a retry.
 const SOURCE = `
