@@ -40,6 +40,7 @@ describe.each(LINES)("on %s", (line) => {
 
   test("the block's bytes hold over prompts, file dates, a fork and a compaction", async () => {
     const own = project("steady")
+    stage.replies["Go on"] = ["Done."]
     stage.replies.Turn = Array(3).fill([read(), read(), read(), "Done."]).flat()
     const id = await stage.server.createSession(own, { title: "Test" })
     for (const turn of [1, 2, 3]) {
