@@ -1,0 +1,93 @@
+import { spawnSync } from "node:child_process"
+import { basename, dirname, isAbsolute } from "node:path"
+import type { Command } from "commander"
+import { findWorktree } from "../../candidates/worktree.ts"
+import { stateFolder } from "../../records/folders.ts"
+import { addPlugin, type Change, projectScope, removePlugin, userScope } from "../init/edit.ts"
+import { look } from "../items/world.ts"
+import { count, plain, printJson } from "../terminal.ts"
+
+interface Options {
+  global?: boolean
+  plugin?: string
+  remove?: boolean
+  json?: boolean
+}
+
+export function define(command: Command): void {
+  command
+    .option("--global", "edit your own OpenCode config, for every project, instead of this project's")
+    .option("--plugin <spec>", "a git URL or folder to load Waybill from (default: this installation)")
+    .option("--remove", "take Waybill out of the config")
+    .addHelpText("after", "\nExample:\n  waybill init --global")
+    .action(async (options: Options) => {
+      const scope = options.global ? userScope() : projectScope(findWorktree(process.cwd()))
+      const change = (options.remove ? removePlugin : addPlugin)(scope, options.plugin)
+      const records = stateFolder()
+      const report = options.remove
+        ? { ...change, records }
+        : { ...change, records, warnings: warningsFor(change), ...(await survey()) }
+      if (options.json) printJson(report)
+      else console.log(plain(("found" in report ? showAdded(report) : showRemoved(report, options)).join("\n\n")))
+    })
+}
+
+async function survey(): Promise<{ found: Record<string, number>; problems: number }> {
+  const { view } = await look({}, "survey")
+  const found: Record<string, number> = {}
+  for (const { dialect } of view.items) found[dialect] = (found[dialect] ?? 0) + 1
+  return { found, problems: view.problems.length }
+}
+
+function isTracked(file: string): boolean {
+  const args = ["--literal-pathspecs", "ls-files", "--error-unmatch", basename(file)]
+  return spawnSync("git", ["-c", "core.fsmonitor=false", ...args], { cwd: dirname(file) }).status === 0
+}
+
+function warningsFor({ file, plugin }: Change): string[] {
+  const path = plugin?.replace(/^(git\+)?file:/, "") ?? ""
+  const warnings = [
+    isAbsolute(path) &&
+      isTracked(file) &&
+      "Git tracks this file, and the entry is a path on this machine. Before you commit it, run `waybill init --plugin GIT_URL`.",
+    /[/\\]_npx[/\\]/.test(path) &&
+      "The entry lies in npx's cache, which may be emptied at any time. Install Waybill, then name its folder or git URL with --plugin.",
+    basename(file) === "config.json" && "OpenCode V2 does not read config.json. Move its settings to opencode.json.",
+  ]
+  return warnings.filter((warning) => warning !== false)
+}
+
+type Report = Change & { records: string }
+
+function showAdded(report: Report & { warnings: string[] } & Awaited<ReturnType<typeof survey>>): string[] {
+  const { action, file, plugin, records, warnings, found, problems } = report
+  const did = { added: "Added Waybill to", unchanged: "Waybill is already first in" }[action as string]
+  const kinds = Object.entries(found).map(
+    ([dialect, n]) => `  ${dialect === "host" ? "loaded by OpenCode itself" : dialect}: ${count(n, "file")}`,
+  )
+  return [
+    `${did ?? "Waybill is now first in"} ${file}\n  ${plugin}`,
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    kinds.length > 0
+      ? [
+          "Rules found:",
+          ...kinds,
+          `\`waybill list\` shows them${problems ? `, and ${count(problems, "problem")}` : ""}.`,
+        ].join("\n")
+      : "No rules found yet. Write one in a Markdown file under .waybill/context/.",
+    `Conversations with the model will be recorded on this machine, in ${records}\nDelete them with \`waybill prune --all\`.`,
+    "Next: restart OpenCode, work as usual, then run `waybill audit`.",
+  ]
+}
+
+function showRemoved({ action, file, records }: Report, options: Options): string[] {
+  const elsewhere = options.global
+    ? "For a project's config, leave out --global."
+    : "For your own config, add --global."
+  return [
+    action === "removed"
+      ? `Removed Waybill from ${file}. Restart OpenCode to unload it.`
+      : `Waybill is not listed in ${file}. ${elsewhere}`,
+    `Any recorded conversations remain in ${records}\nDelete them with \`waybill prune --all\`.`,
+  ]
+}

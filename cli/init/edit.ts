@@ -1,0 +1,87 @@
+import { homedir } from "node:os"
+import { dirname, join } from "node:path"
+import { packageFolder } from "../../qualification/hosts/package-folder.ts"
+import { ConfigFile, type Entry } from "./config-file.ts"
+import { recognise, toSpec } from "./spec.ts"
+
+/** The configs of one project or of the user, in the order that the hosts load them. */
+export interface Scope {
+  files: ConfigFile[]
+  /** Where a first entry is loaded first, and by both lines. */
+  target: ConfigFile
+  worktree?: string
+}
+
+export interface Change {
+  action: "added" | "updated" | "unchanged" | "removed" | "absent"
+  file: string
+  plugin: string | null
+}
+
+const NAMES = ["opencode.json", "opencode.jsonc"]
+
+export function projectScope(worktree: string): Scope {
+  const files = ["", ".opencode"].flatMap((folder) => NAMES.map((name) => new ConfigFile(join(worktree, folder, name))))
+  const target = files.find((file) => file.entries().length > 0) ?? files.find((file) => file.exists) ?? files[0]
+  return { files, target: target as ConfigFile, worktree }
+}
+
+export function userScope(): Scope {
+  const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode")
+  const files = ["config.json", ...NAMES].map((name) => new ConfigFile(join(folder, name)))
+  // Here V1 keeps only the last list, so a new one would hide the user's plugins or be hidden by them.
+  const target = files.findLast((file) => file.list("plugin")) ?? files.slice(1).find((file) => file.exists) ?? files[1]
+  return { files, target: target as ConfigFile }
+}
+
+const isOurs =
+  (file: ConfigFile, given?: string) =>
+  ({ spec }: Entry): boolean =>
+    spec === given || recognise(spec, dirname(file.path)) !== undefined
+
+const findOurs = (files: ConfigFile[], given?: string) =>
+  files.flatMap((file) =>
+    file
+      .entries()
+      .filter(isOurs(file, given))
+      .map((entry) => ({ ...entry, file })),
+  )
+
+/** Leaves one entry, first in the target's list. One that is there keeps its options and, if it loads, its spelling. */
+export function addPlugin({ files, target, worktree }: Scope, given?: string): Change {
+  const base = dirname(target.path)
+  const asked = given === undefined ? undefined : toSpec(given, base, worktree)
+  const found = findOurs(files, asked)
+  const kept = found.find(({ spec, file }) => recognise(spec, dirname(file.path)) === "loads")
+  const spec =
+    asked ??
+    (kept ? respell(kept.spec, dirname(kept.file.path), base, worktree) : toSpec(packageFolder(), base, worktree))
+  const change = { file: target.path, plugin: spec }
+  if (found.length === 1 && found[0]?.file === target && found[0].first && found[0].spec === spec) {
+    return { action: "unchanged", ...change }
+  }
+
+  const options = new Set(found.flatMap((entry) => entry.options ?? []))
+  if (options.size > 1) {
+    const places = [...new Set(found.map(({ file }) => file.path))].join(" and ")
+    throw new Error(`Waybill is listed with different options in ${places}. Keep one entry and run this again.`)
+  }
+  for (const file of files) file.removeAll(isOurs(file, asked), false)
+  target.addFirst(spec, [...options][0])
+  // The target goes first, so that a failure to write cannot lose the entry.
+  for (const file of new Set([target, ...files])) if (file.changed) file.save()
+  return { action: found.length > 0 ? "updated" : "added", ...change }
+}
+
+/** A relative path means something else in another folder. */
+function respell(spec: string, from: string, to: string, worktree?: string): string {
+  return from !== to && spec.startsWith(".") ? toSpec(join(from, spec), to, worktree) : spec
+}
+
+export function removePlugin({ files, target, worktree }: Scope, given?: string): Change {
+  const asked = given === undefined ? undefined : toSpec(given, dirname(target.path), worktree)
+  const [found] = findOurs(files, asked)
+  for (const file of files) file.removeAll(isOurs(file, asked), true)
+  for (const file of files) if (file.changed) file.save()
+  return { action: found ? "removed" : "absent", file: (found?.file ?? target).path, plugin: found?.spec ?? null }
+}

@@ -1,0 +1,155 @@
+import { execFileSync } from "node:child_process"
+import { chmodSync, existsSync, lstatSync, readFileSync, realpathSync, statSync, symlinkSync } from "node:fs"
+import { join } from "node:path"
+import fc from "fast-check"
+import { parse } from "jsonc-parser"
+import { describe, expect, test } from "vitest"
+import { ConfigFile } from "../cli/init/config-file.ts"
+import { addPlugin, projectScope, removePlugin } from "../cli/init/edit.ts"
+import { root, scratch, waybill } from "./support/command.ts"
+
+const HERE = realpathSync(root)
+const GIT = "git+https://example.com/team/opencode-waybill.git"
+const W = JSON.stringify(GIT)
+const COPY = JSON.stringify({ name: "opencode-waybill" })
+const read = (folder, name = "opencode.json") => readFileSync(join(folder, name), "utf8")
+
+describe("editing a config", () => {
+  test.each([
+    ["one line", '{ "plugin": ["a"] }', `{ "plugin": [${W}, "a"] }`],
+    ["no list", '{\n\t"model": "m"\n}', `{\n\t"plugin": [${W}],\n\t"model": "m"\n}`],
+    ["only a schema", '{\n  "$schema": "s"\n}\n', `{\n  "$schema": "s",\n  "plugin": [${W}]\n}\n`],
+    ["nothing", "{}", `{"plugin": [${W}]}`],
+    ["V2's key", '{\n  "plugins": ["a"]\n}', `{\n  "plugin": [${W}],\n  "plugins": ["a"]\n}`],
+    [
+      "a BOM, CRLF, comments and trailing commas",
+      '\uFEFF{\r\n  "plugin": [ // ours\r\n    // about a\r\n    "a", /* b */\r\n  ],\r\n}',
+      `\uFEFF{\r\n  "plugin": [ // ours\r\n    ${W},\r\n    // about a\r\n    "a", /* b */\r\n  ],\r\n}`,
+    ],
+  ])("adds once and takes out again, to the byte: %s", (_, before, after) => {
+    const folder = scratch({ "opencode.json": before })
+    expect(addPlugin(projectScope(folder), GIT).action).toBe("added")
+    expect(addPlugin(projectScope(folder)).action).toBe("unchanged")
+    expect(read(folder)).toBe(after)
+    expect(removePlugin(projectScope(folder)).action).toBe("removed")
+    expect(read(folder)).toBe(before)
+  })
+
+  test("no layout loses a comment or another value", () => {
+    const gap = fc.constantFrom("", " ", "\n  ", "\r\n\t", " // note, ]\n", "/* note, */")
+    const names = fc.shuffledSubarray(['"a"', '["b", {}]', '"ours"'])
+    const file = new ConfigFile(join(scratch(), "opencode.json"))
+    const property = fc.property(names, fc.infiniteStream(gap), fc.boolean(), (items, gaps, trailing) => {
+      const list = items.join("_,_") + (trailing && items.length > 0 ? "_," : "")
+      const before = `_{_"$schema":_"s"_,_"plugin":_[_${list}_]_}_`.replace(/_/g, () => gaps.next().value)
+      file.text = before
+      file.removeAll(({ spec }) => spec === "ours", true)
+      file.addFirst("ours")
+      const others = parse(before).plugin.filter((item) => item !== "ours")
+      const errors = []
+      expect(parse(file.text, errors, { allowTrailingComma: true })).toEqual({
+        $schema: "s",
+        plugin: ["ours", ...others],
+      })
+      expect(errors).toEqual([])
+      expect(file.text.match(/note/g)).toEqual(before.match(/note/g))
+    })
+    fc.assert(property, { seed: 1, numRuns: 1000 })
+  })
+
+  test.each([
+    ["a git URL", { plugin: ["a", [`${GIT}#v1`, { inject: false }]] }, `${GIT}#v1`],
+    ["V2's form", { plugin: ["a"], plugins: [{ package: "./vendor", options: { inject: false } }] }, "./vendor"],
+    ["a file URL", { plugin: ["a", [`file://${HERE}`, { inject: false }]] }, `file://${HERE}`],
+    ["the entry file", { plugin: ["a", [`${HERE}/plugin/server.ts`, { inject: false }]] }, HERE],
+    ["a folder that has gone", { plugin: ["a", ["/gone/opencode-waybill", { inject: false }]] }, HERE],
+  ])("moves %s first, with its options", (_, config, spec) => {
+    const folder = scratch({ "opencode.json": JSON.stringify(config), "vendor/package.json": COPY })
+    expect(addPlugin(projectScope(folder)).action).toBe("updated")
+    const { plugin, plugins = [] } = parse(read(folder))
+    expect([...plugin, ...plugins]).toEqual([[spec, { inject: false }], "a"])
+  })
+
+  test("leaves plugins with similar names alone", () => {
+    const plugin = ["waybill-extras", "not-waybill", "@waybill/other", "./waybill"]
+    const folder = scratch({ "opencode.json": JSON.stringify({ plugin }), "waybill/index.js": "" })
+    expect(removePlugin(projectScope(folder)).action).toBe("absent")
+  })
+
+  test("goes into the file whose plugins load first", () => {
+    const folder = scratch({
+      "opencode.jsonc": '{"plugin":["a"]}',
+      ".opencode/opencode.json": '{"plugin":["../vendor","b"]}',
+      "vendor/package.json": COPY,
+    })
+    addPlugin(projectScope(folder))
+    expect(parse(read(folder, "opencode.jsonc")).plugin).toEqual(["./vendor", "a"])
+    expect(parse(read(folder, ".opencode/opencode.json")).plugin).toEqual(["b"])
+    expect(existsSync(join(folder, "opencode.json"))).toBe(false)
+  })
+
+  test("keeps a link and the file's mode", () => {
+    const folder = scratch({ "real.json": "// none yet" })
+    chmodSync(join(folder, "real.json"), 0o600)
+    symlinkSync("real.json", join(folder, "opencode.json"))
+    addPlugin(projectScope(folder), GIT)
+    expect(parse(read(folder, "real.json")).plugin).toEqual([GIT])
+    expect(lstatSync(join(folder, "opencode.json")).isSymbolicLink()).toBe(true)
+    expect(statSync(join(folder, "real.json")).mode & 0o777).toBe(0o600)
+  })
+
+  test.each([
+    ['{\n"a": 1\n"b": 2}', "opencode.json:3: comma expected"],
+    ["[]", "opencode.json:1: the config must be an object"],
+    ['{\n"plugin": "a"}', 'opencode.json:2: "plugin" must be a list'],
+    ['{"plugin": [],\n"plugin": []}', 'opencode.json:2: "plugin" is given twice'],
+    [`{"plugin": [[${W}, {"a":1}], [${W}, {"a":2}]]}`, "different options"],
+    [Buffer.from("\uFEFF{}", "utf16le"), "is not UTF-8"],
+  ])("leaves a broken config untouched (%#)", (content, message) => {
+    const folder = scratch({ "opencode.json": content })
+    expect(() => addPlugin(projectScope(folder))).toThrow(message)
+    expect(readFileSync(join(folder, "opencode.json"))).toEqual(Buffer.from(content))
+  })
+})
+
+describe("waybill init", () => {
+  test("edits the worktree's config, and says what it found and what it records", async () => {
+    const folder = scratch({
+      "opencode.json": "{}",
+      ".waybill/context/a.md": "A.",
+      ".cursor/rules/b.mdc": "B.",
+      "src/x": "",
+    })
+    execFileSync("git", ["init", "--quiet"], { cwd: folder })
+    execFileSync("git", ["add", "opencode.json"], { cwd: folder })
+    const where = { cwd: join(folder, "src"), env: { HOME: scratch() } }
+    const { code, stdout } = await waybill(["init"], where)
+    expect(code).toBe(0)
+    expect(parse(read(folder)).plugin).toEqual([HERE])
+    const records = join(where.env.HOME, ".local/state/waybill")
+    for (const said of ["waybill: 1 file", "cursor: 1 file", "Git tracks", records, "prune --all", "waybill audit"]) {
+      expect(stdout).toContain(said)
+    }
+    const shared = await waybill(["init", "--json", "--plugin", GIT.slice("git+".length)], where)
+    expect(shared.json()).toMatchObject({ action: "updated", plugin: GIT, warnings: [] })
+  })
+
+  test("--global joins the one list that V1 keeps, warns of npx's cache, and can be undone", async () => {
+    const [first, last] = [".config/opencode/opencode.json", ".config/opencode/opencode.jsonc"]
+    const HOME = scratch({ [first]: "{}", [last]: '{"plugin":["a"]}', "_npx/1/copy/package.json": COPY })
+    const where = { cwd: scratch(), env: { HOME } }
+    const copy = join(HOME, "_npx/1/copy")
+    const added = await waybill(["init", "--global", "--json", "--plugin", copy], where)
+    expect(added.json().warnings).toEqual([expect.stringContaining("npx")])
+    expect(parse(read(HOME, last)).plugin).toEqual([copy, "a"])
+    expect((await waybill(["init", "--global", "--remove"], where)).stdout).toContain("Removed Waybill")
+    expect([read(HOME, first), read(HOME, last)]).toEqual(["{}", '{"plugin":["a"]}'])
+  })
+
+  test("refuses a folder that is not Waybill", async () => {
+    const cwd = scratch()
+    const { code, stderr } = await waybill(["init", "--plugin", "nowhere"], { cwd, env: { HOME: scratch() } })
+    expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("nowhere is not a folder") })
+    expect(existsSync(join(cwd, "opencode.json"))).toBe(false)
+  })
+})
