@@ -31,7 +31,26 @@ export function merge(base: Config, over: Config): Config {
   return merged
 }
 
-export function baseConfig(adapter: Adapter, url: string): Config {
+/** Both lines' names for the tools that run programs, reach the network or leave the project. V2's `execute` can fetch. */
+export const COMMAND_TOOLS = [
+  "bash",
+  "shell",
+  "execute",
+  "webfetch",
+  "websearch",
+  "experimental_image_generate",
+  "opencode_session_move",
+  "opencode_worktree_create",
+  "opencode_worktree_remove",
+]
+
+/** Nothing asks for a person, and what is switched off is not offered to the model. */
+export function permissions(commands: boolean): Config {
+  const denied = ["question", ...(commands ? [] : [...COMMAND_TOOLS, "external_directory"])]
+  return { "*": "allow", ...Object.fromEntries(denied.map((name) => [name, "deny"])) }
+}
+
+export function baseConfig(adapter: Adapter, url: string, commands: boolean): Config {
   const providers = Object.entries({ ...PROVIDERS, ...adapter.providers }).map(([id, provider]) => {
     const models = { m1: plain, ...PROVIDERS[id]?.models }
     const options = { baseURL: `${url}/v1`, apiKey: "unused", ...provider.options }
@@ -48,5 +67,7 @@ export function baseConfig(adapter: Adapter, url: string): Config {
     lsp: false,
     formatter: false,
     snapshot: false,
+    permission: permissions(commands),
+    ...(!commands && { policies: [{ action: "mcp.use", resource: "*", effect: "deny" }] }),
   }
 }

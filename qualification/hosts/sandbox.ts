@@ -9,7 +9,7 @@ import { type Files, forestallRipgrep, homeEnvironment, markInstalled, offlineEn
 import { type Finished, runProcess } from "./process.ts"
 import { killAll, orphans } from "./process-tree.ts"
 import type { Host, Tools } from "./types.ts"
-import { permissions, writeWarden } from "./warden.ts"
+import { writeWarden } from "./warden.ts"
 
 export interface SandboxOptions {
   host: Host
@@ -60,8 +60,8 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
   const closing = new AbortController()
   const shared = { env, timeout, signal: closing.signal }
 
-  const own = { ...permissions(commands), plugin: [...adapter.plugins, ...plugins, writeWarden(root, commands)] }
-  const config = merge({ ...baseConfig(adapter, provider.url), ...own }, options.config ?? {})
+  const plugin = [...adapter.plugins, ...plugins, writeWarden(root, commands)]
+  const config = merge({ ...baseConfig(adapter, provider.url, commands), plugin }, options.config ?? {})
   const configFolder = join(home.XDG_CONFIG_HOME, "opencode")
   writeFiles(configFolder, { "opencode.json": JSON.stringify(config, null, 2) })
   markInstalled(configFolder)

@@ -1,19 +1,6 @@
 import { join } from "node:path"
-import type { Config, PluginEntry } from "./config.ts"
+import { COMMAND_TOOLS, type PluginEntry } from "./config.ts"
 import { writeFiles } from "./home.ts"
-
-/** Both lines' names for the tools that run programs, reach the network or leave the project. V2's `execute` can fetch. */
-const COMMAND_TOOLS = [
-  "bash",
-  "shell",
-  "execute",
-  "webfetch",
-  "websearch",
-  "experimental_image_generate",
-  "opencode_session_move",
-  "opencode_worktree_create",
-  "opencode_worktree_remove",
-]
 
 // A project's own config outranks the sandbox's permissions, and no setting shortens V2's pause before a retry.
 const SOURCE = `
@@ -44,13 +31,4 @@ export function writeWarden(root: string, commands: boolean): PluginEntry {
   const folder = join(root, "warden")
   writeFiles(folder, { "index.js": SOURCE })
   return [folder, { off: commands ? [] : COMMAND_TOOLS }]
-}
-
-/** Nothing asks for a person, and what is switched off is not offered to the model. */
-export function permissions(commands: boolean): Config {
-  const denied = ["question", ...(commands ? [] : [...COMMAND_TOOLS, "external_directory"])]
-  return {
-    permission: { "*": "allow", ...Object.fromEntries(denied.map((name) => [name, "deny"])) },
-    ...(!commands && { policies: [{ action: "mcp.use", resource: "*", effect: "deny" }] }),
-  }
 }
