@@ -1,0 +1,56 @@
+import { execFile } from "node:child_process"
+import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { promisify } from "node:util"
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
+import { installEnvironment } from "../../qualification/qualify/user-setup.ts"
+import { root } from "../support/command.ts"
+import { blocksIn, LINES, openStage, RULE } from "../support/stage.ts"
+
+const outside = mkdtempSync(join(tmpdir(), "waybill-install-"))
+const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd })).stdout
+const repository = join(outside, "repository")
+const gitUrl = `git+file://${repository}`
+const commandFrom = (form) => join(outside, form, "node_modules", ".bin", "waybill")
+
+beforeAll(async () => {
+  // A repository of the files as they are now, so that uncommitted work is tested too.
+  const files = (await run(root, "git", "ls-files", "--cached", "--others", "--exclude-standard")).trim().split("\n")
+  for (const file of files.filter((each) => existsSync(join(root, each))))
+    cpSync(join(root, file), join(repository, file))
+  await run(repository, "git", "init")
+  await run(repository, "git", "add", "--all")
+  await run(repository, "git", "-c", "user.name=Test", "-c", "user.email=test@localhost", "commit", "--message=All")
+  // Packing in the checkout would rebuild dist/ under the other tests.
+  cpSync(join(root, "dist"), join(repository, "dist"), { recursive: true })
+  await run(repository, "npm", "pack", "--ignore-scripts", "--pack-destination", outside)
+  const install = (form, spec) => run(outside, "npm", "install", "--prefer-offline", "--prefix", form, spec)
+  await install("pack", join(outside, "opencode-waybill-0.1.0.tgz"))
+  await install("git", gitUrl)
+})
+afterAll(() => rmSync(outside, { recursive: true, force: true }))
+
+describe.each(LINES)("on %s", (line) => {
+  test.each([
+    ["pack", []],
+    ["git", ["--plugin", gitUrl]],
+  ])("installed from %s: init, work, audit and uninstall", async (form, flags) => {
+    const stage = await openStage(line, {
+      plugins: [],
+      env: { ...installEnvironment(), npm_config_prefer_offline: "true" },
+      timeout: 200_000,
+    })
+    onTestFinished(stage.close)
+    const cwd = stage.project("app", RULE)
+    const waybill = async (...args) =>
+      (await promisify(execFile)(commandFrom(form), args, { cwd, env: stage.env })).stdout
+
+    await waybill("init", ...flags)
+    await stage.run(cwd, "Hello", { title: "Test" })
+    expect(await waybill("audit")).toMatch(/^PASS {2}1 call: 1 delivered/)
+    await waybill("init", "--remove")
+    await stage.run(cwd, "Hello", { title: "Test" })
+    expect(stage.provider.requests.map(blocksIn)).toEqual([1, 0])
+  })
+})
