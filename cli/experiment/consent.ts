@@ -1,0 +1,24 @@
+import { createInterface } from "node:readline/promises"
+import type { Plan } from "../../qualification/experiment/plan.ts"
+import { count, plain } from "../terminal.ts"
+
+/** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */
+export async function askToSpend(
+  { model, suite }: Plan,
+  runs: number,
+  commands: boolean,
+  yes = false,
+): Promise<boolean> {
+  const calls = `at least ${runs.toLocaleString("en")} and at most ${count(runs * suite.calls, "call")}`
+  console.error(`${count(runs, "run")} will make ${calls} to ${plain(model)}, on your own account.`)
+  if (commands) console.error("The model may run any command as you, also outside its copy.")
+  if (yes) return true
+  if (!process.stdin.isTTY)
+    throw new Error("There is no terminal to ask in, so no model was called. Add --yes to agree.")
+  // Not as a terminal, so that Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false })
+  process.stderr.write("Go on? [y/N] ")
+  const { value = "" } = await lines[Symbol.asyncIterator]().next()
+  lines.close()
+  return /^y(es)?$/i.test(value.trim())
+}

@@ -1,0 +1,33 @@
+import type { Report } from "../../qualification/experiment/report.ts"
+import { type Html, html, table } from "../page/html.ts"
+import { toDocument } from "../page/shell.ts"
+import { count } from "../terminal.ts"
+import { CHART_STYLE, chart } from "./chart.ts"
+import { headline, invalidRuns, remarks, sections } from "./tables.ts"
+
+const STYLE = `${CHART_STYLE}
+.wide { overflow-x: auto; overflow-wrap: normal; font-variant-numeric: tabular-nums }
+.wide td:first-child { width: 22% }
+`
+
+const list = (lines: readonly string[]): Html => html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`
+
+/** Made for sharing: it holds names, counts and verdicts, and nothing that the host or the model said. */
+export function toPage(report: Report): string {
+  const [said, invalid] = [remarks(report), invalidRuns(report)]
+  const body = html`<header class="${report.verdict}"><h1>${report.about}</h1>
+<p class="soft">${headline(report)}</p>${list(report.findings)}</header>
+${report.arms.some(({ difference }) => difference) && chart(report)}
+${sections(report).map(
+  ({ title, question, head, rows }) =>
+    html`<section><h2>${title} <small>${question}</small></h2><div class="wide">${table(head, rows)}</div></section>`,
+)}
+${
+  invalid.length > 0 &&
+  html`<section><h2>Invalid runs <small>arm / task / repeat</small></h2>
+${invalid.map(({ reason, runs }) => html`<details><summary>${count(runs.length, "run")}: ${reason}</summary>${list(runs)}</details>`)}</section>`
+}
+${said.length > 0 && html`<section><h2>Notes</h2>${list(said)}</section>`}
+<footer>Runs are paired by task and repeat. Each interval stands alone: among many arms, one may miss by chance.</footer>`
+  return toDocument({ title: `Experiment ${report.suite}`, body, style: STYLE })
+}

@@ -1,0 +1,96 @@
+import type { Violation } from "../../compiler/types.ts"
+import type { ArmReport, Report } from "../../qualification/experiment/report.ts"
+import { CONTROL } from "../../qualification/experiment/schema.ts"
+import type { Difference } from "../../qualification/experiment/statistics.ts"
+import { count } from "../terminal.ts"
+
+/** One of the four questions, answered for each arm. The terminal and the page show the same. */
+export interface Section {
+  title: string
+  question: string
+  head: string[]
+  rows: (string | number)[][]
+}
+
+const NOTHING = "-"
+const share = (value: number | null | undefined): string => value?.toFixed(2) ?? NOTHING
+const signed = (value: number): string =>
+  Math.abs(value) < 0.005 ? " 0.00" : `${value > 0 ? "+" : ""}${value.toFixed(2)}`
+
+export const interval = ({ low, high }: Difference): string => `${signed(low)} to ${signed(high)}`
+
+const compared = (difference: Difference | null | undefined): (string | number)[] =>
+  difference ? [signed(difference.mean), interval(difference), difference.pairs, difference.finding] : ["", "", "", ""]
+
+const FAULTS: Partial<Record<Violation["kind"], string>> = {
+  unknown_id: "items from elsewhere",
+  gated: "gated items",
+  missing_content: "lacks a required item",
+  missing_required_id: "lacks a required item",
+}
+
+function faultsOf({ legality }: ArmReport): string {
+  return [...new Set(legality.violations.map(({ kind }) => FAULTS[kind] ?? kind.replaceAll("_", " ")))].join(", ")
+}
+
+export function headline({ suite, host, runs, planned, resumed, seed }: Report): string {
+  const valid = runs.filter(({ observed }) => observed).length
+  const earlier = resumed > 0 ? ` (${resumed} from before an interruption)` : ""
+  return `Suite ${suite} on OpenCode ${host.version}, seed ${seed}: ${valid} of ${count(planned, "run")} valid${earlier}.`
+}
+
+/** Without a valid run there is no table of behaviour or score. */
+export function sections({ arms, baseline }: Report): Section[] {
+  const section = (title: string, question: string, head: string[], row: (arm: ArmReport) => Section["rows"][0]) => ({
+    title,
+    question,
+    head: ["Arm", ...head],
+    rows: arms.map((arm) => [arm.name, ...row(arm)]),
+  })
+  const comparison = ["95% interval", "Pairs", "Finding"]
+  const all = [
+    section("Legality", "May each task be sent this bundle?", ["Legal tasks", "Why not"], (arm) => [
+      `${arm.legality.legal} of ${arm.legality.tasks}`,
+      faultsOf(arm),
+    ]),
+    section(
+      "Delivery",
+      "Did it arrive, and what did the wire hold? Tokens are a run's mean, estimated with o200k.",
+      ["Runs", "Valid", "Leakage", "Recall", "Tokens"],
+      (arm) => [arm.runs, arm.valid, share(arm.leakage), share(arm.recall), arm.tokens ?? NOTHING],
+    ),
+    section(
+      "Behaviour",
+      `How often did a run act otherwise than its partner in ${baseline}?`,
+      ["Changed", `Beyond ${CONTROL}`, ...comparison],
+      ({ behaviour }) => [share(behaviour?.changed), ...compared(behaviour?.difference)],
+    ),
+    section(
+      "Score",
+      `What share of the checks passed, and how far is that from ${baseline}?`,
+      ["Score", "Difference", ...comparison],
+      (arm) => [share(arm.score), ...compared(arm.difference)],
+    ),
+  ]
+  return arms.some(({ valid }) => valid > 0) ? all : all.slice(0, 2)
+}
+
+/** What the tables cannot hold. It names items, and quotes no conversation. */
+export function remarks({ arms, notes }: Report): string[] {
+  const some = (names: string[]): string =>
+    names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "")
+  const ofArm = ({ name, missed, stopped }: ArmReport): string[] => [
+    ...(missed.length > 0 && name !== CONTROL ? [`${name} lacked ${some(missed)}.`] : []),
+    ...(stopped > 0 ? [`${name} reached a cap in ${count(stopped, "run")}, scored as far as it got.`] : []),
+  ]
+  return [...arms.flatMap(ofArm), ...notes]
+}
+
+/** The invalid runs, by their reason. */
+export function invalidRuns({ runs }: Report): { reason: string; runs: string[]; error: string | null }[] {
+  return [...new Set(runs.flatMap(({ invalid }) => invalid ?? []))].map((reason) => {
+    const same = runs.filter(({ invalid }) => invalid === reason)
+    const error = same.find((run) => run.error)?.error ?? null
+    return { reason, runs: same.map(({ arm, task, repeat }) => `${arm} / ${task} / ${repeat + 1}`).sort(), error }
+  })
+}
