@@ -1,7 +1,9 @@
 import colors from "picocolors"
 import { STANDING, type Standing } from "../../reconcile/reconcile.ts"
 import type { Receipt } from "../../records/types.ts"
+import { cell } from "../items/show.ts"
 import { count, plain, table } from "../terminal.ts"
+import { diagnosis } from "./words.ts"
 
 export const PAINT: Record<Standing, (text: string) => string> = {
   pass: colors.green,
@@ -26,7 +28,7 @@ export function describeReceipts(
 function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<string, string>): string {
   const { session, parent, at } = calls[0] as Receipt
   const pruned = calls.some((call) => call.pruned) ? ", text pruned and receipts kept" : ""
-  const heading = `${colors.bold(plain(session))}${parent ? `, sub-agent of ${plain(parent)}` : ""}, ${localTime(at)}${pruned}`
+  const heading = `${colors.bold(cell(session))}${parent ? `, sub-agent of ${cell(parent)}` : ""}, ${localTime(at)}${pruned}`
   const rows = (calls.length > ROWS ? runsOf(calls, rowOf) : calls.map((call) => [call])).map((run) => [
     `  ${numbers(run)}`,
     ...rowOf(run[0] as Receipt),
@@ -38,10 +40,10 @@ function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<str
     const which =
       first.number === null ? count(run.length, "call") : `${run.length > 1 ? "Calls" : "Call"} ${numbers(run)}`
     const difference = differences.get(first.id)?.split("\n") ?? []
-    const lines = [...diagnosis(first), ...difference].map((line) => `    ${plain(line)}`)
+    const lines = [...diagnosis(first).map(cell), ...difference.map(plain)].map((line) => `    ${line}`)
     return ["", `  ${which}: ${PAINT[STANDING[first.verdict]](first.verdict)}`, ...lines]
   })
-  const notes = [...new Set(calls.flatMap((call) => call.notes))].map((note) => `\n  Note: ${plain(note)}`)
+  const notes = [...new Set(calls.flatMap((call) => call.notes))].map((note) => `\n  Note: ${cell(note)}`)
   return [heading, table([header, ...rows]), ...diagnoses, ...notes].join("\n")
 }
 
@@ -53,16 +55,7 @@ function rowOf({ purpose, agent, model, verdict, digest, items, tokens, copies, 
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
     ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
   ]
-  return [purpose, plain(agent), plain(model), PAINT[STANDING[verdict]](verdict), block.join(", ")]
-}
-
-function diagnosis({ verdict, reason, broke, lost }: Receipt): string[] {
-  const named = lost.length > 8 ? [...lost.slice(0, 8), `and ${lost.length - 8} more`] : lost
-  return [
-    reason,
-    ...(broke ? [`It broke ${broke}.`] : []),
-    ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${named.join(", ")}`] : []),
-  ]
+  return [purpose, cell(agent), cell(model), PAINT[STANDING[verdict]](verdict), block.join(", ")]
 }
 
 /** Neighbours that would be described in the same words. */

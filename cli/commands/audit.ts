@@ -1,34 +1,49 @@
 import { readFileSync, statSync } from "node:fs"
 import type { Command } from "commander"
-import { auditWorktree } from "../../qualification/audit.ts"
-import type { Examined } from "../../reconcile/examine.ts"
 import { differenceOf } from "../audit/difference.ts"
+import { toJson, writePrivately } from "../audit/output.ts"
+import { gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
-import { EXIT, printJson } from "../terminal.ts"
+import { ESTIMATED, loadTokenizer, ROUGH, roughTokens } from "../audit/tokens.ts"
+import { EXIT, plain } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
   expect?: string
+  html?: string
+  withText?: boolean
   json?: boolean
 }
 
 export function define(command: Command): void {
   defineSelection(command)
     .option("--expect <text-or-file>", "prove the delivery of this text, or this file's, instead of Waybill's block")
+    .option("--html <file>", "also write the audit as one page, which is fit for sharing")
+    .option("--with-text", "put the conversation's text into that page")
     .addHelpText(
       "after",
-      "\nExamples:\n  waybill audit\n  waybill audit --all --since 7d\n  waybill audit --expect AGENTS.md",
+      "\nExamples:\n  waybill audit\n  waybill audit --all --since 7d\n  waybill audit --expect AGENTS.md\n  waybill audit --html audit.html",
     )
     .action(async (session: string | undefined, flags: Flags) => {
-      const differences = new Map<string, string>()
-      const onCall = ({ receipt, due, found }: Examined): void => {
-        if (due && found !== undefined) differences.set(receipt.id, differenceOf(due.text, found))
-      }
+      const { html, withText = false } = flags
+      if (withText && !html) throw new Error("--with-text adds text to a page. Name one with --html FILE.")
       const expect = flags.expect === undefined ? undefined : expectedText(flags.expect)
-      const audit = await auditWorktree({ ...(await toAuditOptions(session, flags)), expect, onCall })
-      if (flags.json) printJson(audit)
-      else console.log(describeAudit(audit, differences))
-      process.exitCode = EXIT[audit.verdict]
+      const options = { ...(await toAuditOptions(session, flags)), expect }
+      const page = html
+        ? (await import("../audit/page/page.ts")).openPage({ withText, expects: expect !== undefined })
+        : undefined
+      const [countTokens, estimate] = page ? [await loadTokenizer(), ESTIMATED] : [roughTokens, ROUGH]
+
+      const differences = new Map<string, string>()
+      const report = await gatherReport(options, countTokens, (examined, account) => {
+        const { receipt, due, found } = examined
+        if (due && found !== undefined) differences.set(receipt.id, differenceOf(due.text, found))
+        page?.add(examined, account)
+      })
+      if (html && page) writePrivately(html, [page.render(report)])
+      if (flags.json) console.log(toJson({ ...report, cacheBreakTokens: estimate }, 2))
+      else console.log(describeAudit(report, differences, estimate) + (html ? `\n\nWrote ${plain(html)}.` : ""))
+      process.exitCode = EXIT[report.verdict]
     })
 }
 

@@ -1,9 +1,10 @@
-import type { Command } from "commander"
-import { type Explanation, explainItem, findItems } from "../../candidates/explain.ts"
+import { type Command, Option } from "commander"
+import { type Explanation, explainItem, findItems, splitId } from "../../candidates/explain.ts"
 import { describeProblem } from "../../candidates/fault.ts"
 import { isMounted } from "../../candidates/layers.ts"
 import { compileView } from "../../plugin/bundle.ts"
-import { showExplanation, showProblems } from "../items/show.ts"
+import { toJson } from "../audit/output.ts"
+import { cell, showExplanation, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -15,11 +16,24 @@ import {
 } from "../items/world.ts"
 import { printJson } from "../terminal.ts"
 
+interface Flags extends WorldOptions {
+  session?: string
+  call?: string
+}
+
 export function define(command: Command): void {
+  // A recorded call has a world of its own.
+  const world = ["path", "agent", "model", "branch", "window", "shared"]
   addWorldOptions(command)
+    .addOption(new Option("--session <id>", "in a recorded session, not now (default: the latest)").conflicts(world))
+    .addOption(new Option("--call <number>", "in this recorded call (default: the last)").conflicts(world))
     .argument("<item>", "its path, LAYER:PATH, or just its file name")
-    .addHelpText("after", "\nExample:\n  waybill why testing.mdc --path src/cart.test.ts")
-    .action(async (wanted: string, options: WorldOptions) => {
+    .addHelpText(
+      "after",
+      "\nExamples:\n  waybill why testing.mdc --path src/cart.test.ts\n  waybill why testing.mdc --session ses_4f2a --call 3",
+    )
+    .action(async (wanted: string, options: Flags) => {
+      if (options.session !== undefined || options.call !== undefined) return explainRecorded(wanted, options)
       const sight = await look(options, "survey")
       const explanation = explainNow(wanted, sight)
       const problems = sight.view.problems.filter(
@@ -70,4 +84,30 @@ function explainNow(wanted: string, { worktree, view }: Sight): Explanation {
     ...explanation,
     reason: `the call would be stopped with ${result.reason}; \`waybill preview\` gives the remedy`,
   }
+}
+
+/** From the call's own trace, whatever the files say today. */
+async function explainRecorded(wanted: string, options: Flags): Promise<void> {
+  const { findCall, prunedNotice, traceOf } = await import("../audit/recorded.ts")
+  const recorded = findCall(options.session, options.call)
+  const { worktree, session, number, call } = recorded
+  if (recorded.pruned) throw new Error(prunedNotice(recorded))
+  const { dispatch } = call
+  const bundle = dispatch?.journal.bundle(dispatch.bundle)
+  if (!dispatch || !bundle) {
+    const cause = call.hook?.purpose === "title" ? "a title call gets no block" : "no compilation is recorded for it"
+    throw new Error(`Call ${number} has no trace: ${cause}. \`waybill audit ${session}\` lists the other calls.`)
+  }
+  const names = [...bundle.trace.map(({ id }) => id), ...bundle.blocking].map((id) => splitId(id).item)
+  const item = chooseItem(wanted, names, worktree) ?? wanted
+  const explanation = explainItem(item, traceOf(bundle))
+  if (explanation.outcome === "absent" && names.includes(item)) {
+    Object.assign(explanation, { outcome: "refused", reason: "it is required and could not be read" })
+  }
+  const { agent, model } = dispatch
+  if (options.json) return console.log(toJson({ ...explanation, session, call: number, agent, model }, 2))
+  const proof = `\`waybill show ${session} ${number}\` says whether it arrived.`
+  console.log(
+    `${showExplanation(explanation)}\n\n${cell(`As compiled for call ${number}, ${agent} on ${model}. ${proof}`)}`,
+  )
 }

@@ -1,0 +1,24 @@
+import { closeSync, fchmodSync, fstatSync, openSync, writeFileSync } from "node:fs"
+
+/** JSON leaves some characters bare that a terminal would obey, or that a reader of lines would break at. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  )
+}
+
+/** Writes a file that only its owner can read, even where it was there before with a wider mode. */
+export function writePrivately(path: string, chunks: Iterable<string>): void {
+  try {
+    const file = openSync(path, "w", 0o600)
+    if (fstatSync(file).isFile()) fchmodSync(file, 0o600)
+    for (const chunk of chunks) writeFileSync(file, chunk)
+    closeSync(file)
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    throw code
+      ? new Error(`${path} cannot be written (${code}). Name a file in a folder that you can write to.`)
+      : error
+  }
+}

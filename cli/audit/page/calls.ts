@@ -1,0 +1,98 @@
+import { STANDING } from "../../../reconcile/reconcile.ts"
+import { SOURCES, type Tally, totalOf } from "../../../reconcile/sources.ts"
+import { type Html, html } from "../../page/html.ts"
+import { count } from "../../terminal.ts"
+import type { CallText, ReportedCall } from "../report.ts"
+import { cacheState, diagnosis, figure, firstFew, reported, SOURCE_NAMES } from "../words.ts"
+
+/** What the page keeps of a call once its text has gone by. */
+export interface Kept {
+  sources?: Tally
+  against?: number | null
+  trace?: number
+  text?: CallText
+}
+
+/** `index` is its place among all calls of the page. */
+export type PageCall = ReportedCall & Kept & { index: number }
+
+export function bySession(calls: readonly PageCall[]): PageCall[][] {
+  const sessions = new Map<string, PageCall[]>()
+  for (const call of calls) sessions.get(call.session)?.push(call) ?? sessions.set(call.session, [call])
+  return [...sessions.values()]
+}
+
+/** A shared page is read in other time zones. */
+export function timeOf(at: number): string {
+  return `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`
+}
+
+export function isTroubled({ verdict }: ReportedCall): boolean {
+  return STANDING[verdict] === "fail" || STANDING[verdict] === "unproven"
+}
+
+export function linksTo(calls: readonly PageCall[], most = 6): Html {
+  const links = calls
+    .slice(0, most)
+    .map(
+      ({ index, number, parent, agent }, at) =>
+        html`${at > 0 && ", "}<a href="#call-${index}">${parent && `${agent} `}${number ?? "unrecorded"}</a>`,
+    )
+  return html`${links}${calls.length > most && ` and ${figure(calls.length - most)} more`}`
+}
+
+export function callList(calls: readonly PageCall[]): Html {
+  if (calls.length === 0) return html``
+  const columns = html`<div class="columns soft" aria-hidden="true">${["", "Call", "Time", "Purpose", "Agent", "Model", "Verdict"].map((name) => html`<span>${name}</span>`)}<span class="n">Tokens</span><span>Cache</span></div>`
+  const sessions = bySession(calls).map((own) => {
+    const { session, parent } = own[0] as PageCall
+    return html`<h3>${session} <small>${parent && `sub-agent of ${parent}, `}${count(own.length, "call")}</small></h3>${columns}${own.map(callRow)}`
+  })
+  return html`<section id="calls"><h2>Calls <label><input type="checkbox" id="troubled"> Only faults and cache breaks</label></h2>${sessions}</section>`
+}
+
+function callRow(call: PageCall): Html {
+  const { index, number, at, purpose, agent, model, verdict, sources, cacheBreak } = call
+  const cells = [number ?? "-", timeOf(at).slice(11, 19), purpose, agent, model].map(
+    (cell) => html`<span>${cell}</span>`,
+  )
+  return html`<details class="call${!isTroubled(call) && !cacheBreak && " quiet"}" id="call-${index}"><summary>${cells}<span class="badge ${STANDING[verdict]}">${verdict}</span><span class="n">${sources && figure(totalOf(sources))}</span><span>${cacheBreak && "break"}</span></summary><div>${callDetails(call)}</div></details>
+`
+}
+
+function callDetails(call: PageCall): Html {
+  const { sources, against, cacheBreak, digest, items, tokens, status, difference, copies, pruned, trace, text } = call
+  const block = `Due: ${digest}${items.length > 0 ? `, ${count(items.length, "item")}, about ${count(tokens, "token")}` : ""}.`
+  const strays = copies.filter(({ kind }) => kind !== "exact" || isTroubled(call))
+  const lines = [
+    diagnosis(call).join(" "),
+    ...call.notes,
+    digest && block,
+    difference !== null && `It first differs at character ${figure(difference)}.`,
+    strays.length > 0 &&
+      `Copies: ${firstFew(strays.map(({ kind, place, offset }) => `${kind} in ${place} at ${offset}`))}.`,
+    status !== null && status >= 400 && `The provider answered ${status}.`,
+    pruned &&
+      `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` Items: ${firstFew(items)}.` : ""}`,
+    against !== undefined && cacheState(against, cacheBreak),
+    reported(call.usage),
+  ]
+  const counted = SOURCES.map(
+    (source, tone) =>
+      Boolean(sources?.[source]) &&
+      html`<li class="key s${tone}">${SOURCE_NAMES[source]} ${figure(sources?.[source] ?? 0)}`,
+  )
+  return html`${lines.map((line) => line && html`<p>${line}</p>`)}${sources && html`<h3>Estimated tokens</h3><ul class="legend">${counted}</ul>`}${
+    trace !== undefined && html`<h3>Trace</h3><div data-trace="${trace}"></div>`
+  }${text && callText(text)}`
+}
+
+function callText({ added, difference, excerpt }: CallText): Html {
+  return html`${difference && html`<h3>What was altered</h3><pre>${difference}</pre>`}${
+    excerpt &&
+    html`<h3>Around the cache break, before and now</h3><pre>${excerpt.before}</pre><pre>${excerpt.after}</pre>`
+  }${added.length > 0 && html`<h3>New in this request</h3>`}${added.map(
+    ({ source, role, name, text }) =>
+      html`<details><summary>${name ?? (source === "history" ? role : SOURCE_NAMES[source])}</summary><pre>${text}</pre></details>`,
+  )}`
+}

@@ -1,0 +1,85 @@
+import { createHash } from "node:crypto"
+import { explainAll } from "../../../candidates/explain.ts"
+import type { Receipt, RecordedBundle } from "../../../records/types.ts"
+import { type Html, html } from "../../page/html.ts"
+import { type Entry, traceOf } from "../recorded.ts"
+
+/** A gate's own words can name branches, people and files. By default a page says only which kind of gate it was. */
+const GATES: [start: RegExp, words: string][] = [
+  [/^paths:/, "no touched file matches its paths"],
+  [/^agents:/, "it is for other agents"],
+  [/^models:/, "it is for other models"],
+  [/^branches:/, "it is for other branches"],
+  [/^audience:/, "it is not for this audience"],
+  [/^verified:/, "a file that it was verified against has changed"],
+  [/^it expired/, "it has expired"],
+  [/^the host loads/, "the host loads the same text itself"],
+  [/^it mirrors/, "another item stands for it"],
+  [/superseded/, "it is superseded"],
+]
+
+function shareable(entry: Entry): Entry {
+  if (!entry.reason.endsWith("_ineligible")) return entry
+  const [, detail = "`waybill why` gives the reason"] = GATES.find(([start]) => start.test(entry.detail ?? "")) ?? []
+  return { ...entry, detail }
+}
+
+interface Row {
+  item: string
+  outcome: string
+  reason: string
+  /** The numbers of the traces that hold it. */
+  runs: [from: number, to: number][]
+}
+
+const FIRST = ["lost", "blocking", "included", "reduced"]
+
+/** Every distinct row of every trace, once. A page so grows with what changes, and not with calls times items. */
+export class Traces {
+  readonly #withText: boolean
+  readonly #rows = new Map<string, Row>()
+  readonly #numbers = new Map<string, number>()
+  #last: { bundle: RecordedBundle; lost: string; number: number } | undefined
+
+  constructor(withText: boolean) {
+    this.#withText = withText
+  }
+
+  /** The number of this call's trace. */
+  add(bundle: RecordedBundle, { lost, verdict }: Receipt): number {
+    if (this.#last?.bundle === bundle && this.#last.lost === lost.join("\n")) return this.#last.number
+    const troubled = new Set(lost)
+    const keys = explainAll(this.#withText ? traceOf(bundle) : traceOf(bundle).map(shareable)).map(
+      ({ item, reason, ...own }) => {
+        const outcome = troubled.has(item) ? (verdict === "refused" ? "blocking" : "lost") : own.outcome
+        return [item, outcome, reason] as const
+      },
+    )
+    const digest = createHash("sha256").update(JSON.stringify(keys)).digest("base64")
+    const known = this.#numbers.get(digest)
+    const number = known ?? this.#numbers.size
+    this.#numbers.set(digest, number)
+    for (const [item, outcome, reason] of known === undefined ? keys : []) {
+      const key = `${item}\0${outcome}\0${reason}`
+      const row = this.#rows.get(key) ?? { item, outcome, reason, runs: [] }
+      this.#rows.set(key, row)
+      const run = row.runs.at(-1)
+      if (run?.[1] === number - 1) run[1] = number
+      else row.runs.push([number, number])
+    }
+    this.#last = { bundle, lost: lost.join("\n"), number }
+    return number
+  }
+
+  render(): Html {
+    const rank = ({ outcome }: Row): number => (FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length)
+    const rows = [...this.#rows.values()]
+      .sort((a, b) => rank(a) - rank(b))
+      .map((row) => {
+        const tone = ["fail", "fail", "pass", "pass"][rank(row)] ?? "neutral"
+        const runs = row.runs.map((run) => run.join("-")).join(" ")
+        return html`<tr data-in="${runs}"><td>${row.item}<td class="badge ${tone}">${row.outcome.replaceAll("-", " ")}<td>${row.reason}`
+      })
+    return html`<template id="traces"><table><thead><tr><th>Item<th>Outcome<th>Why<tbody>${rows}</table></template>`
+  }
+}

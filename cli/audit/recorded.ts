@@ -1,0 +1,66 @@
+import { findWorktree } from "../../candidates/worktree.ts"
+import type { TraceEntry } from "../../compiler/types.ts"
+import { type Call, pairCalls } from "../../reconcile/calls.ts"
+import { stateFolder, worktreeFolder, worktreeFolders } from "../../records/folders.ts"
+import { readSession } from "../../records/reader.ts"
+import { listSessions, peekHeader } from "../../records/sessions.ts"
+import type { RecordedBundle } from "../../records/types.ts"
+import { count } from "../terminal.ts"
+import { firstFew } from "./words.ts"
+
+export interface RecordedCall {
+  worktree: string
+  session: string
+  call: Call
+  number: number
+  /** How many calls the session has. */
+  of: number
+  pruned: boolean
+}
+
+/** One call of this worktree: by default the last agent call of the latest session. Throws advice if there is none. */
+export function findCall(wantedSession: string | undefined, wantedNumber: string | undefined): RecordedCall {
+  const worktree = findWorktree(process.cwd())
+  const folder = worktreeFolder(stateFolder(), worktree)
+  const stored = listSessions(folder)
+  const session = wantedSession ?? stored.find((each) => !peekHeader(each).parent)?.id ?? ""
+  const ids = stored.map(({ id }) => id)
+  if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
+
+  const { journals, seals } = readSession(folder, session)
+  const calls = pairCalls(journals)
+  const number =
+    wantedNumber === undefined
+      ? calls.findLastIndex(({ hook, dispatch }) => (hook ?? dispatch)?.purpose !== "title") + 1
+      : Number(/^\d+$/.exec(wantedNumber)?.[0])
+  const call = calls[number - 1]
+  if (!call) {
+    const has = `${session} has ${count(calls.length, "call")}, numbered from 1`
+    throw new Error(
+      `There is no call ${wantedNumber ?? "to explain"}: ${has}. \`waybill audit ${session}\` lists them.`,
+    )
+  }
+  const pruned = seals.some(({ receipts }) => receipts.some(({ id }) => id === call.id))
+  return { worktree, session, call, number, of: calls.length, pruned }
+}
+
+function adviceOnSession(session: string, here: readonly string[]): string {
+  const stored = worktreeFolders(stateFolder()).flatMap(listSessions)
+  const elsewhere = stored.find(({ id }) => id === session)
+  const worktree = elsewhere && peekHeader(elsewhere).worktree
+  if (worktree) return `${session} was recorded in ${worktree}. Run the command there.`
+  if (here.length === 0) return "Waybill has no records for this worktree. Run `waybill init`, then use OpenCode here."
+  const latest = `The latest are ${firstFew(here, 3)}; \`waybill audit --all\` lists them all.`
+  return `This worktree has no records of a session ${session}. ${latest}`
+}
+
+export function prunedNotice({ session, number }: RecordedCall): string {
+  return `The text of call ${number} has been pruned. Its receipt is kept: see \`waybill audit ${session}\`.`
+}
+
+export type Entry = Omit<RecordedBundle["trace"][number], "reason"> & Pick<TraceEntry, "reason">
+
+/** The records keep the compiler's reasons as plain strings. */
+export function traceOf({ trace }: RecordedBundle): readonly Entry[] {
+  return trace as Entry[]
+}

@@ -1,0 +1,107 @@
+import type { WorktreeAudit } from "../../qualification/audit.ts"
+import type { CacheBreak } from "../../reconcile/cache.ts"
+import type { Receipt, Usage } from "../../records/types.ts"
+import { count } from "../terminal.ts"
+
+// What the terminal and the page both say. Nothing here is escaped yet.
+
+export const SOURCE_NAMES: Record<CacheBreak["source"], string> = {
+  tools: "tool definitions",
+  host: "host prompt",
+  instructions: "instruction files",
+  item: "Waybill's items",
+  delimiters: "Waybill's delimiters",
+  other: "other system text",
+  history: "history",
+  results: "tool results",
+  data: "images, files, sealed reasoning",
+  structure: "structure",
+  model: "another model",
+}
+
+export function figure(n: number): string {
+  return n.toLocaleString("en")
+}
+
+export function firstFew(names: readonly string[], most = 8): string {
+  return [...names.slice(0, most), ...(names.length > most ? [`and ${names.length - most} more`] : [])].join(", ")
+}
+
+export function tally({ calls }: WorktreeAudit): string {
+  const verdicts = new Map<string, number>()
+  for (const { verdict } of calls) verdicts.set(verdict, (verdicts.get(verdict) ?? 0) + 1)
+  const counts = [...verdicts].map(([name, n]) => `${figure(n)} ${name}`).join(", ")
+  return `${count(calls.length, "call")}${counts && `: ${counts}`}`
+}
+
+export function instrumentState({ host, plugin, qualified }: WorktreeAudit["instruments"][number]): string {
+  return `OpenCode ${host} with Waybill ${plugin}: ${qualified ? "qualified" : "not qualified here; run `waybill qualify`"}.`
+}
+
+export function diagnosis({ verdict, reason, broke, lost }: Receipt): string[] {
+  return [
+    reason,
+    ...(broke ? [`It broke ${broke}.`] : []),
+    ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${firstFew(lost)}`] : []),
+  ]
+}
+
+export function reported(usage: Usage | null): string {
+  if (!usage) return "The provider reported no count for this call."
+  const { input, read, write, output } = usage
+  const parts = `${figure(read)} read from its cache, ${figure(write)} written to it, ${figure(input)} uncached`
+  return `Reported by the provider: ${count(input + read + write, "input token")} (${parts}) and ${figure(output)} output.`
+}
+
+/** Whose text broke the cache. */
+export function causeOf({ source, name, items }: CacheBreak): string {
+  if (!items) return name ?? SOURCE_NAMES[source]
+  const changes = Object.entries(items).flatMap(([change, names]) =>
+    names.length > 0 ? `${change} ${firstFew(names, 3)}` : [],
+  )
+  return `Waybill's block${changes.length > 0 ? ` (${changes.join("; ")})` : ""}`
+}
+
+export function cacheState(against: number | null, found: CacheBreak | undefined): string {
+  if (against === null) return "Cache: there is no earlier call to compare with."
+  if (!found) return `Cache: no break. It repeats call ${against}, and differs only by what it adds at the end.`
+  const where = found.source === "model" ? "" : ` at character ${figure(found.offset)} of ${found.place}`
+  return `Cache break: it first differs from call ${against}${where}: ${causeOf(found)}. About ${count(found.tokens, "token")} follow.`
+}
+
+export interface BreakGroup<Call> {
+  cause: string
+  place: string
+  calls: Call[]
+  tokens: number
+}
+
+/** Breaks with one cause and place, the dearest first. */
+export function groupBreaks<Call extends { cacheBreak?: CacheBreak }>(calls: readonly Call[]): BreakGroup<Call>[] {
+  const groups = new Map<string, BreakGroup<Call>>()
+  for (const call of calls) {
+    const found = call.cacheBreak
+    if (!found) continue
+    const cause = causeOf(found)
+    // An edit that moves along the history is still one habit.
+    const key = `${cause}\n${found.place.replace(/\[\d+\]/, "")}`
+    const group = groups.get(key) ?? { cause, place: found.place, calls: [], tokens: 0 }
+    groups.set(key, group)
+    group.calls.push(call)
+    group.tokens += found.tokens
+  }
+  return [...groups.values()].sort((a, b) => b.tokens - a.tokens)
+}
+
+export function hints({ verdict, calls, gaps }: WorktreeAudit): string[] {
+  if (verdict !== "unproven" || gaps.length > 0) return []
+  if (calls.length === 0) return ["No model call was made in this selection."]
+  if (calls.every((call) => call.verdict === "exempt" || call.verdict === "unsent")) {
+    return ["No call carried a block, so there is nothing to prove. `waybill preview` shows which items are in scope."]
+  }
+  if (calls.some(({ number }) => number === null))
+    return ["Check that the plugin loads with `waybill qualify --project`."]
+  return calls.every(({ digest }) => digest === null)
+    ? ["If the plugin runs with `inject: false`, name the text to look for with --expect."]
+    : []
+}

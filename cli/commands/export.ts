@@ -1,0 +1,58 @@
+import type { Command } from "commander"
+import { toJson, writePrivately } from "../audit/output.ts"
+import { type CallText, forSharing, gatherReport, type Report, textOfCall } from "../audit/report.ts"
+import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
+import { headline } from "../audit/summary.ts"
+import { ROUGH, roughTokens } from "../audit/tokens.ts"
+import { cell } from "../items/show.ts"
+import { count } from "../terminal.ts"
+
+interface Flags extends SelectionFlags {
+  out?: string
+  otlp?: string | true
+  withText?: boolean
+  json?: boolean
+}
+
+/** The version of the lines' shape. */
+const FORMAT = 1
+
+export function define(command: Command): void {
+  defineSelection(command)
+    .option("--out <file>", "write JSON Lines to this file, or with - to standard output")
+    .option("--otlp [url]", "send spans to this OTLP/HTTP collector (default: `export.otlp` in your own config)")
+    .option("--with-text", "include the conversation's text")
+    .addHelpText(
+      "after",
+      "\nExamples:\n  waybill export --all --since 7d --out receipts.jsonl\n  waybill export --otlp http://localhost:4318",
+    )
+    .action(async (session: string | undefined, flags: Flags) => {
+      const { out, otlp, withText } = flags
+      if (!out && otlp === undefined) throw new Error("Say where the receipts go: --out FILE, --out - or --otlp URL.")
+      const options = await toAuditOptions(session, flags)
+      const collector =
+        otlp === undefined ? undefined : await (await import("../audit/collector.ts")).openCollector(otlp)
+
+      const texts = new Map<string, CallText>()
+      const whole = await gatherReport(options, roughTokens, (examined, account) => {
+        if (withText) texts.set(examined.receipt.id, textOfCall(examined, account))
+      })
+      const report = withText ? whole : forSharing(whole)
+      if (out === "-") for (const line of toLines(report, texts)) process.stdout.write(line)
+      else if (out) writePrivately(out, toLines(report, texts))
+      await collector?.send(report, texts)
+
+      const { verdict, calls, gaps } = report
+      const to = [out === "-" ? "standard output" : out, collector?.name].filter((place) => place !== undefined)
+      const done = `Exported ${count(calls.length, "receipt")}${withText ? ", with text," : ""} to ${to.join(" and ")}.`
+      const say = out === "-" ? console.error : console.log
+      if (flags.json) say(toJson({ verdict, receipts: calls.length, gaps, to }, 2))
+      else say([headline(report), ...[...gaps, done].map(cell)].join("\n"))
+    })
+}
+
+/** The audit's own line comes last, so a file that lacks it was cut short. */
+function* toLines({ calls, ...audit }: Report, texts: ReadonlyMap<string, CallText>): Generator<string> {
+  for (const call of calls) yield `${toJson({ type: "receipt", ...call, text: texts.get(call.id) })}\n`
+  yield `${toJson({ type: "audit", format: FORMAT, ...audit, receipts: calls.length, cacheBreakTokens: ROUGH })}\n`
+}

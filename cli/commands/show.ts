@@ -1,0 +1,119 @@
+import type { Command } from "commander"
+import colors from "picocolors"
+import { auditWorktree } from "../../qualification/audit.ts"
+import { type Account, openAccounts } from "../../reconcile/cache.ts"
+import type { Examined } from "../../reconcile/examine.ts"
+import { STANDING } from "../../reconcile/reconcile.ts"
+import { totalOf } from "../../reconcile/sources.ts"
+import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts"
+import { differenceOf } from "../audit/difference.ts"
+import { toJson } from "../audit/output.ts"
+import { PAINT } from "../audit/receipts.ts"
+import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
+import { ESTIMATED, loadTokenizer } from "../audit/tokens.ts"
+import { cacheState, diagnosis, reported, SOURCE_NAMES } from "../audit/words.ts"
+import { cell } from "../items/show.ts"
+import { count, plain, table } from "../terminal.ts"
+
+export function define(command: Command): void {
+  command
+    .argument("<session>", "a session id, as `waybill audit` prints it")
+    .argument("<call>", "the call's number in that session, from 1")
+    .option("--raw", "print the request's body as it was sent, and nothing else")
+    .addHelpText("after", "\nExamples:\n  waybill show ses_4f2a 3\n  waybill show ses_4f2a 3 --raw | jq .system")
+    .action(async (session: string, number: string, flags: { raw?: boolean; json?: boolean }) => {
+      const recorded = findCall(session, number)
+      if (flags.raw) return printBody(recorded)
+      const shown = await look(recorded)
+      console.log(flags.json ? toJson(summarise(shown), 2) : describe(recorded, shown))
+    })
+}
+
+function printBody(recorded: RecordedCall): void {
+  const { request } = recorded.call
+  const text = request?.journal.text(request.body)
+  if (!text)
+    throw new Error(whyNoBody(recorded) ?? `The recorded request of call ${recorded.number} is lost or damaged.`)
+  process.stdout.write(process.stdout.isTTY ? plain(text.bytes.toString()) : text.bytes)
+}
+
+function whyNoBody(recorded: RecordedCall): string | undefined {
+  if (recorded.pruned) return prunedNotice(recorded)
+  if (recorded.call.request) return undefined
+  return `No request was seen for call ${recorded.number}. \`waybill audit ${recorded.session}\` says why.`
+}
+
+type Shown = Examined & { account: Account | undefined }
+
+async function look({ worktree, session, number, pruned }: RecordedCall): Promise<Shown> {
+  const accountFor = pruned ? undefined : openAccounts(await loadTokenizer())
+  let shown: Shown | undefined
+  const onCall = (examined: Examined): void => {
+    if (shown) return
+    const account = accountFor?.(examined)
+    if (examined.receipt.number === number) shown = { ...examined, account }
+  }
+  await auditWorktree({ directory: worktree, session, recordsOnly: true, onCall })
+  if (!shown) throw new Error(`The records of ${session} were deleted while they were being read.`)
+  return shown
+}
+
+function summarise({ receipt, request, account }: Shown): object {
+  if (!request || !account) return { ...receipt, sources: null, estimated: null }
+  const { layout, against, cacheBreak, excerpt } = account
+  return {
+    ...receipt,
+    sources: breakDown(layout, request),
+    estimated: { tokens: totalOf(layout.tokens), tokenizer: "o200k" },
+    inheritedBytes: inheritedBytes(request),
+    against,
+    cacheBreak,
+    excerpt,
+  }
+}
+
+function describe(recorded: RecordedCall, { receipt, request, account, due, found }: Shown): string {
+  const { session, purpose, agent, model, verdict, usage, notes } = receipt
+  const difference = due && found !== undefined ? differenceOf(due.text, found).split("\n") : []
+  const top = [
+    colors.bold(cell(`${session}, call ${recorded.number} of ${recorded.of}: ${purpose}, ${agent} on ${model}`)),
+    `${PAINT[STANDING[verdict]](verdict)}  ${cell([...diagnosis(receipt), ...notes].join(" "))}`,
+    ...difference.map((line) => `  ${plain(line)}`),
+  ].join("\n")
+  if (!request || !account) {
+    const why = whyNoBody(recorded) ?? "The request cannot be counted. --raw prints whatever was recorded of it."
+    return [top, cell(why), reported(usage)].join("\n\n")
+  }
+
+  const { layout, against, cacheBreak, excerpt } = account
+  const counts = [
+    `Tokens are ${ESTIMATED}, for text alone.`,
+    ...(layout.continues
+      ? [
+          `It continues an earlier response. ${count(inheritedBytes(request), "byte")} of history from earlier frames are counted in.`,
+          "The model's own replies stay with the provider, and are not.",
+        ]
+      : []),
+    reported(usage),
+  ]
+  const cache = [
+    cell(cacheState(against, cacheBreak)),
+    ...(excerpt ? [`  before: ${toJson(excerpt.before)}`, `  now:    ${toJson(excerpt.after)}`] : []),
+  ]
+  return [top, describeSources(breakDown(layout, request)), counts.join("\n"), cache.join("\n")].join("\n\n")
+}
+
+function describeSources(rows: readonly SourceRow[]): string {
+  const sum = (some: readonly SourceRow[], key: "tokens" | "bytes"): number =>
+    some.reduce((total, row) => total + (row[key] ?? 0), 0)
+  const line = (label: string, some: readonly SourceRow[]): (string | number)[] => {
+    const share = `${((100 * sum(some, "tokens")) / (sum(rows, "tokens") || 1)).toFixed(1)}%`.padStart(6)
+    return [label, ...(some[0]?.tokens === null ? ["-", ""] : [sum(some, "tokens"), share]), sum(some, "bytes")]
+  }
+  const lines = [...new Set(rows.map(({ source }) => source))].flatMap((source) => {
+    const own = rows.filter((row) => row.source === source)
+    const label = source === "structure" ? "JSON, ids and settings" : SOURCE_NAMES[source]
+    return [line(label, own), ...own.flatMap((row) => (row.name === null ? [] : [line(`  ${cell(row.name)}`, [row])]))]
+  })
+  return table([["source", "tokens", " share", "bytes"].map(colors.dim), ...lines, line(colors.bold("total"), rows)])
+}
