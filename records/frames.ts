@@ -12,10 +12,10 @@ export interface Base {
   bytes: Buffer
 }
 
-/** One text as its difference from a base. zlib's checksum covers the list of copies as well as the new bytes. */
+/** One text as its difference from a base. The payload repeats both numbers, so that zlib's checksum covers them. */
 export function encodeFrame(ref: number, bytes: Buffer, base?: Base): Buffer {
   const copies = base ? findCopies(base.bytes, bytes) : []
-  const pieces: Buffer[] = [Buffer.from(`${JSON.stringify(copies)}\n`)]
+  const pieces: Buffer[] = [Buffer.from(`${JSON.stringify([ref, base?.ref ?? null, copies])}\n`)]
   let done = 0
   let copied = 0
   let context = 0
@@ -92,7 +92,8 @@ export class TextReader {
     const old = tip?.bytes ?? Buffer.alloc(0)
     const inflated = inflateSync(payload, primed(old, context))
     let taken = inflated.indexOf("\n") + 1
-    const copies: Copy[] = JSON.parse(inflated.toString("latin1", 0, taken))
+    const [ownRef, ownBase, copies]: [number, number | null, Copy[]] = JSON.parse(inflated.toString("latin1", 0, taken))
+    if (ownRef !== ref || ownBase !== base) throw new Error(`The head of text ${ref} is damaged`)
     const pieces: Buffer[] = []
     const kept = copies[0]?.[0] === 0 && copies[0][1] === 0 ? copies[0][2] : 0
     let done = kept

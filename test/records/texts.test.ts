@@ -42,6 +42,16 @@ test("a damaged file gives the right text or none", () => {
   fc.assert(property, settings)
 })
 
+test("a frame whose head names another number or base gives no text", () => {
+  const frames = encode(["abc", "xyz", "xyz!"].map((text) => Buffer.from(text)))
+  const spoiled = (frame, offset, value) => {
+    const copy = Buffer.from(frames[frame])
+    copy.writeUInt32LE(value, offset)
+    return new TextReader(Buffer.concat(frames.with(frame, copy)))
+  }
+  expect([spoiled(1, 4, 2).read(2), spoiled(2, 8, 1).read(2)]).toEqual([undefined, undefined])
+})
+
 test("a change at the start and one at the end cost only themselves", () => {
   const history = fc.sample(fc.base64String({ minLength: 2000, maxLength: 2000 }), { seed: 1, numRuns: 200 })
   const body = (rule, turns) =>
