@@ -20,6 +20,8 @@ export interface HostPort extends Host {
 /** One message of a conversation. It is read only if it is new, so that a call costs no more as the history grows. */
 export interface Message {
   id: string
+  /** `prompt` begins a turn, and `summary` stands for compacted ones. `standing` is an instruction of the host's. */
+  kind?: "prompt" | "summary" | "standing"
   read(): Utterance[]
 }
 
@@ -28,8 +30,52 @@ export interface Utterance {
   text: string
   /** The arguments, if this is a tool call. */
   call?: Record<string, unknown>
+  /** The tool's name, if this is a tool call. */
+  tool?: string
   /** A file that the user attached. */
   file?: string
   /** Written by the host or a plugin, not typed by the user. */
   synthetic?: boolean
+}
+
+/** A tool call that is about to run, or just has. */
+export interface ToolUse {
+  session: string
+  id: string
+  tool: string
+  input: Record<string, unknown>
+}
+
+/** A call of the tool that starts a sub-agent. */
+export interface Delegation {
+  prompt: string
+  agent: string
+  /** The sub-agent's session, when it is given more work. */
+  resumes: string | undefined
+}
+
+/** The result of a delegation. */
+export interface Return {
+  session: string
+  /** As the parent would read it. */
+  text: string
+  /** The child's own words within that. Absent while it is still running. */
+  report: string | undefined
+}
+
+/** What the user, or a delegating agent, wrote in a message. */
+export function typedIn(message: Message): string {
+  return message
+    .read()
+    .flatMap(({ role, text, synthetic }) => (role === "user" && !synthetic && text ? text : []))
+    .join("\n")
+}
+
+/** Models can give a tool anything for its arguments. */
+export function toInput(given: unknown): Record<string, unknown> {
+  return typeof given === "object" && given !== null ? (given as Record<string, unknown>) : {}
+}
+
+export function toDelegation(prompt: unknown, agent: unknown, resumes: unknown): Delegation {
+  return { prompt: String(prompt), agent: String(agent), resumes: resumes ? String(resumes) : undefined }
 }

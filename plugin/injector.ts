@@ -1,10 +1,14 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import { openCatalog } from "../candidates/catalog.ts"
 import type { Catalog, View, World } from "../candidates/types.ts"
 import { RecentSessions } from "../records/recent.ts"
 import type { Identity } from "../records/types.ts"
 import { quotedDigests } from "./block.ts"
+import type { Contracts } from "./contracts/contracts.ts"
 import { Conversation } from "./conversation.ts"
-import { type Load, toLoad } from "./load.ts"
+import { type Delegation, type Message, type Return, type ToolUse, typedIn } from "./host.ts"
+import { CONTRACT_REFUSED, type Load, toLoad } from "./load.ts"
 import { type Setting, Stop } from "./start.ts"
 
 export interface AgentCall extends Identity {
@@ -21,24 +25,48 @@ export class Injector {
   readonly #catalog: Catalog
   readonly #conversations: RecentSessions<Conversation>
   readonly #loads = new WeakMap<View, Load>()
+  readonly #contractsFolder: string
+  #contracts: Promise<Contracts> | undefined
 
   constructor(setting: Setting) {
     this.#setting = setting
     this.#catalog = openCatalog({ worktree: setting.worktree })
-    this.#conversations = new RecentSessions((session) => Conversation.open(setting, session))
+    this.#contractsFolder = join(setting.worktree, ".waybill", "contracts")
+    this.#conversations = new RecentSessions(async (session) => {
+      const conversation = await Conversation.open(setting, session)
+      const { parent } = conversation.facts
+      const above = parent && !conversation.binding ? (await this.conversation(parent)).binding : undefined
+      if (above) conversation.bind(above.name, above.session)
+      return conversation
+    })
   }
 
   conversation(session: string): Promise<Conversation> {
     return this.#conversations.use(session)
   }
 
+  /** Takes in the history that the host is about to send. */
+  async hear(session: string, history: readonly Message[]): Promise<void> {
+    const conversation = await this.conversation(session)
+    const isFresh = await conversation.hear(history)
+    if (isFresh && conversation.facts.parent && !conversation.binding && history[0]?.kind === "prompt") {
+      const prompt = typedIn(history[0])
+      ;(await this.#contractsFor(prompt))?.bind(conversation, prompt, history.length === 1)
+    }
+    if (isFresh) conversation.notes = (await this.#taskOf(conversation)).notebook?.read()
+    conversation.sending(history)
+  }
+
   /** The block for this call, or the empty string. Throws `Stop` when required content cannot be delivered. */
   async dispatch({ session, window, system, ...identity }: AgentCall): Promise<string> {
-    const conversation = await this.conversation(session)
-    const { agent, model } = identity
-    const view = await this.#view(conversation, { agent, model, window, hostLoaded: instructionFiles(system) })
-    const load = this.#loads.get(view) ?? toLoad(view)
-    this.#loads.set(view, load)
+    const conversation = await this.#closedOnFault(this.conversation(session))
+    const { agent, model, purpose } = identity
+    const call = { agent, model, window, hostLoaded: instructionFiles(system) }
+    const load = await this.#load(conversation, call, purpose === "step").catch((error) => {
+      if (!conversation.binding) throw error
+      this.#setting.host.notify(this.#explain(error), session).catch(this.#setting.log)
+      return CONTRACT_REFUSED
+    })
 
     const { journal } = conversation
     const bundle = journal.text("bundle", load.record)
@@ -54,6 +82,48 @@ export class Injector {
     if (count > 0) this.#conversations.peek(session)?.journal.append({ type: "quoted", count })
   }
 
+  /** Gives what the delegation must be run with, if it has a contract. Throws `Stop` if that cannot be applied. */
+  async delegating(use: ToolUse, delegation: Delegation): Promise<{ agent: string } | undefined> {
+    const contracts = await this.#closedOnFault(this.#contractsFor(delegation.prompt))
+    if (!contracts) return undefined
+    const checked = this.conversation(use.session).then((parent) => contracts.delegate(parent, use, delegation))
+    const contract = await checked.catch((error) => {
+      throw new Stop(`Waybill started no sub-agent. ${this.#explain(error)}`)
+    })
+    const { agent = delegation.agent } = contract ?? {}
+    return contract && { agent: agent.toLowerCase() === delegation.agent.toLowerCase() ? delegation.agent : agent }
+  }
+
+  /** Gives the text that should replace a delegation's result, if any. */
+  async returned(use: ToolUse, result: Return): Promise<string | undefined> {
+    return (await this.#contracts)?.returned(await this.conversation(use.session), use, result)
+  }
+
+  /** Throws `Stop` for a tool call that its session's contract forbids. */
+  async using(use: ToolUse): Promise<void> {
+    if (!this.#contracts) return
+    const [contracts, conversation] = await this.#closedOnFault(
+      Promise.all([this.#contracts, this.conversation(use.session)]),
+    )
+    const checked = contracts.before(conversation, use)
+    await (conversation.binding ? this.#closedOnFault(checked) : checked)
+  }
+
+  async used(use: ToolUse): Promise<void> {
+    await (await this.#contracts)?.after(use)
+  }
+
+  /** A session's turn is over, however it ended. */
+  async finished(session: string): Promise<void> {
+    await (await this.#contracts)?.finished(session)
+  }
+
+  /** Runs one of Waybill's own tools. */
+  async runTool(session: string, input: Record<string, unknown>): Promise<string> {
+    const task = await this.#taskOf(await this.conversation(session))
+    return (await task.openNotebook()).write(input, undefined)
+  }
+
   forget(session: string): void {
     this.#conversations.forget(session)
   }
@@ -62,14 +132,61 @@ export class Injector {
     this.#catalog.close()
   }
 
-  async #view(conversation: Conversation, call: Omit<World, "paths" | "shared">): Promise<View> {
+  async #load(conversation: Conversation, call: Omit<World, "paths" | "shared">, isStep: boolean): Promise<Load> {
     const world = { ...call, paths: conversation.paths, shared: false }
-    const view = await this.#catalog.view(world)
+    let view = await this.#catalog.view(world)
     // Asking the host takes time, so it is asked only when the answer matters. Then it is asked on every call.
-    const matters = view.settings.layers.some(({ kind }) => kind === "personal")
-    return matters && (await this.#isShared(conversation.session))
-      ? this.#catalog.view({ ...world, shared: true })
-      : view
+    if (view.sharingMatters && (await this.#isShared(conversation.session))) {
+      world.shared = true
+      view = await this.#catalog.view(world)
+    }
+    const contracts = conversation.binding ? this.#loadContracts() : this.#contractsFor("")
+    if (contracts) view = await (await contracts).view(conversation, world, view, isStep)
+    view = conversation.notes?.addTo(view, undefined) ?? view
+
+    const load = this.#loads.get(view) ?? toLoad(view)
+    this.#loads.set(view, load)
+    return load
+  }
+
+  /** The session that began this one's task: its contract's child, or else the root. */
+  async #taskOf(conversation: Conversation): Promise<Conversation> {
+    const { binding, facts, session } = conversation
+    return !facts.parent || binding?.session === session
+      ? conversation
+      : this.#taskOf(await this.conversation(facts.parent))
+  }
+
+  /** Nothing of contracts is loaded until the project has some, or a prompt may be asking for one. */
+  #contractsFor(prompt: string): Promise<Contracts> | undefined {
+    return (
+      this.#contracts ??
+      (existsSync(this.#contractsFolder) || /contract\W*:/i.test(prompt) ? this.#loadContracts() : undefined)
+    )
+  }
+
+  #loadContracts(): Promise<Contracts> {
+    this.#contracts ??= import("./contracts/contracts.ts").then(
+      ({ Contracts }) => new Contracts(this.#setting, (session) => this.conversation(session)),
+    )
+    return this.#contracts
+  }
+
+  /** Trouble of ours breaks no turn, except where going on could leave a contract's child unbound. */
+  async #closedOnFault<Result>(work: Result): Promise<Awaited<Result>> {
+    try {
+      return await work
+    } catch (error) {
+      throw error instanceof Stop || !this.#contracts
+        ? error
+        : new Stop(`Waybill stopped this call. ${this.#explain(error)}`)
+    }
+  }
+
+  #explain(error: unknown): string {
+    if (error instanceof Error && error.name === "ContractError") return error.message
+    this.#setting.log(error)
+    return "It could not check the contract. Its log says why."
   }
 
   async #isShared(session: string): Promise<boolean> {

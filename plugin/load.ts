@@ -11,7 +11,7 @@ export interface Load {
   block: string
   /** The dispatch's `bundle` text. */
   record: Buffer
-  refusal?: { reason: RefusalReason; message: string }
+  refusal?: { reason: RefusalReason | "CONTRACT_NOT_APPLIED"; message: string }
   /** What the user should hear once in a session. */
   notices: string[]
 }
@@ -27,21 +27,25 @@ const REMEDIES: Record<RefusalReason, string> = {
   SEARCH_LIMIT: "The required items are too entangled to fit. Give them fewer dependencies",
 }
 
+const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
+
+/** A contract's child does not run without its contract. */
+export const CONTRACT_REFUSED: Load = {
+  block: "",
+  record: Buffer.from(JSON.stringify(NO_BUNDLE)),
+  refusal: {
+    reason: "CONTRACT_NOT_APPLIED",
+    message:
+      "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session's contract is gone, broken or meant for another agent. Mend it, and delegate again.",
+  },
+  notices: [],
+}
+
 export function toLoad(view: View): Load {
   const result = compileView(view)
   const trace = result.trace.map(({ id, decision, reason, detail, cost }) => ({ id, decision, reason, detail, cost }))
-  const record = (bundle: Partial<RecordedBundle>): Buffer => {
-    const whole: RecordedBundle = {
-      block: "",
-      tokens: 0,
-      budget: view.budget,
-      items: [],
-      blocking: [],
-      trace,
-      ...bundle,
-    }
-    return Buffer.from(JSON.stringify(whole))
-  }
+  const record = (bundle: Partial<RecordedBundle>): Buffer =>
+    Buffer.from(JSON.stringify({ ...NO_BUNDLE, budget: view.budget, trace, ...bundle }))
   if (!result.ok) {
     const { reason, blocking } = result
     const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview\` to see which.`

@@ -7,12 +7,13 @@ const MOST_MENTIONS = 500
 const WORD = /[^\s"'`<>|,;=*?{}]{3,300}/g
 /** A file that is yet to be made: `src/new.ts` or `notes.md`, but not `Next.js` or `e.g`. */
 const NEW_FILE = /(?:[\\/][^\\/]+|^[a-z_][\w.-]+)\.[a-z]\w{0,9}$/
-const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm
+const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s
 
 /** The files that a tool call names in its arguments, as given. */
 export function filesOf({ filePath, path, patchText }: Record<string, unknown>): string[] {
-  const patched =
-    typeof patchText === "string" ? [...patchText.matchAll(PATCHED)].map(([, file = ""]) => file.trim()) : []
+  // As loosely as either host reads a patch, since a contract's boundary rests on this.
+  const lines = typeof patchText === "string" ? patchText.split("\n") : []
+  const patched = lines.flatMap((line) => PATCHED.exec(line.trim())?.[1]?.trim() ?? [])
   return [filePath, path, ...patched].filter((file) => typeof file === "string")
 }
 

@@ -28,5 +28,5 @@ function textOf(record: AnyRecord): number {
   if (record.type === "dispatch") return record.bundle
   if (record.type === "hook") return record.system
   if (record.type === "request") return record.body
-  return record.type === "prompt" ? record.text : -1
+  return record.type === "prompt" || record.type === "note" ? record.text : -1
 }

@@ -1,4 +1,5 @@
 import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
+import { type ContractReport, reportContract } from "./contracts.ts"
 import { type Examined, type ExamineOptions, examine } from "./examine.ts"
 import { findGaps } from "./gaps.ts"
 import { type HostSession, unrecordedSteps } from "./witness.ts"
@@ -23,6 +24,8 @@ export interface Audit {
   calls: Receipt[]
   /** Evidence that is absent or torn. */
   gaps: string[]
+  /** Present if a child ran under a contract. It names files in the worktree, and changes no verdict. */
+  contracts?: ContractReport[]
 }
 
 export interface ReconcileOptions extends ExamineOptions {
@@ -39,6 +42,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
   const { witness = [], since = 0 } = options
   const receipts = new Map<string, Receipt[]>()
   const children: string[] = []
+  const contracts: ContractReport[] = []
   const gaps: string[] = typeof witness === "string" ? [witness] : []
   for (const records of sessions) {
     const own: Receipt[] = []
@@ -49,6 +53,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     if (records.journals.length > 0) receipts.set(records.session, own)
     gaps.push(...findGaps(records).map((gap) => `${records.session}: ${gap}`))
     children.push(...childrenOf(records))
+    contracts.push(...reportContract(records, own))
   }
   for (const child of new Set(children)) {
     if (!receipts.has(child)) gaps.push(`${child}: The records of this sub-agent are gone.`)
@@ -58,7 +63,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     return unrecordedSteps({ ...known, steps }, receipts.get(known.session) ?? [])
   })
   const calls = [...receipts.values(), unrecorded].flat().sort((a, b) => a.at - b.at)
-  return { verdict: overall(calls, gaps, options), calls, gaps }
+  return { verdict: overall(calls, gaps, options), calls, gaps, ...(contracts.length > 0 && { contracts }) }
 }
 
 /** The sessions of the sub-agents that a session started. */

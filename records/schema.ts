@@ -19,7 +19,7 @@ const header = z.object({
   ...numbered,
   type: z.literal("open"),
   format: z.int(),
-  writer: z.enum(["injector", "observer"]),
+  writer: z.enum(["injector", "observer", "notes"]),
   process: z.string(),
   at: z.number(),
   session: z.string(),
@@ -39,7 +39,36 @@ const injectorRecords = [
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   z.object({ ...numbered, type: z.literal("quoted"), count: z.int() }),
   z.object({ ...numbered, type: z.literal("paths"), paths: z.array(z.string()) }),
+  /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. */
+  z.object({ ...numbered, type: z.literal("contract"), name: z.string(), child: z.string() }),
+  /** A tool call outside the contract was stopped. */
+  z.object({ ...numbered, type: z.literal("stopped") }),
+  /** What a shell changed outside the contract, as paths in the worktree. `doubtful`: another shell ran at the time. */
+  z.object({
+    ...numbered,
+    type: z.literal("breach"),
+    files: z.array(z.string()),
+    doubtful: z.array(z.string()),
+    unchecked: z.boolean(),
+  }),
+  /** The child's return reached its parent. `missing` names the contract's sections that it lacked. */
+  z.object({
+    ...numbered,
+    type: z.literal("return"),
+    missing: z.array(z.string()),
+    characters: z.int(),
+    long: z.boolean(),
+  }),
 ] as const
+
+const note = z.object({
+  ...numbered,
+  type: z.literal("note"),
+  at: z.number(),
+  kind: z.enum(["note", "hypothesis", "decision"]),
+  thread: z.optional(z.int()),
+  text: textRef,
+})
 
 const observerRecords = [
   z.object({ ...numbered, type: z.literal("prompt"), text: textRef }),
@@ -65,7 +94,7 @@ const observerRecords = [
   z.object({ ...numbered, type: z.literal("child"), session: z.string() }),
 ] as const
 
-export const record = z.discriminatedUnion("type", [header, ...injectorRecords, ...observerRecords])
+export const record = z.discriminatedUnion("type", [header, ...injectorRecords, ...observerRecords, note])
 
 /** The text that a dispatch's `bundle` names. */
 export const bundle = z.object({
@@ -141,6 +170,8 @@ export const receipt = z.object({
   usage: z.nullable(usage),
   /** The session's text is gone, and this is the receipt made before it went. */
   pruned: z.boolean(),
+  /** The contract that bound the call's session, if one did. */
+  contract: z.optional(z.string()),
 })
 
 /** What is kept in place of a session's text. */

@@ -34,7 +34,17 @@ export function modelOf({ providerID, id, api }: Model): Pick<Identity, "model" 
 }
 
 export function toMessage({ info, parts }: StoredMessage): Message {
-  return { id: info.id, read: () => parts.flatMap((part) => toUtterances(info.role, part)) }
+  return {
+    id: info.id,
+    kind: kindOf({ info, parts }),
+    read: () => parts.flatMap((part) => toUtterances(info.role, part)),
+  }
+}
+
+function kindOf({ info, parts }: StoredMessage): Message["kind"] {
+  if (info.role !== "user") return info.summary ? "summary" : undefined
+  if (parts.some(({ type }) => type === "compaction")) return "summary"
+  return parts.some((part) => part.type !== "text" || !part.synthetic) ? "prompt" : undefined
 }
 
 function toUtterances(role: Info["role"], part: Part): Utterance[] {
@@ -45,7 +55,7 @@ function toUtterances(role: Info["role"], part: Part): Utterance[] {
   const { state } = part
   const result = state.status === "completed" ? state.output : state.status === "error" ? state.error : ""
   return [
-    { role, text: JSON.stringify(state.input), call: state.input },
+    { role, text: JSON.stringify(state.input), call: state.input, tool: part.tool },
     { role: "tool", text: result },
   ]
 }

@@ -2,6 +2,7 @@ import type { Hooks } from "@opencode-ai/plugin"
 import { Injector } from "../injector.ts"
 import type { Setting } from "../start.ts"
 import { modelOf, type StoredMessage, toMessage } from "./host.ts"
+import { toolHooks } from "./tools.ts"
 
 export function inject(setting: Setting): Hooks {
   const injector = new Injector(setting)
@@ -10,6 +11,8 @@ export function inject(setting: Setting): Hooks {
   const heard = new WeakSet<object>()
 
   return {
+    ...toolHooks(injector),
+
     async "chat.message"({ sessionID }, { message, parts }) {
       const prompt = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
       ;(await injector.conversation(sessionID)).typed(message.id, prompt)
@@ -27,7 +30,7 @@ export function inject(setting: Setting): Hooks {
         conversation.touch(await setting.host.stored(latest.sessionID))
       }
       heard.add(conversation)
-      await conversation.hear(messages.map(toMessage))
+      await injector.hear(latest.sessionID, messages.map(toMessage))
     },
 
     async "experimental.chat.system.transform"({ sessionID: session, model }, { system }) {
@@ -49,8 +52,10 @@ export function inject(setting: Setting): Hooks {
     },
 
     async event({ event }) {
-      if (event.type === "session.idle") turns.delete(event.properties.sessionID)
       if (event.type === "session.deleted") injector.forget(event.properties.info.id)
+      if (event.type !== "session.idle") return
+      turns.delete(event.properties.sessionID)
+      await injector.finished(event.properties.sessionID)
     },
 
     dispose: async () => injector.close(),

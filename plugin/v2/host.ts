@@ -67,13 +67,27 @@ export function toMessages(history: readonly ContextMessage[]): Message[] {
   }
   return groups.map(({ id, members }) => ({
     id,
+    kind: kindOf(members[0] as ContextMessage),
     read: () => members.flatMap(({ role, content }) => content.map((part, at) => toUtterance(role, part, at))),
   }))
 }
 
-function toUtterance(speaker: ContextMessage["role"], { text, input, result }: ContentPart, at: number): Utterance {
+function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
+  if (role !== "user") return undefined
+  const text = content[0]?.text ?? ""
+  if (text.startsWith("<conversation-checkpoint>")) return "summary"
+  if (text.startsWith("The working directory has been changed")) return "standing"
+  // The host gives no metadata to the messages that it writes itself.
+  return metadata ? "prompt" : text.startsWith("Instructions from: ") ? "standing" : undefined
+}
+
+function toUtterance(
+  speaker: ContextMessage["role"],
+  { text, name, input, result }: ContentPart,
+  at: number,
+): Utterance {
   const role = speaker === "system" ? "user" : speaker
-  if (input) return { role, text: JSON.stringify(input), call: input }
+  if (input) return { role, text: JSON.stringify(input), call: input, tool: name }
   // Only the first part of a prompt is typed. Attachments follow it.
   return { role, text: text ?? JSON.stringify(result ?? ""), synthetic: speaker === "system" || at > 0 }
 }

@@ -4,16 +4,17 @@ import type { Utterance } from "../host.ts"
 import { Injector } from "../injector.ts"
 import type { Setting } from "../start.ts"
 import { Models, toMessages } from "./host.ts"
+import { toolHooks } from "./tools.ts"
 import type { AssemblyEvent, Context, Hooks } from "./types.ts"
 
-export function inject(setting: Setting, context: Context): Hooks {
+export async function inject(setting: Setting, context: Context): Promise<Hooks> {
   const injector = new Injector(setting)
   const models = new Models(context)
   const assembling = new Map<string, AssemblyEvent>()
 
   const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
     const { sessionID: session, agent = "" } = event
-    await (await injector.conversation(session)).hear(toMessages(event.messages)).catch(setting.log)
+    await injector.hear(session, toMessages(event.messages)).catch(setting.log)
     const system = event.system.map(({ text }) => text)
     const block = await injector.dispatch({ session, purpose, agent, system, ...(await models.facts(event.model)) })
     if (block) event.system.push({ type: "text", text: block })
@@ -21,6 +22,7 @@ export function inject(setting: Setting, context: Context): Hooks {
   }
 
   return {
+    ...(await toolHooks(injector, context)),
     async prompt({ sessionID, messageID, prompt: { text, files = [] } }) {
       const conversation = await injector.conversation(sessionID)
       // What an attachment holds is not known yet, so then the store alone vouches for the message.
@@ -43,7 +45,11 @@ export function inject(setting: Setting, context: Context): Hooks {
     },
     event(event) {
       models.notice(event)
-      if (event.type === "session.deleted" && event.data?.sessionID) injector.forget(event.data.sessionID)
+      const session = event.data?.sessionID
+      if (!session) return
+      if (event.type === "session.deleted") injector.forget(session)
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
+        injector.finished(session).catch(setting.log)
     },
     dispose: () => injector.close(),
   }

@@ -10,7 +10,8 @@ export async function startV2(context: Context): Promise<() => Promise<void>> {
     watcher: async (setting: Setting) => watch(new Watcher(setting)),
   }
   const { event, dispose, ...hooks }: Hooks = await startParts(hostPort(context), context.options, parts, "prompt")
-  for (const [name, hook] of Object.entries(hooks)) await context.session.hook(name, hook)
+  for (const [name, hook] of Object.entries(hooks))
+    await (name.startsWith("execute.") ? context.tool : context.session).hook(name, hook)
 
   const subscription = new AbortController()
   const listen = async (): Promise<void> => {

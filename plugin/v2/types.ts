@@ -8,6 +8,7 @@ export interface ModelRef {
 export interface ContentPart {
   type: string
   text?: string
+  name?: string
   input?: Record<string, unknown>
   result?: unknown
 }
@@ -17,6 +18,7 @@ export interface ContextMessage {
   id?: string
   role: "system" | "user" | "assistant" | "tool"
   content: ContentPart[]
+  metadata?: object
 }
 
 /** `context`, `compaction`, `generate` and `title`. The last has no agent. */
@@ -50,6 +52,23 @@ export interface PromptEvent {
   prompt: { text: string; files?: { uri?: string }[] }
 }
 
+export interface ToolEvent {
+  tool: string
+  sessionID: string
+  id: string
+  input: unknown
+  /** After a call that succeeded. */
+  result?: { output?: { sessionID?: string; status?: string; output?: string }; content: string | ContentPart[] }
+}
+
+interface ToolDefinition {
+  name: string
+  description: string
+  input: object
+  options: { codemode: boolean }
+  execute(input: unknown, context: { sessionID: string }): Promise<{ content: string }>
+}
+
 export interface HostEvent {
   type: string
   created: number
@@ -70,6 +89,9 @@ export interface Hooks {
   "http.response"?(event: HttpEvent): unknown
   "experimental.ws.send"?(event: FrameEvent): unknown
   "experimental.ws.receive"?(event: FrameEvent): unknown
+  /** These two are hooks of `tool`, not of `session`. */
+  "execute.before"?(event: ToolEvent): unknown
+  "execute.after"?(event: ToolEvent): unknown
   /** These two are not V2's hooks: its adapter feeds them from the event stream and the clean-up. */
   event?(event: HostEvent): unknown
   dispose?(): unknown
@@ -86,6 +108,10 @@ export interface Context {
       definition: object,
       handlers: object,
     ): Promise<{ events: { emit(name: string, data: object): Promise<void> } }>
+  }
+  tool: {
+    hook(name: string, hook: (event: never) => unknown): Promise<unknown>
+    transform(edit: (tools: { add(tool: ToolDefinition): void }) => void): Promise<unknown>
   }
   session: {
     hook(name: string, hook: (event: never) => unknown): Promise<unknown>
