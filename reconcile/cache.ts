@@ -1,5 +1,6 @@
 import type { Examined } from "./examine.ts"
 import { type Layout, layOut, type Section, type Source, type Span, totalOf } from "./sources.ts"
+import { isAgentCall } from "./targets.ts"
 
 /** Where a call first differs from the one before it. It holds no text, so it is fit for sharing. */
 export interface CacheBreak {
@@ -32,9 +33,11 @@ export interface Account {
 /** Takes calls in the order that `examine` gives them. A call whose request cannot be read has no account. */
 export function openAccounts(countTokens: (text: string) => number): (examined: Examined) => Account | undefined {
   let last: { session: string; number: number; layout: Layout } | undefined
-  return ({ request, call: { dispatch, journal }, receipt: { session, number, purpose } }) => {
+  return ({ request, call, receipt: { session, number, purpose } }) => {
     if (!request || number === null) return undefined
-    const previous = purpose !== "title" && last?.session === session ? last : undefined
+    const { dispatch, journal } = call
+    // A call under a prompt of its own, such as a title, shares no cache with the conversation.
+    const previous = isAgentCall(call) && last?.session === session ? last : undefined
     const setting = {
       worktree: journal.header.worktree,
       bundle: dispatch?.journal.bundle(dispatch.bundle),
@@ -42,7 +45,7 @@ export function openAccounts(countTokens: (text: string) => number): (examined: 
     }
     const layout = layOut(request, setting, previous?.layout)
     // The conversation goes on from the call before a side question, and so does its cache.
-    if (purpose !== "title" && purpose !== "generate") last = { session, number, layout }
+    if (isAgentCall(call) && purpose !== "generate") last = { session, number, layout }
     return {
       layout,
       against: previous?.number ?? null,
@@ -144,7 +147,7 @@ function spanAt(section: Section | undefined, offset: number): Span | undefined 
 /** The new text is the cause, unless it only moved up into the place of something that is gone. */
 function blame(old: Span | undefined, now: Span | undefined, before: Layout, after: Layout): Span | undefined {
   if (!old || !now) return now ?? old
-  if (now.role !== "system" && now.role !== "tools") return now
+  if (now.source === "item" || (now.role !== "system" && now.role !== "tools")) return now
   const holds = ({ head }: Layout, test: (span: Span) => boolean): boolean => head.some(({ spans }) => spans.some(test))
   const isGone = !holds(after, ({ source, name }) => source === old.source && name === old.name)
   return isGone || holds(before, ({ text }) => text.trim() === now.text.trim()) ? old : now
@@ -163,12 +166,14 @@ function tokensBefore(section: Section | undefined, offset: number): number {
 }
 
 function itemChanges(before: Layout, after: Layout): CacheBreak["items"] {
-  const itemsOf = ({ head }: Layout): Map<string, string> =>
-    new Map(
-      head
-        .flatMap(({ spans }) => spans.filter(({ source }) => source === "item"))
-        .map(({ name, text }) => [name ?? "", text.trim()]),
-    )
+  const itemsOf = ({ head, bundle, tokens }: Layout): Map<string, string> => {
+    // An item that was altered on its way has no span, but is still in the block.
+    const items = new Map(tokens.delimiters > 0 ? bundle?.items.map(({ name }) => [name, ""]) : [])
+    for (const { source, name, text } of head.flatMap(({ spans }) => spans)) {
+      if (source === "item") items.set(name ?? "", text.trim())
+    }
+    return items
+  }
   const [old, now] = [itemsOf(before), itemsOf(after)]
   return {
     added: [...now.keys()].filter((name) => !old.has(name)),

@@ -63,7 +63,7 @@ export function causeOf({ source, name, items }: CacheBreak): string {
 }
 
 export function cacheState(against: number | null, found: CacheBreak | undefined): string {
-  if (against === null) return "Cache: there is no earlier call to compare with."
+  if (against === null) return "Cache: not compared, since it is the first call or has a prompt of its own."
   if (!found) return `Cache: no break. It repeats call ${against}, and differs only by what it adds at the end.`
   const where = found.source === "model" ? "" : ` at character ${figure(found.offset)} of ${found.place}`
   return `Cache break: it first differs from call ${against}${where}: ${causeOf(found)}. About ${count(found.tokens, "token")} follow.`

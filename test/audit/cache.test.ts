@@ -74,6 +74,11 @@ test("our own block's changes name the items", async () => {
   expect(back.items.added).toEqual(["tabs.md", "tests.md"])
 })
 
+test("an item that is altered on its way, and then no longer, has changed both times", async () => {
+  const [, ...found] = await breaks({}, { edit: (text) => text.replace("Use tabs.", "Use") }, {})
+  expect(found.map(({ items }) => items)).toEqual(Array(2).fill({ added: [], removed: [], changed: ["tabs.md"] }))
+})
+
 test("an instruction file, an edited result and another model are each named", async () => {
   const edit = (text) => text.replace("Be brief.", "Be short.")
   const history = HISTORY.with(2, ["tool", "a cleared one"])
@@ -85,11 +90,11 @@ test("an instruction file, an edited result and another model are each named", a
   ])
 })
 
-test("titles and side questions stand apart", async () => {
+test("titles, side questions and V1's compactions stand apart", async () => {
   const aside = { purpose: "generate", history: [...HISTORY, ["user", "why?"]] }
   const next = { history: [...HISTORY, ["assistant", "done"]] }
-  const all = await accounts({ history: HISTORY }, { purpose: "title" }, aside, next)
-  expect(all.map(({ against }) => against)).toEqual([null, null, 1, 1])
+  const all = await accounts({ history: HISTORY }, { purpose: "title" }, aside, { purpose: "compaction" }, next)
+  expect(all.map(({ against }) => against)).toEqual([null, null, 1, null, 1])
   expect(all.filter(({ cacheBreak }) => cacheBreak)).toEqual([])
 })
 

@@ -15,7 +15,7 @@ export const STYLE = `
 #cursor rect { vector-effect: non-scaling-stroke }
 #readout { min-height: 1.5em; margin: 8px 0 0 }
 .call { border-top: 1px solid var(--line) }
-.call > summary, .columns { display: grid; grid-template-columns: 14px 3.5em 5.5em 6.5em 1fr 1.4fr 6.5em 5em 6.5em; gap: 10px; padding: 5px 0 }
+.call > summary, .columns { display: grid; grid-template-columns: 10px 44px 74px 90px 1fr 1.4fr 90px 70px 50px; gap: 14px; padding: 5px 0 }
 .call > summary { cursor: pointer }
 .call > summary:hover { background: var(--page) }
 .call > summary::before { content: "▸"; color: var(--soft) }

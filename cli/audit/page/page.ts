@@ -60,7 +60,7 @@ function verdictOf(report: Report, { withText, expects }: PageOptions): Html {
   const { verdict, gaps, unseen, instruments } = report
   const small = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
   return html`<header class="${verdict}">
-<p class="soft">Waybill audit of ${expects ? "the text named with --expect" : "its block"}${withText && ", with the conversation's text"}</p>
+<p class="soft">Waybill audit${expects && " of the text named with --expect"}${withText && ", with the conversation's text"}</p>
 <h1><strong>${verdict.toUpperCase()}</strong> ${tally(report)}</h1>
 ${[...gaps, ...hints(report)].map((gap) => html`<p>${sentence(gap)}</p>`)}
 ${small.map((line) => html`<p class="soft">${sentence(line)}</p>`)}

@@ -60,11 +60,11 @@ ${broken.length > 0 && html`<span class="soft">cache breaks</span>${svg("lane", 
 <div id="cursor" tabindex="0" role="slider" aria-label="Calls in order" aria-valuemin="1" aria-valuemax="${calls.length}" aria-valuenow="1">${svg("", html`<rect x="-9999" width="1" height="${HEIGHT}"/>`)}</div>
 </div>
 <ul class="legend">${legend}</ul>
-<p id="readout" class="soft">Each column is one call. Point at it or use the arrow keys; a click or Enter opens it.</p></section>`
+<p id="readout" class="soft">Each column is one call, its lane coloured by verdict. Point at it or use the arrow keys; a click or Enter opens it.</p></section>`
 }
 
 /** The next number whose half is round too. */
 function roundUp(n: number): number {
-  const step = 2 * 10 ** Math.max(0, Math.floor(Math.log10(n / 2)))
+  const step = 2 * 10 ** Math.max(0, Math.floor(Math.log10(n)) - 1)
   return Math.ceil(n / step) * step
 }
