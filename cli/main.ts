@@ -7,13 +7,19 @@ type Loader = () => Promise<{ define(command: Command): void }>
 
 // Only the command that was asked for is loaded.
 const commands: Record<string, [summary: string, load: Loader]> = {
+  init: ["Add the plugin to your OpenCode config", () => import("./commands/init.ts")],
   audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
+  show: ["Count one recorded request by source", () => import("./commands/show.ts")],
   list: ["List every item found, with its problems", () => import("./commands/list.ts")],
   preview: ["Show what a call would receive, and its cost", () => import("./commands/preview.ts")],
   why: ["Say why an item is in or out", () => import("./commands/why.ts")],
   qualify: ["Prove on a real OpenCode that the instrument is alive", () => import("./commands/qualify.ts")],
+  export: ["Send receipts to a file or an OTLP collector", () => import("./commands/export.ts")],
   prune: ["Delete recorded text, keeping the receipts", () => import("./commands/prune.ts")],
   transfer: ["Carry an item in from another project", () => import("./commands/transfer.ts")],
+  promote: ["Raise a task's note to a project item", () => import("./commands/promote.ts")],
+  split: ["Check whether two contracts may run apart", () => import("./commands/split.ts")],
+  experiment: ["Measure in matched runs whether context helps", () => import("./commands/experiment.ts")],
   compile: ["Run the compiler on one input document", () => import("./commands/compile.ts")],
 }
 

@@ -10,8 +10,16 @@ export function plain(text: string): string {
   )
 }
 
+/** JSON leaves some characters bare that a terminal would obey, or that a reader of lines would break at. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  )
+}
+
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, null, 2))
+  console.log(toJson(value, 2))
 }
 
 export function count(n: number, noun: string): string {

@@ -1,13 +1,5 @@
 import { closeSync, fchmodSync, fstatSync, openSync, writeFileSync } from "node:fs"
 
-/** JSON leaves some characters bare that a terminal would obey, or that a reader of lines would break at. */
-export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  )
-}
-
 /** Writes a file that only its owner can read, even where it was there before with a wider mode. */
 export function writePrivately(path: string, chunks: Iterable<string>): void {
   try {

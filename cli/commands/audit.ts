@@ -1,12 +1,12 @@
 import { readFileSync, statSync } from "node:fs"
 import type { Command } from "commander"
 import { differenceOf } from "../audit/difference.ts"
-import { toJson, writePrivately } from "../audit/output.ts"
+import { writePrivately } from "../audit/output.ts"
 import { gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
 import { ESTIMATED, loadTokenizer, ROUGH, roughTokens } from "../audit/tokens.ts"
-import { EXIT, plain } from "../terminal.ts"
+import { EXIT, plain, printJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
   expect?: string
@@ -41,7 +41,7 @@ export function define(command: Command): void {
         page?.add(examined, account)
       })
       if (html && page) writePrivately(html, [page.render(report)])
-      if (flags.json) console.log(toJson({ ...report, cacheBreakTokens: estimate }, 2))
+      if (flags.json) printJson({ ...report, cacheBreakTokens: estimate })
       else console.log(describeAudit(report, differences, estimate) + (html ? `\n\nWrote ${plain(html)}.` : ""))
       process.exitCode = EXIT[report.verdict]
     })

@@ -1,11 +1,11 @@
 import type { Command } from "commander"
-import { toJson, writePrivately } from "../audit/output.ts"
+import { writePrivately } from "../audit/output.ts"
 import { type CallText, forSharing, gatherReport, type Report, textOfCall } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
 import { ROUGH, roughTokens } from "../audit/tokens.ts"
 import { cell } from "../items/show.ts"
-import { count } from "../terminal.ts"
+import { count, toJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
   out?: string

@@ -7,13 +7,12 @@ import { STANDING } from "../../reconcile/reconcile.ts"
 import { totalOf } from "../../reconcile/sources.ts"
 import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts"
 import { differenceOf } from "../audit/difference.ts"
-import { toJson } from "../audit/output.ts"
 import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
 import { ESTIMATED, loadTokenizer } from "../audit/tokens.ts"
 import { cacheState, diagnosis, reported, SOURCE_NAMES } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
-import { count, plain, table } from "../terminal.ts"
+import { count, plain, table, toJson } from "../terminal.ts"
 
 export function define(command: Command): void {
   command

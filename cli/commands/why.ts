@@ -3,7 +3,6 @@ import { type Explanation, explainItem, findItems, splitId } from "../../candida
 import { describeProblem } from "../../candidates/fault.ts"
 import { isMounted } from "../../candidates/layers.ts"
 import { compileView } from "../../plugin/bundle.ts"
-import { toJson } from "../audit/output.ts"
 import { cell, showExplanation, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
@@ -105,7 +104,7 @@ async function explainRecorded(wanted: string, options: Flags): Promise<void> {
     Object.assign(explanation, { outcome: "refused", reason: "it is required and could not be read" })
   }
   const { agent, model } = dispatch
-  if (options.json) return console.log(toJson({ ...explanation, session, call: number, agent, model }, 2))
+  if (options.json) return printJson({ ...explanation, session, call: number, agent, model })
   const proof = `\`waybill show ${session} ${number}\` says whether it arrived.`
   console.log(
     `${showExplanation(explanation)}\n\n${cell(`As compiled for call ${number}, ${agent} on ${model}. ${proof}`)}`,
