@@ -27,6 +27,8 @@ export class Conversation {
   notebook: Notebook | undefined
   /** The task's notes as they stood when this turn began, so that a tool loop keeps its cache. */
   notes: Notes | undefined
+  /** The thread of the latest step, if it has one. */
+  thread: number | undefined
   readonly #setting: Setting
   readonly #seen = new Set<string>()
   readonly #echoes = new Echoes()
@@ -45,6 +47,10 @@ export class Conversation {
     const conversation = new Conversation(setting, session, await setting.host.session(session))
     await conversation.#recall().catch(setting.log)
     return conversation
+  }
+
+  get isHeard(): boolean {
+    return this.#seen.size > 0
   }
 
   bind(name: string, session = this.session): void {
@@ -69,7 +75,7 @@ export class Conversation {
     let stored: Promise<readonly Message[]> | undefined
     const ask = (): Promise<readonly Message[]> => (stored ??= this.#setting.host.stored(this.session))
     for (const message of history) {
-      if (this.#seen.has(message.id)) continue
+      if (!message.id || this.#seen.has(message.id)) continue
       this.#seen.add(message.id)
       isFresh ||= message.kind === "prompt" || message.kind === "summary"
       this.touch([message])

@@ -1,4 +1,4 @@
-import type { Host } from "../records/types.ts"
+import type { Host, Purpose } from "../records/types.ts"
 
 export interface SessionFacts {
   parent: string | undefined
@@ -19,6 +19,7 @@ export interface HostPort extends Host {
 
 /** One message of a conversation. It is read only if it is new, so that a call costs no more as the history grows. */
 export interface Message {
+  /** Empty for text that the host adds to the history without storing it as a message. */
   id: string
   /** `prompt` begins a turn, and `summary` stands for compacted ones. `standing` is an instruction of the host's. */
   kind?: "prompt" | "summary" | "standing"
@@ -30,12 +31,23 @@ export interface Utterance {
   text: string
   /** The arguments, if this is a tool call. */
   call?: Record<string, unknown>
+  /** A tool's result, where that is more than `text`. */
+  data?: unknown
   /** The tool's name, if this is a tool call. */
   tool?: string
   /** A file that the user attached. */
   file?: string
   /** Written by the host or a plugin, not typed by the user. */
   synthetic?: boolean
+}
+
+/** The call that a history is meant for. */
+export interface Hearing {
+  purpose: Purpose
+  /** `provider/id`. */
+  model: string
+  /** In tokens; 0 when it is not known. */
+  window: number
 }
 
 /** A tool call that is about to run, or just has. */

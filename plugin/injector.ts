@@ -7,9 +7,12 @@ import type { Identity } from "../records/types.ts"
 import { quotedDigests } from "./block.ts"
 import type { Contracts } from "./contracts/contracts.ts"
 import { Conversation } from "./conversation.ts"
-import { type Delegation, type Message, type Return, type ToolUse, typedIn } from "./host.ts"
+import { type Delegation, type Hearing, type Message, type Return, type ToolUse, typedIn } from "./host.ts"
 import { CONTRACT_REFUSED, type Load, toLoad } from "./load.ts"
 import { type Setting, Stop } from "./start.ts"
+import type { Threads } from "./threads/threads.ts"
+import type { Cut } from "./threads/weave.ts"
+import { NOTE, RECALL, type Tool } from "./tools.ts"
 
 export interface AgentCall extends Identity {
   session: string
@@ -17,6 +20,8 @@ export interface AgentCall extends Identity {
   window: number
   /** The system text so far. */
   system: readonly string[]
+  /** What threads made of its history. */
+  cut: Cut | undefined
 }
 
 /** Decides each agent call's block, and records that decision. Both hosts' adapters drive this one core. */
@@ -27,9 +32,11 @@ export class Injector {
   readonly #loads = new WeakMap<View, Load>()
   readonly #contractsFolder: string
   #contracts: Promise<Contracts> | undefined
+  readonly #threads: Threads | undefined
 
-  constructor(setting: Setting) {
+  constructor(setting: Setting, threads?: Threads) {
     this.#setting = setting
+    this.#threads = threads
     this.#catalog = openCatalog({ worktree: setting.worktree })
     this.#contractsFolder = join(setting.worktree, ".waybill", "contracts")
     this.#conversations = new RecentSessions(async (session) => {
@@ -41,28 +48,35 @@ export class Injector {
     })
   }
 
-  conversation(session: string): Promise<Conversation> {
-    return this.#conversations.use(session)
+  /** The same for as long as the host runs, since a change would cost every session its cache. */
+  get tools(): Tool[] {
+    return this.#threads ? [NOTE, RECALL] : [NOTE]
   }
 
-  /** Takes in the history that the host is about to send. */
-  async hear(session: string, history: readonly Message[]): Promise<void> {
+  conversation(session: string): Promise<Conversation> {
+    return this.#closedOnFault(this.#conversations.use(session))
+  }
+
+  /** Takes in the history that the host is about to send. Under threads, it says what to leave out of that. */
+  async hear(session: string, history: readonly Message[], hearing: Hearing): Promise<Cut | undefined> {
     const conversation = await this.conversation(session)
+    if (conversation.facts.parent && !conversation.isHeard) await this.#closedOnFault(this.#bind(conversation, history))
     const isFresh = await conversation.hear(history)
-    if (isFresh && conversation.facts.parent && !conversation.binding && history[0]?.kind === "prompt") {
-      const prompt = typedIn(history[0])
-      ;(await this.#contractsFor(prompt))?.bind(conversation, prompt, history.length === 1)
-    }
     if (isFresh) conversation.notes = (await this.#taskOf(conversation)).notebook?.read()
-    conversation.sending(history)
+    // If threads fail, the whole history goes.
+    const cut = await this.#threads
+      ?.hear(conversation, history, hearing)
+      .catch((error) => void this.#setting.log(error))
+    conversation.sending(cut ? history.filter(({ id }) => !cut.absent.has(id)) : history)
+    return cut
   }
 
   /** The block for this call, or the empty string. Throws `Stop` when required content cannot be delivered. */
-  async dispatch({ session, window, system, ...identity }: AgentCall): Promise<string> {
-    const conversation = await this.#closedOnFault(this.conversation(session))
+  async dispatch({ session, window, system, cut, ...identity }: AgentCall): Promise<string> {
+    const conversation = await this.conversation(session)
     const { agent, model, purpose } = identity
     const call = { agent, model, window, hostLoaded: instructionFiles(system) }
-    const load = await this.#load(conversation, call, purpose === "step").catch((error) => {
+    const load = await this.#load(conversation, call, cut, purpose === "step").catch((error) => {
       if (!conversation.binding) throw error
       this.#setting.host.notify(this.#explain(error), session).catch(this.#setting.log)
       return CONTRACT_REFUSED
@@ -70,7 +84,14 @@ export class Injector {
 
     const { journal } = conversation
     const bundle = journal.text("bundle", load.record)
-    journal.append({ type: "dispatch", at: Date.now(), ...identity, bundle, refused: load.refusal?.reason })
+    journal.append({
+      type: "dispatch",
+      at: Date.now(),
+      ...identity,
+      bundle,
+      refused: load.refusal?.reason,
+      threads: cut?.record(system),
+    })
     if (load.refusal) throw new Stop(load.refusal.message)
     this.#tell(conversation, load)
     return load.block
@@ -102,9 +123,7 @@ export class Injector {
   /** Throws `Stop` for a tool call that its session's contract forbids. */
   async using(use: ToolUse): Promise<void> {
     if (!this.#contracts) return
-    const [contracts, conversation] = await this.#closedOnFault(
-      Promise.all([this.#contracts, this.conversation(use.session)]),
-    )
+    const [contracts, conversation] = await Promise.all([this.#contracts, this.conversation(use.session)])
     const checked = contracts.before(conversation, use)
     await (conversation.binding ? this.#closedOnFault(checked) : checked)
   }
@@ -113,15 +132,19 @@ export class Injector {
     await (await this.#contracts)?.after(use)
   }
 
-  /** A session's turn is over, however it ended. */
-  async finished(session: string): Promise<void> {
+  /** A session's turn came to an end at this wall time. */
+  async finished(session: string, at: number): Promise<void> {
+    const conversation = this.#conversations.peek(session)
+    if (conversation) this.#threads?.finished(conversation, at)
     await (await this.#contracts)?.finished(session)
   }
 
   /** Runs one of Waybill's own tools. */
-  async runTool(session: string, input: Record<string, unknown>): Promise<string> {
-    const task = await this.#taskOf(await this.conversation(session))
-    return (await task.openNotebook()).write(input, undefined)
+  async runTool(tool: Tool, session: string, input: Record<string, unknown>): Promise<string> {
+    const conversation = await this.conversation(session)
+    if (tool === RECALL && this.#threads) return this.#threads.recall(conversation, input)
+    const task = await this.#taskOf(conversation)
+    return (await task.openNotebook()).write(input, task.thread)
   }
 
   forget(session: string): void {
@@ -132,7 +155,12 @@ export class Injector {
     this.#catalog.close()
   }
 
-  async #load(conversation: Conversation, call: Omit<World, "paths" | "shared">, isStep: boolean): Promise<Load> {
+  async #load(
+    conversation: Conversation,
+    call: Omit<World, "paths" | "shared">,
+    cut: Cut | undefined,
+    isStep: boolean,
+  ): Promise<Load> {
     const world = { ...call, paths: conversation.paths, shared: false }
     let view = await this.#catalog.view(world)
     // Asking the host takes time, so it is asked only when the answer matters. Then it is asked on every call.
@@ -142,11 +170,19 @@ export class Injector {
     }
     const contracts = conversation.binding ? this.#loadContracts() : this.#contractsFor("")
     if (contracts) view = await (await contracts).view(conversation, world, view, isStep)
-    view = conversation.notes?.addTo(view, undefined) ?? view
+    if (conversation.notes) view = conversation.notes.addTo(view, (await this.#taskOf(conversation)).thread)
+    if (cut) view = cut.addTo(view)
 
     const load = this.#loads.get(view) ?? toLoad(view)
     this.#loads.set(view, load)
     return load
+  }
+
+  async #bind(child: Conversation, history: readonly Message[]): Promise<void> {
+    const [first, second] = history.filter(({ id }) => id)
+    if (child.binding || first?.kind !== "prompt") return
+    const prompt = typedIn(first)
+    ;(await this.#contractsFor(prompt))?.bind(child, prompt, !second)
   }
 
   /** The session that began this one's task: its contract's child, or else the root. */

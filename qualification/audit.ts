@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs"
 import { findWorktree } from "../candidates/worktree.ts"
+import { ROUTER_AGENT } from "../reconcile/calls.ts"
 import { type Audit, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
 import type { HostSession } from "../reconcile/witness.ts"
 import { stateFolder, worktreeFolder, worktreeFolders } from "../records/folders.ts"
@@ -117,7 +118,7 @@ async function consult(
   const witness: HostSession[] = []
   /** Returns whether the session ever called a model. */
   const hear = async (id: string): Promise<boolean> => {
-    if (wasDeleted(byId.get(id))) return true
+    if (wasDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
     const { children, ...known } = await hostSession(asking(id), id)
     witness.push(known)
     for (const child of new Set(children)) if (!witness.some((each) => each.session === child)) await hear(child)
@@ -152,6 +153,14 @@ async function consult(
 function wasDeleted(session: Known | undefined): boolean {
   if (!session || session.textBytes > 0) return false
   return readSession(session.folder, session.id).seals.some(({ cause }) => cause === "deleted")
+}
+
+/** A router's session is deleted as soon as it has answered, which can be before its records say so. */
+function isRouters(session: Known | undefined): boolean {
+  if (!session?.parent || session.writer !== "observer") return false
+  const { journals } = readSession(session.folder, session.id)
+  const hooks = journals.flatMap(({ records }) => records.filter((record) => record.type === "hook"))
+  return hooks.length > 0 && hooks.every(({ agent }) => agent === ROUTER_AGENT)
 }
 
 /** Looks through every session on this machine, but only once a call turns out to hold a block that is not its own. */

@@ -6,7 +6,12 @@ export type Kept<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: J
 export type Dispatch = Kept<"dispatch"> & {
   /** How many blocks the conversation's prose held at the hook. */
   quoted: number
+  /** It leaves out other turns than the step before did. */
+  switched?: boolean
 }
+
+/** The hidden agent under which V1 makes a router call. */
+export const ROUTER_AGENT = "waybill-router"
 
 /** Whatever the records hold of one request attempt. At least one of dispatch, hook and request is there. */
 export interface Call {
@@ -28,9 +33,18 @@ export interface Call {
 /** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
 export function pairCalls(journals: readonly Journal[]): Call[] {
   const processes = new Set(journals.map(({ header }) => header.process))
-  return [...processes]
+  const calls = [...processes]
     .flatMap((process) => pairWithin(journals.filter(({ header }) => header.process === process)))
     .sort((a, b) => a.at - b.at)
+  let before = ""
+  for (const { dispatch } of calls) {
+    if (!dispatch?.threads) continue
+    const { active, absent } = dispatch.threads
+    const now = absent > 0 ? `${active} ${absent}` : ""
+    dispatch.switched ||= now !== before
+    before = now
+  }
+  return calls
 }
 
 function pairWithin(journals: readonly Journal[]): Call[] {

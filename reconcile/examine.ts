@@ -2,7 +2,8 @@ import type { Receipt, SessionRecords } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
 import { type Finding, judge } from "./judge.ts"
 import { RequestReader, type SentRequest } from "./requests.ts"
-import { blockTarget, type Due, textTarget } from "./targets.ts"
+import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
+import { LeakSearch, threadsOf } from "./threads.ts"
 
 export interface ExamineOptions {
   /** Look for this text instead of Waybill's block. */
@@ -28,6 +29,7 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
   const { session, journals, seals } = records
   const target = options.expect === undefined ? blockTarget(journals) : textTarget(journals, options.expect)
   const requests = new RequestReader(target.find)
+  const leaks = new LeakSearch()
   const sealed = new Map(seals.flatMap(({ receipts }) => receipts.map((receipt) => [receipt.id, receipt])))
   const sentElsewhere = (block: string): boolean => options.sentElsewhere?.(block, session) ?? false
 
@@ -38,7 +40,7 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     const response = outcome?.type === "answer" ? outcome.id : undefined
     if (kept) {
       const finding: Finding = { verdict: "unproven", reason: "The text of this call has been pruned." }
-      const receipt = options.expect === undefined ? kept : toReceipt(call, index, finding)
+      const receipt = options.expect === undefined || isRouterCall(call) ? kept : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
@@ -47,11 +49,11 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     const request = sent && requests.read(sent.journal, sent, response)
     if (isEarly) continue
     const due = target.due(call)
-    const finding = judge({ call, due, request, target, sentElsewhere })
     const known = {
       due: typeof due === "string" ? undefined : due,
       request: typeof request === "string" ? undefined : request,
     }
+    const finding = leaks.judge(judge({ call, due, request, target, sentElsewhere }), call, known.request)
     const found = finding.verdict === "altered" ? finding.copies?.find(({ kind }) => kind !== "echo")?.text : undefined
     yield { receipt: toReceipt(call, index, finding, { ...known, found }), call, ...known, found }
   }
@@ -62,6 +64,7 @@ type Texts = Pick<Examined, "due" | "request" | "found">
 function toReceipt(call: Call, index: number, finding: Finding, { due, request, found }: Texts = {}): Receipt {
   const { header } = call.journal
   const identity = call.hook ?? call.dispatch
+  const threads = threadsOf(call, request, finding.isAbsent ?? false)
   return {
     id: call.id,
     session: header.session,
@@ -69,7 +72,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     number: index + 1,
     at: call.at,
     duration: call.duration ?? null,
-    purpose: identity?.purpose ?? "unknown",
+    purpose: isRouterCall(call) ? "router" : (identity?.purpose ?? "unknown"),
     agent: identity?.agent ?? "",
     model: identity?.model ?? "",
     verdict: finding.verdict,
@@ -92,6 +95,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     bytes: request?.bytes ?? null,
     usage: call.usage ?? null,
     pruned: false,
+    ...(threads && { threads }),
   }
 }
 

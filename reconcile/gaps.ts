@@ -25,8 +25,9 @@ function gapsIn({ id, records, lastText }: Journal): string[] {
 }
 
 function textOf(record: AnyRecord): number {
-  if (record.type === "dispatch") return record.bundle
+  if (record.type === "dispatch") return Math.max(record.bundle, record.threads?.marks ?? -1)
+  if (record.type === "thread") return record.name
   if (record.type === "hook") return record.system
   if (record.type === "request") return record.body
-  return record.type === "prompt" || record.type === "note" ? record.text : -1
+  return "text" in record ? record.text : -1
 }

@@ -10,6 +10,8 @@ export interface Finding {
   reason: string
   broke?: Receipt["broke"]
   copies?: readonly Copy[]
+  /** The turns of other threads were looked for in the request, and are not there. */
+  isAbsent?: boolean
 }
 
 export interface Evidence {

@@ -2,6 +2,7 @@ import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
 import { type ContractReport, reportContract } from "./contracts.ts"
 import { type Examined, type ExamineOptions, examine } from "./examine.ts"
 import { findGaps } from "./gaps.ts"
+import { type RouterCall, reportThreads, routerCallsOf, type ThreadReport, withRouterCalls } from "./threads.ts"
 import { type HostSession, unrecordedSteps } from "./witness.ts"
 
 export type Standing = "pass" | "neutral" | "fail" | "unproven"
@@ -26,6 +27,8 @@ export interface Audit {
   gaps: string[]
   /** Present if a child ran under a contract. It names files in the worktree, and changes no verdict. */
   contracts?: ContractReport[]
+  /** Present if threads were on. */
+  threads?: ThreadReport
 }
 
 export interface ReconcileOptions extends ExamineOptions {
@@ -42,6 +45,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
   const { witness = [], since = 0 } = options
   const receipts = new Map<string, Receipt[]>()
   const children: string[] = []
+  const routers: RouterCall[] = []
   const contracts: ContractReport[] = []
   const gaps: string[] = typeof witness === "string" ? [witness] : []
   for (const records of sessions) {
@@ -53,6 +57,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     if (records.journals.length > 0) receipts.set(records.session, own)
     gaps.push(...findGaps(records).map((gap) => `${records.session}: ${gap}`))
     children.push(...childrenOf(records))
+    routers.push(...routerCallsOf(records).filter(({ at, duration }) => at + duration >= since))
     contracts.push(...reportContract(records, own))
   }
   for (const child of new Set(children)) {
@@ -62,8 +67,15 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     const steps = known.steps.filter(({ start }) => start >= since)
     return unrecordedSteps({ ...known, steps }, receipts.get(known.session) ?? [])
   })
-  const calls = [...receipts.values(), unrecorded].flat().sort((a, b) => a.at - b.at)
-  return { verdict: overall(calls, gaps, options), calls, gaps, ...(contracts.length > 0 && { contracts }) }
+  const calls = withRouterCalls([...receipts.values(), unrecorded].flat(), routers).sort((a, b) => a.at - b.at)
+  const threads = reportThreads(calls, routers)
+  return {
+    verdict: overall(calls, gaps, options),
+    calls,
+    gaps,
+    ...(contracts.length > 0 && { contracts }),
+    ...(threads && { threads }),
+  }
 }
 
 /** The sessions of the sub-agents that a session started. */

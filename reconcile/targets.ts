@@ -1,6 +1,6 @@
 import type { Journal, Receipt, RecordedBundle } from "../records/types.ts"
 import { digestOf, findBlocks, type Hit } from "./blocks.ts"
-import type { Call } from "./calls.ts"
+import { type Call, ROUTER_AGENT } from "./calls.ts"
 import type { Role } from "./formats.ts"
 
 /** A hit, and where in the request it lies. */
@@ -31,8 +31,14 @@ const NOTHING: Due = { text: "", digest: null }
 
 /** Whether a call runs under an agent's own system prompt. V1 compacts under a prompt of its own. */
 export function isAgentCall({ hook, dispatch, journal }: Call): boolean {
+  if (isRouterCall({ hook, dispatch, journal })) return false
   const purpose = (hook ?? dispatch)?.purpose
   return purpose !== "title" && !(purpose === "compaction" && journal.header.host.line === "v1")
+}
+
+/** The injector leaves a router's session alone, so any call that it dispatched is an agent's. */
+export function isRouterCall({ hook, dispatch, journal }: Pick<Call, "hook" | "dispatch" | "journal">): boolean {
+  return hook?.agent === ROUTER_AGENT && !dispatch && journal.header.parent !== undefined
 }
 
 export function blockTarget(journals: readonly Journal[]): Target {

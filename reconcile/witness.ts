@@ -22,7 +22,7 @@ const ROUNDING = 5
 
 /** Receipts for the host's steps that no recorded call accounts for. Each step needs a call of its own. */
 export function unrecordedSteps({ session, parent, steps }: HostSession, receipts: readonly Receipt[]): Receipt[] {
-  const calls = receipts.filter(({ purpose }) => purpose === "step" || purpose === "compaction")
+  const calls = receipts.filter(({ purpose }) => purpose === "step" || purpose === "compaction" || purpose === "router")
   const unrecorded: Receipt[] = []
   let next = 0
   for (const [index, { id, start, agent, model, ...step }] of steps.entries()) {
@@ -37,7 +37,7 @@ export function unrecordedSteps({ session, parent, steps }: HostSession, receipt
   return unrecorded
 }
 
-const NO_EVIDENCE: Omit<Receipt, "id" | "session" | "parent" | "at" | "agent" | "model"> = {
+export const NO_EVIDENCE: Omit<Receipt, "id" | "session" | "parent" | "at" | "agent" | "model"> = {
   number: null,
   duration: null,
   purpose: "step",

@@ -32,8 +32,51 @@ const header = z.object({
 /** A delimited block that the conversation itself holds, and whose words hold it. */
 const echo = z.object({ digest: z.string(), role: z.enum(["user", "assistant", "tool"]) })
 
+/** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
+const cut = {
+  active: z.nullable(z.int()),
+  absent: z.int(),
+  /** Why the whole history went: the turn has no thread, or the history is near the size that is compacted. */
+  whole: z.optional(z.enum(["unassigned", "crowded"])),
+}
+
+const threadRecords = [
+  z.object({ ...numbered, type: z.literal("thread"), thread: z.int(), name: textRef }),
+  /** The thread of the turn that `message` begins, with the start of its prompt's digest. */
+  z.object({
+    ...numbered,
+    type: z.literal("turn"),
+    message: z.string(),
+    digest: z.string(),
+    thread: z.nullable(z.int()),
+  }),
+  /** The user chose the next turn's thread. */
+  z.object({ ...numbered, type: z.literal("pin"), thread: z.int() }),
+  /** The threads' messages that a compaction was about to drop. */
+  z.object({ ...numbered, type: z.literal("archive"), text: textRef }),
+  /** `session` is the one that it was asked in, if any. `tokens` is an estimate for its prompt. */
+  z.object({
+    ...numbered,
+    type: z.literal("router"),
+    at: z.number(),
+    duration: z.number(),
+    model: z.string(),
+    session: z.optional(z.string()),
+    outcome: z.enum(["routed", "unsure", "slow", "failed"]),
+    tokens: z.number(),
+  }),
+] as const
+
 const injectorRecords = [
-  z.object({ ...numbered, type: z.literal("dispatch"), ...identity, bundle: textRef, refused: z.optional(z.string()) }),
+  z.object({
+    ...numbered,
+    type: z.literal("dispatch"),
+    ...identity,
+    bundle: textRef,
+    refused: z.optional(z.string()),
+    /** Only under threads. `tokens` is an estimate for the absent turns, and `marks` lists stretches of them. */
+    threads: z.optional(z.object({ ...cut, tokens: z.number(), marks: z.optional(textRef) })),
+  }),
   /** The conversation's echoes from now on. */
   z.object({ ...numbered, type: z.literal("echoes"), echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
@@ -94,7 +137,13 @@ const observerRecords = [
   z.object({ ...numbered, type: z.literal("child"), session: z.string() }),
 ] as const
 
-export const record = z.discriminatedUnion("type", [header, ...injectorRecords, ...observerRecords, note])
+export const record = z.discriminatedUnion("type", [
+  header,
+  ...injectorRecords,
+  ...threadRecords,
+  ...observerRecords,
+  note,
+])
 
 /** The text that a dispatch's `bundle` names. */
 export const bundle = z.object({
@@ -136,11 +185,11 @@ export const receipt = z.object({
   id: z.string(),
   session: z.string(),
   parent: z.nullable(z.string()),
-  /** The call's number in its session, from 1; null for a step that only the host knows of. */
+  /** The call's number in its session, from 1; null for a router call, and for a step that only the host knows of. */
   number: z.nullable(z.int()),
   at: z.number(),
   duration: z.nullable(z.number()),
-  purpose: z.union([purpose, z.literal("unknown")]),
+  purpose: z.union([purpose, z.enum(["router", "unknown"])]),
   agent: z.string(),
   model: z.string(),
   verdict,
@@ -172,6 +221,11 @@ export const receipt = z.object({
   pruned: z.boolean(),
   /** The contract that bound the call's session, if one did. */
   contract: z.optional(z.string()),
+  /**
+   * Only under threads. `proven`: the request was searched for the absent turns, and held none. `saved` and `missed`
+   * are estimates of the tokens not sent, less the ledgers, and of those that a switch kept a cache from serving.
+   */
+  threads: z.optional(z.object({ ...cut, proven: z.boolean(), saved: z.number(), missed: z.number() })),
 })
 
 /** What is kept in place of a session's text. */

@@ -1,13 +1,40 @@
 import type { ContractReport } from "../../reconcile/contracts.ts"
 import type { Audit } from "../../reconcile/reconcile.ts"
+import { CACHED_PRICE, type ThreadReport } from "../../reconcile/threads.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
 
 const MOST_NAMED = 10
 
-/** What an audit found about contracts, for the terminal. Empty when none was in play. */
-export function describeIsolation({ contracts = [] }: Audit): string {
-  return contracts.map(describeContract).join("\n\n")
+/** What an audit found about contracts and threads, for the terminal. Empty when neither was in play. */
+export function describeIsolation({ contracts = [], threads, calls }: Audit): string {
+  return [...contracts.map(describeContract), ...(threads ? [describeThreads(threads, calls)] : [])].join("\n\n")
+}
+
+function describeThreads({ calls, proven, raw, missed, net, routers }: ThreadReport, receipts: Audit["calls"]): string {
+  const figure = (tokens: number): string => tokens.toLocaleString("en")
+  const whole = (why: string): number => receipts.filter(({ threads }) => threads?.whole === why).length
+  const outcomes = [...new Set(routers.map(({ outcome }) => outcome))].map(
+    (outcome) => `${routers.filter((each) => each.outcome === outcome).length} ${outcome}`,
+  )
+  const models = named([...new Set(routers.map(({ model }) => model))])
+  const asked = routers.reduce((sum, { tokens }) => sum + tokens, 0)
+  return [
+    calls === 0
+      ? "Threads: no call had another thread to leave out."
+      : `Threads: other threads were proven absent from ${proven} of ${count(calls, "call")} that left them out.`,
+    whole("unassigned") > 0 &&
+      `The whole history went in ${count(whole("unassigned"), "call")} whose turn had no thread.`,
+    whole("crowded") > 0 &&
+      `The whole history went in ${count(whole("crowded"), "call")} near the size that is compacted.`,
+    calls > 0 && `Tokens saved, raw: ~${figure(raw)}. Switches kept a cache from serving ~${figure(missed)}.`,
+    calls > 0 &&
+      `Tokens saved after cache misses: ~${figure(net)} at full price, if a cached token costs ${CACHED_PRICE} of that.`,
+    routers.length > 0 &&
+      `Router: ${count(routers.length, "call")} to ${models} (${outcomes.join(", ")}), ~${count(asked, "token")} asked.`,
+  ]
+    .filter((line) => line !== false)
+    .join("\n  ")
 }
 
 function named(names: readonly string[]): string {

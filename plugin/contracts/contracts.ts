@@ -36,6 +36,8 @@ interface Desk {
   trespasses: Map<string, words.Trespass>
   /** The same, for its block, in case a child fails and no return comes. */
   alerts: readonly Addition[]
+  /** The alerts that it has been sent. They go when its turn ends. */
+  told?: readonly Addition[]
   hostLoaded: readonly string[]
 }
 
@@ -82,6 +84,7 @@ export class Contracts {
     const { session, binding, facts } = conversation
     const desk = this.#desk(session)
     desk.hostLoaded = world.hostLoaded
+    desk.told = desk.alerts
     if (isStep) {
       desk.delegations.clear()
       await this.#watch.stepped(session)
@@ -156,6 +159,11 @@ export class Contracts {
   }
 
   finished(session: string): Promise<void> {
+    const desk = this.#desk(session)
+    if (desk.told === desk.alerts) {
+      desk.trespasses.clear()
+      desk.alerts = []
+    }
     return this.#watch.finished(session)
   }
 

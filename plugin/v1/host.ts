@@ -56,6 +56,7 @@ function toUtterances(role: Info["role"], part: Part): Utterance[] {
   const result = state.status === "completed" ? state.output : state.status === "error" ? state.error : ""
   return [
     { role, text: JSON.stringify(state.input), call: state.input, tool: part.tool },
-    { role: "tool", text: result },
+    // Of a command that was interrupted, the model is sent what it had printed.
+    { role: "tool", text: result, data: state.status === "error" ? [result, state.metadata?.output] : undefined },
   ]
 }

@@ -7,7 +7,7 @@ export function startV1(input: PluginInput, options: Options): Promise<Hooks> {
   const parts = {
     // First, because it marks the call's async context, which works only before anything is awaited.
     observer: async (setting: Setting) => (await import("./observe.ts")).observe(setting),
-    injector: async (setting: Setting) => (await import("./inject.ts")).inject(setting),
+    injector: async (setting: Setting) => (await import("./inject.ts")).inject(setting, input),
     watcher: async (setting: Setting) => watch(new Watcher(setting)),
   }
   return startParts(hostPort(input), options, parts, "chat.message")

@@ -1,7 +1,7 @@
 import type { Hooks, ToolDefinition } from "@opencode-ai/plugin"
 import { type ToolUse, toDelegation, toInput } from "../host.ts"
 import type { Injector } from "../injector.ts"
-import { NOTE, type Tool } from "../tools.ts"
+import type { Tool } from "../tools.ts"
 
 const DELEGATE = "task"
 const REPORT = /^<task [^\n]*\n<task_result>\n(.*)\n<\/task_result>\n<\/task>$/s
@@ -15,17 +15,17 @@ function toUse(
 
 /** Waybill's own tools, and its checks on the host's. */
 export function toolHooks(injector: Injector): Hooks {
-  const define = ({ name, description, properties }: Tool): [string, ToolDefinition] => [
-    name,
+  const define = (tool: Tool): [string, ToolDefinition] => [
+    tool.name,
     {
-      description,
+      description: tool.description,
       // V1 takes JSON Schemas here too, which spares the loading of zod.
-      args: properties as ToolDefinition["args"],
-      execute: (args, { sessionID }) => injector.runTool(sessionID, toInput(args)),
+      args: tool.properties as ToolDefinition["args"],
+      execute: (args, { sessionID }) => injector.runTool(tool, sessionID, toInput(args)),
     },
   ]
   return {
-    tool: Object.fromEntries([NOTE].map(define)),
+    tool: Object.fromEntries(injector.tools.map(define)),
 
     async "tool.execute.before"(call, { args }) {
       const use = toUse(call, args)

@@ -61,15 +61,29 @@ export class Models {
 /** Joins each tool result to the message that called for it, as the host's store does. */
 export function toMessages(history: readonly ContextMessage[]): Message[] {
   const groups: { id: string; members: ContextMessage[] }[] = []
+  let stored: (typeof groups)[number] | undefined
   for (const message of history) {
-    if (message.id) groups.push({ id: message.id, members: [message] })
-    else if (message.role === "tool") groups.at(-1)?.members.push(message)
+    if (message.id) {
+      stored = { id: message.id, members: [message] }
+      groups.push(stored)
+    } else if (stored && message.role === "tool") stored.members.push(message)
+    // The host's own updates, and a provider's own compaction. Anything else without an id is a plugin's.
+    else if (!stored || message.role === "system") groups.push({ id: "", members: [message] })
   }
   return groups.map(({ id, members }) => ({
     id,
-    kind: kindOf(members[0] as ContextMessage),
+    kind: id ? kindOf(members[0] as ContextMessage) : "standing",
     read: () => members.flatMap(({ role, content }) => content.map((part, at) => toUtterance(role, part, at))),
   }))
+}
+
+/** Takes stored messages out of a history, each with its tools' results. */
+export function without(history: readonly ContextMessage[], absent: ReadonlySet<string>): ContextMessage[] {
+  let isAbsent = false
+  return history.filter(({ id, role }) => {
+    if (id) isAbsent = absent.has(id)
+    return !isAbsent || (!id && role !== "tool")
+  })
 }
 
 function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
@@ -77,8 +91,9 @@ function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
   const text = content[0]?.text ?? ""
   if (text.startsWith("<conversation-checkpoint>")) return "summary"
   if (text.startsWith("The working directory has been changed")) return "standing"
-  // The host gives no metadata to the messages that it writes itself.
-  return metadata ? "prompt" : text.startsWith("Instructions from: ") ? "standing" : undefined
+  if (/^(?:<subagent |<shell |The following shell command)/.test(text)) return undefined
+  // What else the host writes has no metadata, and may hold for every thread, as the reminder of plan mode does.
+  return metadata ? "prompt" : "standing"
 }
 
 function toUtterance(
@@ -88,6 +103,7 @@ function toUtterance(
 ): Utterance {
   const role = speaker === "system" ? "user" : speaker
   if (input) return { role, text: JSON.stringify(input), call: input, tool: name }
+  if (result) return { role, text: JSON.stringify(result), data: result.value }
   // Only the first part of a prompt is typed. Attachments follow it.
-  return { role, text: text ?? JSON.stringify(result ?? ""), synthetic: speaker === "system" || at > 0 }
+  return { role, text: text ?? "", synthetic: speaker === "system" || at > 0 }
 }

@@ -1,6 +1,5 @@
 import { type ToolUse, toDelegation, toInput } from "../host.ts"
 import type { Injector } from "../injector.ts"
-import { NOTE } from "../tools.ts"
 import type { Context, Hooks, ToolEvent } from "./types.ts"
 
 const DELEGATE = "subagent"
@@ -12,13 +11,14 @@ function toUse({ sessionID, id, tool, input }: ToolEvent): ToolUse {
 /** Adds Waybill's own tools, and gives its checks on the host's. Calls made in code mode pass these hooks too. */
 export async function toolHooks(injector: Injector, context: Context): Promise<Hooks> {
   await context.tool.transform((tools) => {
-    for (const { name, description, properties } of [NOTE]) {
+    for (const tool of injector.tools) {
+      const { name, description, properties } = tool
       tools.add({
         name,
         description,
         input: { type: "object", properties, required: Object.keys(properties) },
         options: { codemode: false },
-        execute: async (input, { sessionID }) => ({ content: await injector.runTool(sessionID, toInput(input)) }),
+        execute: async (input, { sessionID }) => ({ content: await injector.runTool(tool, sessionID, toInput(input)) }),
       })
     }
   })

@@ -10,7 +10,7 @@ export interface ContentPart {
   text?: string
   name?: string
   input?: Record<string, unknown>
-  result?: unknown
+  result?: { value?: unknown }
 }
 
 export interface ContextMessage {
@@ -69,6 +69,12 @@ interface ToolDefinition {
   execute(input: unknown, context: { sessionID: string }): Promise<{ content: string }>
 }
 
+interface CommandDefinition {
+  name: string
+  description: string
+  execute(input: { sessionID: string; prompt: { text: string }; delivery: string }): Promise<void>
+}
+
 export interface HostEvent {
   type: string
   created: number
@@ -101,6 +107,12 @@ export interface Context {
   app: { version: string }
   location: { directory: string }
   options: Record<string, unknown>
+  command: { transform(edit: (commands: { add(command: CommandDefinition): void }) => void): Promise<unknown> }
+  experimental: {
+    generate: {
+      text(input: { prompt: string; model: ModelRef }, options: { signal: AbortSignal }): Promise<{ text: string }>
+    }
+  }
   event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<HostEvent> }
   model: { list(): Promise<{ data: (ModelRef & { modelID?: string; limit?: { context?: number } })[] }> }
   rpc: {
@@ -116,6 +128,7 @@ export interface Context {
   session: {
     hook(name: string, hook: (event: never) => unknown): Promise<unknown>
     get(input: { sessionID: string }): Promise<{ parentID?: string; fork?: { sessionID: string }; share?: unknown }>
+    prompt(input: { sessionID: string; text: string; delivery: string }): Promise<unknown>
     context(input: { sessionID: string }): Promise<{ id: string; type: string }[]>
   }
 }

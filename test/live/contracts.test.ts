@@ -109,7 +109,7 @@ describe.each(LINES)("on %s", (line) => {
     ])
     expect(flags(docs)).toEqual([expect.stringContaining("longer than a page")])
 
-    const audit = await stage.audit(directory, lead, { recordsOnly: false })
+    const audit = await stage.audit(directory, lead)
     expect(audit.verdict).toBe("pass")
     expect(audit.contracts.map((each) => [each.contract, each.stopped, each.breaches, each.doubtful]).sort()).toEqual([
       ["api", 1, [], []],

@@ -1,0 +1,195 @@
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
+import { countTokens } from "gpt-tokenizer/encoding/o200k_base"
+import { describe, expect, test } from "vitest"
+import { describeIsolation } from "../../cli/audit/isolation.ts"
+import { root, writeTree } from "../support/command.ts"
+import { blocksIn, LINES, RULE, useStage, WAYBILL } from "../support/stage.ts"
+
+const SOURCES = { api: "compiler/parse.ts", web: "compiler/search.ts", docs: "compiler/pool.ts" }
+const NAMES = Object.keys(SOURCES)
+const FILES = Object.fromEntries(
+  NAMES.map((name) => [`${name}.txt`, `BODY-${name}\n${readFileSync(join(root, SOURCES[name]), "utf8")}`]),
+)
+
+const historyOf = ({ messages }) => JSON.stringify(messages)
+/** The threads whose prompts, results or replies a request's history holds. */
+const threadsIn = (request) => [...new Set(historyOf(request).match(/(?<=(?:ASK|BODY|SAID)-)[a-z]+/g))].sort()
+const ledgersIn = ({ system }) =>
+  /\[waybill v1 begin.*/s.exec(system.join())[0].match(/<item source="thread:.*?<\/item>/gs) ?? []
+
+describe.each(LINES)("on %s", (line) => {
+  const stage = useStage(line, { commands: true, plugins: [WAYBILL, join(root, "test/threads/leaker")] })
+  const steps = (id) => stage.requestsOf(id).filter(({ purpose }) => purpose === "step")
+
+  /** The setting is read when OpenCode opens a project. */
+  function project(name, settings) {
+    writeTree(stage.env.XDG_CONFIG_HOME, { "waybill/config.json": JSON.stringify(settings) })
+    return stage.project(name, { ...RULE, ...FILES })
+  }
+
+  /** Three threads and then a return to each, with a tool loop in every turn. Gives each turn's requests. */
+  async function weave(id, say) {
+    const turns = []
+    for (const [at, name] of [...NAMES, ...NAMES].entries()) {
+      const prompt = `Please go on with ASK-${name}, in turn ${at}.`
+      const note = { name: "waybill_note", input: { kind: "decision", text: `Keep ${name} small.` } }
+      const calls =
+        at < 3
+          ? [stage.tools.read(`${name}.txt`), stage.tools.shell(`wc -l ${name}.txt`), note]
+          : [stage.tools.read("note.txt")]
+      stage.replies[prompt] = [{ calls }, `That is done for SAID-${name}.`]
+      const before = steps(id).length
+      expect((await say(name, prompt)).error).toBeUndefined()
+      turns.push(steps(id).slice(before))
+    }
+    return turns
+  }
+  const switching = (id) => (name, prompt) => stage.server.command(id, "thread", `${name} ${prompt}`)
+  const open = (directory, choices = {}) => stage.server.createSession(directory, { title: "Test", ...choices })
+
+  let manual
+  let woven
+
+  test("three woven threads send at least 43% fewer history tokens at the return points, and none with threads off", async () => {
+    const off = await open(project("off", {}))
+    const whole = await weave(off, (_, prompt) => stage.server.prompt(off, prompt))
+    for (const [at, request] of steps(off).entries()) {
+      const before = steps(off)[at - 1]?.messages ?? []
+      expect([request.messages.slice(0, before.length), ledgersIn(request)]).toEqual([before, []])
+      expect(request.tools).not.toContain("waybill_recall")
+    }
+
+    manual = project("manual", { threads: "manual" })
+    woven = await open(manual)
+    const turns = await weave(woven, switching(woven))
+    for (const [at, [first, second]] of turns.entries()) {
+      expect([first, second].map(threadsIn)).toEqual(Array(2).fill([NAMES[at % 3]]))
+      expect([second.system, second.body.tools]).toEqual([first.system, first.body.tools])
+      if (at < 3) continue
+      expect(historyOf(first)).toContain(`SAID-${NAMES[at % 3]}`)
+      const [sent, unthreaded] = [historyOf(first) + ledgersIn(first), historyOf(whole[at][0])].map((text) =>
+        countTokens(text),
+      )
+      expect(sent / unthreaded).toBeLessThan(0.57)
+    }
+    expect(ledgersIn(turns[3][0])[0]).toMatch(
+      /"web".*Files: "web.txt"\nCommands: "wc -l web.txt"\nDecisions: "Keep web small."/s,
+    )
+    expect((await stage.server.history(woven)).filter(({ text }) => /ASK-|SAID-/.test(text))).toHaveLength(12)
+
+    const audit = await stage.audit(manual, woven)
+    expect([audit.verdict, audit.threads.calls, audit.threads.proven]).toEqual(["pass", 10, 10])
+    expect(audit.calls.map(({ threads }) => threads.absent)).toEqual([0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4])
+    const measured = turns
+      .flat()
+      .reduce((sum, each, at) => sum + countTokens(historyOf(whole.flat()[at])) - countTokens(historyOf(each)), 0)
+    expect(audit.threads.raw / measured).toBeGreaterThan(0.6)
+    expect(audit.threads.raw / measured).toBeLessThan(1.1)
+    expect(audit.threads.net).toBeLessThan(audit.threads.raw)
+    expect(describeIsolation(audit)).toMatch(/proven absent from 10 of 10.*raw.*after cache misses/s)
+    expect(JSON.stringify([audit.calls, audit.threads])).not.toMatch(/api|web|ASK|waybill-sandbox/)
+  })
+
+  test("threads outlast a restart and a fork, and can be recalled, also after a compaction", async () => {
+    await stage.server.command(woven, "thread", "WEB")
+    await stage.server.stop()
+    await stage.start()
+    const recall = (thread) => ({ calls: [{ name: "waybill_recall", input: { thread } }] })
+    stage.replies.Recall = [recall("api"), "Seen.", recall("docs"), "Seen."]
+    const fork = await stage.server.fork(woven)
+    await stage.server.command(fork, "thread", "docs Hello")
+    expect(threadsIn(steps(fork)[0])).toEqual(["docs"])
+
+    await stage.server.prompt(woven, "Recall")
+    expect(steps(woven).slice(-2).map(threadsIn)).toEqual([["web"], ["api", "web"]])
+    await stage.server.compact(woven)
+    expect(threadsIn(stage.requestsOf(woven).at(-1))).toEqual(NAMES.toSorted())
+    await stage.server.prompt(woven, "Recall")
+    expect(steps(woven).at(-1).messages.at(-1).text).toMatch(/ASK-docs, in turn 2.*BODY-docs.*SAID-docs.*in turn 5/s)
+    expect(ledgersIn(steps(woven).at(-1)).join()).toMatch(/api.txt.*docs.txt/s)
+    expect((await stage.audit(manual, woven)).verdict).toBe("pass")
+  })
+
+  test.each(["anthropic/m1", "responses/m1", "google/m1", "bedrock/m1", "openai/m1"])(
+    "each request is valid for %s",
+    async (model) => {
+      const id = await open(manual, { model })
+      for (const name of ["api", "web", "api"]) {
+        stage.replies[`Short ASK-${name}`] = Array(2)
+          .fill([{ calls: [stage.tools.read("note.txt")] }, "Done."])
+          .flat()
+        await switching(id)(name, `Short ASK-${name}`)
+      }
+      expect(steps(id).map((each) => [each.status, ...threadsIn(each)].join())).toEqual(
+        ["api", "api", "web", "web", "api", "api"].map((name) => `200,${name}`),
+      )
+      // V1 gives a plugin no sight of a WebSocket.
+      const expected = line === "v1" && model === "openai/m1" ? ["unproven", 0] : ["pass", 4]
+      await expect
+        .poll(() => stage.audit(manual, id).then(({ verdict, threads }) => [verdict, threads.proven]))
+        .toEqual(expected)
+    },
+  )
+
+  test("the host's reminder of plan mode goes with whichever thread is active", async () => {
+    const id = await open(manual)
+    await switching(id)("api", "Begin ASK-api.")
+    await stage.server.command(id, "thread", "web")
+    await stage.server.prompt(id, "Plan ASK-web.", { agent: "plan" })
+    expect([threadsIn(steps(id).at(-1)), historyOf(steps(id).at(-1))]).toEqual([
+      ["web"],
+      expect.stringMatching(/plan mode/i),
+    ])
+  })
+
+  test("a turn that another plugin puts back keeps the call from passing", async () => {
+    const id = await open(manual)
+    await switching(id)("api", "The first thread asks for ASK-api.")
+    await switching(id)("web", "The second says leak:now.")
+    expect(threadsIn(steps(id)[1])).toEqual(["api"])
+    await expect.poll(() => stage.verdicts(manual, id)).toEqual(["delivered", "misrouted"])
+  })
+
+  test("the router places each turn, and the whole history goes when it is unsure, fails or is slow", async () => {
+    const directory = project("auto", { threads: "auto", router_model: "chat/m2" })
+    const answer = (thread, sure = true) => `\`\`\`json\n${JSON.stringify({ thread, sure })}\n\`\`\``
+    const routes = [answer("api"), answer("web"), answer("API"), answer("web", false), { status: 400 }, { hang: true }]
+    stage.replies["Say which thread the new message belongs to"] = Array(routes.length).fill(() => routes.shift())
+    const id = await open(directory)
+    const start = stage.provider.requests.length
+    for (const name of ["api", "web", "api", "x", "y", "z"])
+      await stage.server.prompt(id, `Now for ASK-${name}, please.`)
+    expect(steps(id).map((each) => threadsIn(each).join(" "))).toEqual([
+      "api",
+      "web",
+      "api",
+      "api web x",
+      "api web x y",
+      "api web x y z",
+    ])
+    const asked = stage.provider.requests.slice(start).filter(({ session }) => session !== id)
+    expect(asked.map((each) => [each.model, blocksIn(each), each.tools])).toEqual(Array(6).fill(["m2", 0, []]))
+
+    await expect.poll(async () => (await stage.audit(directory, id)).verdict).toBe("pass")
+    const audit = await stage.audit(directory, undefined, { recordsOnly: false })
+    expect((await stage.audit(directory, id, { expect: "Use tabs" })).verdict).toBe("pass")
+    expect([audit.verdict, audit.sessions]).toEqual(["pass", [id]])
+    expect(audit.calls.map(({ session, purpose }) => [session, purpose])).toEqual(
+      Array(6)
+        .fill([
+          [id, "router"],
+          [id, "step"],
+        ])
+        .flat(),
+    )
+    expect(audit.threads.routers.map(({ outcome }) => outcome)).toEqual([
+      "routed",
+      "routed",
+      "routed",
+      "unsure",
+      "failed",
+      "slow",
+    ])
+  })
+})

@@ -1,0 +1,149 @@
+import { readdirSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import fc from "fast-check"
+import { describe, expect, test } from "vitest"
+import { Observer } from "../../observer/observer.ts"
+import { Injector } from "../../plugin/injector.ts"
+import { pruneText } from "../../plugin/retention.ts"
+import { Threads } from "../../plugin/threads/threads.ts"
+import { NOTE, RECALL } from "../../plugin/tools.ts"
+import { reconcile } from "../../reconcile/reconcile.ts"
+import { readSession } from "../../records/reader.ts"
+import { scratch } from "../support/command.ts"
+import { authorOf, BODIES } from "../support/recording.ts"
+
+/** The real injector and observer, with the test in the host's place. Each turn is a list of `[role, text]`. */
+function stand({ format = "chat", window = 0 } = {}) {
+  const [worktree, folder] = [scratch(), scratch()]
+  const facts = async (id) => ({ parent: id === "child" ? "ses" : undefined })
+  const host = { directory: worktree, session: facts, notify: async () => {} }
+  const log = (error) => expect.unreachable(String(error))
+  const setting = { host, worktree, folder, log, author: (writer) => authorOf(folder, writer) }
+  const threads = new Threads(setting, { threads: "manual" }, undefined)
+  const injector = new Injector(setting, threads)
+  const observer = new Observer(setting.author("observer"), async () => undefined)
+  const identity = { purpose: "step", agent: "build", model: "mock/m1", wire: "m1" }
+  const history = []
+
+  /** Makes one call. `spoil` is given the request's system text and history, and the messages that were left out. */
+  async function turn(thread, said, spoil = (system, sent, _absent) => [system, sent]) {
+    const conversation = await injector.conversation("ses")
+    threads.switch(conversation, thread)
+    threads.typed(conversation, `m${history.length}`)
+    for (const [at, [role, text]] of said.entries())
+      history.push({ id: `m${history.length}`, kind: at === 0 ? "prompt" : undefined, read: () => [{ role, text }] })
+    const cut = await injector.hear("ses", history, { ...identity, window })
+    const block = await injector.dispatch({ session: "ses", window, system: ["Agent."], cut, ...identity })
+    const [sent, absent] = [false, true].map((wanted) =>
+      history
+        .filter(({ id }) => cut.absent.has(id) === wanted)
+        .flatMap((each) => each.read().map(({ role, text }) => [role, text])),
+    )
+    const { url, body } = BODIES[format](...spoil(`Agent.\n${block}`, sent, absent), "m1")
+    const assembly = await observer.assembled("ses", identity, [`Agent.\n${block}`])
+    assembly.sent({ url: `http://127.0.0.1${url}`, body: JSON.stringify(body), wrapped: false }).answered(200)
+    return { block, sent }
+  }
+  const last = () => reconcile([readSession(folder, "ses")]).calls.at(-1)
+  return { turn, last, folder, injector }
+}
+
+const FILE = "export const limit = 10 // The same file, read in both threads."
+const FIRST = [
+  ["user", "Please rewrite the billing module's rounding."],
+  ["assistant", "I will begin with the invoice totals."],
+  ["tool", FILE],
+]
+
+describe.each(Object.keys(BODIES))("in the %s format", (format) => {
+  test.each([
+    ["nothing", "delivered", (system, sent) => [system, sent]],
+    ["the whole turn", "misrouted", (system, sent, absent) => [system, [...absent, ...sent]]],
+    ["one reply", "misrouted", (system, sent, absent) => [system, [absent[1], ...sent]]],
+    ["a result that the active thread has too", "misrouted", (system, sent, absent) => [system, [...sent, absent[2]]]],
+    [
+      "a prompt, in the system text",
+      "misrouted",
+      (system, sent, absent) => [`${system}\nEarlier:${absent[0][1]}`, sent],
+    ],
+  ])("a request that gets back %s is %s", async (_, verdict, spoil) => {
+    const { turn, last } = stand({ format })
+    await turn("billing", FIRST)
+    await turn(
+      "docs",
+      [
+        ["user", "Now the manual."],
+        ["tool", FILE],
+      ],
+      spoil,
+    )
+    expect([last().verdict, last().threads.proven]).toEqual([verdict, verdict === "delivered"])
+  })
+})
+
+test("whatever threads say, an honest call passes and one with the whole history does not", async () => {
+  const text = fc.oneof(
+    fc.constantFrom("ok", "continue", FILE, '"quoted" \\ text\nover lines'),
+    fc.string({ unit: "grapheme", minLength: 1, maxLength: 80 }),
+  )
+  const said = fc
+    .tuple(
+      text.filter((each) => each.trim()),
+      text,
+      text,
+    )
+    .map((texts) => ["user", "assistant", "tool"].map((role, at) => [role, texts[at]]))
+  const turns = fc.array(fc.tuple(fc.constantFrom("a", "b"), said), { minLength: 1, maxLength: 4 })
+  const property = fc.asyncProperty(turns, said, fc.boolean(), async (earlier, latest, leaks) => {
+    const { turn, last } = stand()
+    for (const each of earlier) await turn(...each)
+    await turn("c", latest, (system, sent, absent) => [system, leaks ? [...absent, ...sent] : sent])
+    expect(last().verdict).toBe(leaks ? "misrouted" : "delivered")
+  })
+  await fc.assert(property, { seed: 6, numRuns: 80 })
+})
+
+test("without the injector's texts a call proves nothing, while a pruned one keeps its proof", async () => {
+  const [lost, pruned] = [stand(), stand()]
+  for (const { turn } of [lost, pruned]) for (const thread of ["a", "b"]) await turn(thread, FIRST)
+  for (const name of readdirSync(join(lost.folder, "ses")))
+    if (/^injector.*text$/.test(name)) rmSync(join(lost.folder, "ses", name))
+  await pruneText(pruned.folder, "ses", "pruned")
+  expect([lost, pruned].map(({ last }) => [last().verdict, last().threads.proven])).toEqual([
+    ["unproven", false],
+    ["delivered", true],
+  ])
+})
+
+test("a history that nears the window goes whole, so that the host can still compact it", async () => {
+  const { turn, last } = stand({ window: 10_000 })
+  await turn("a", [
+    ["user", "Read it."],
+    ["tool", "word ".repeat(4000)],
+  ])
+  expect((await turn("b", [["user", "Next."]])).sent).toHaveLength(1)
+  expect(
+    (
+      await turn("b", [
+        ["user", "Read more."],
+        ["tool", "word ".repeat(2000)],
+      ])
+    ).sent,
+  ).toHaveLength(5)
+  expect(last().threads).toMatchObject({ absent: 0, whole: "crowded" })
+})
+
+test("a thread's notes stay with it, a long one is recalled by pages, and a sub-agent recalls none", async () => {
+  const { turn, injector } = stand()
+  await turn("a", [
+    ["user", "Read it."],
+    ["tool", `${"word ".repeat(7000)}THE END`],
+  ])
+  await injector.runTool(NOTE, "ses", { kind: "hypothesis", text: "A GUESS" })
+  expect((await turn("b", [["user", "Next."]])).block).not.toContain("A GUESS")
+  const recall = (thread, session = "ses") => injector.runTool(RECALL, session, { thread })
+  expect(await recall("A")).toMatch(/recall "a 2".*Read it/s)
+  expect(await recall("a 2")).toMatch(/THE END$/)
+  expect(await recall("a", "child")).not.toContain("Read it")
+  expect((await turn("a", [["user", "Back."]])).block).toContain("A GUESS")
+})
