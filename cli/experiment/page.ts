@@ -6,8 +6,9 @@ import { CHART_STYLE, chart } from "./chart.ts"
 import { headline, invalidRuns, remarks, sections } from "./tables.ts"
 
 const STYLE = `${CHART_STYLE}
-.wide { overflow-x: auto; overflow-wrap: normal; font-variant-numeric: tabular-nums }
+.wide { overflow-x: auto; white-space: nowrap; font-variant-numeric: tabular-nums }
 .wide td:first-child { width: 22% }
+.wide .n { text-align: left }
 `
 
 const list = (lines: readonly string[]): Html => html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`

@@ -37,7 +37,7 @@ export interface Situation {
 export class NoBundle extends Error {}
 
 export async function bundlesOf(arm: Arm, situation: Situation): Promise<Bundles> {
-  const { checkout, transferred, pool, scope } = situation
+  const { checkout, pool, scope } = situation
   const without = arm.without.flatMap((reference) => named(reference, pool, checkout))
   const bundles: Bundles = { agents: new Map(), contracts: new Map() }
   for (const agent of AGENTS) {
@@ -46,12 +46,11 @@ export async function bundlesOf(arm: Arm, situation: Situation): Promise<Bundles
   }
   if (arm.children !== "contracts") return bundles
 
-  const home = arm.context === "scoped-with-transfer" ? transferred : checkout
-  for (const contract of contractsIn(home.project)) {
-    const share = await shareOf(contract, home.project, scope, home, contract.agent ?? "general")
-    bundles.contracts.set(contract, admit(share, home, without))
+  for (const contract of contractsIn(checkout.project)) {
+    const share = await shareOf(contract, checkout.project, scope, checkout, contract.agent ?? "general")
+    bundles.contracts.set(contract, admit(share, checkout, without))
   }
-  if (bundles.contracts.size === 0) throw new NoBundle(`${home.repository} has no contract in .waybill/contracts`)
+  if (bundles.contracts.size === 0) throw new NoBundle(`${checkout.repository} has no contract in .waybill/contracts`)
   return bundles
 }
 

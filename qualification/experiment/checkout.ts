@@ -7,7 +7,8 @@ import type { Item } from "../../candidates/item.ts"
 import { worktreeShelf } from "../../candidates/shelf.ts"
 import { findMarkedFolders } from "../../candidates/subfolders.ts"
 import { readBranch, realPath } from "../../candidates/worktree.ts"
-import { copyTree, filesIn, git, type Snapshot, snapshot } from "./files.ts"
+import { copyFiles, type Found, filesIn, git, type Snapshot, snapshot } from "./files.ts"
+import type { Task } from "./schema.ts"
 import type { Placed } from "./situation.ts"
 import type { Field, Suite } from "./suite.ts"
 
@@ -31,10 +32,10 @@ export function itemsIn(worktree: string): Item[] {
 }
 
 /** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
-export function checkOut(suite: Suite, root: string, outputs: readonly string[]): Placed[] {
+export async function checkOut(suite: Suite, root: string, outputs: readonly string[]): Promise<Placed[]> {
   const sources = new Map<string, string>()
   const checkouts = new Map<string, Checkout>()
-  return suite.tasks.map((task, at) => {
+  async function place(task: Task, at: number): Promise<Placed> {
     const fault = (field: Field, cause: string): Error => suite.fault(["tasks", at, ...field], cause)
     const source = realPath(resolve(suite.folder, task.repository.replaceAll("\\", "/")))
     if (!existsSync(source) || !statSync(source).isDirectory())
@@ -53,7 +54,7 @@ export function checkOut(suite: Suite, root: string, outputs: readonly string[])
     const project = join(root, `${checkouts.size}`, "project", repository)
     const start = join(root, `${checkouts.size}`, "start", repository)
     try {
-      copyProject(source, branch, project)
+      await copyProject(source, branch, project)
     } catch (error) {
       const said = (error as { stderr?: string }).stderr?.trim().split("\n").at(-1) ?? (error as Error).message
       throw fault([task.branch ? "branch" : "repository"], `cannot be checked out: ${said}`)
@@ -64,52 +65,56 @@ export function checkOut(suite: Suite, root: string, outputs: readonly string[])
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
     const items = itemsIn(project)
-    prepareStart(project, items, branch, start)
+    await prepareStart(project, items, branch, start)
     const checkout = { repository, branch, project, items, start, files: snapshot(start) }
     checkouts.set(`${repository}/${branch}`, checkout)
     return { task, checkout, fault }
-  })
+  }
+  const placed: Placed[] = []
+  for (const [at, task] of suite.tasks.entries()) placed.push(await place(task, at))
+  return placed
 }
 
 /** The branch that is checked out is taken as it stands, so that a rule can be tried before it is committed. */
-function copyProject(source: string, branch: string, project: string): void {
+async function copyProject(source: string, branch: string, project: string): Promise<void> {
   mkdirSync(project, { recursive: true })
   const isRepository = existsSync(join(source, ".git"))
   if (isRepository && branch !== (readBranch(source) ?? "main")) {
     git(project, "clone", "--quiet", "--shared", `--branch=${branch}`, "--", source, ".")
     rmSync(join(project, ".git"), { recursive: true })
   } else {
-    const paths = isRepository
-      ? [
-          ...git(source, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"),
-          ...itemsIn(source).map(({ name }) => name),
-        ]
-      : [...filesIn(source)].map(({ path }) => path)
-    for (const path of new Set(paths)) {
-      // A folder here is another repository, with remotes of its own.
-      const found = lstatSync(join(source, path), { throwIfNoEntry: false })
-      if (found && !found.isDirectory() && !existsSync(join(project, path)))
-        copyTree(join(source, path), join(project, path))
-    }
+    await copyFiles(source, project, isRepository ? worktreeFiles(source) : [...filesIn(source)])
   }
   git(project, "init", "--template=", `--initial-branch=${branch}`)
+}
+
+/** What git does not ignore, and the rules even where it does. */
+function worktreeFiles(worktree: string): Found[] {
+  const listed = git(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+  // A rule in a linked folder comes with the link.
+  const rules = itemsIn(worktree).filter(({ file }) => realPath(dirname(file)) === dirname(file))
+  return [...new Set([...listed, ...rules.map(({ name }) => name)])].flatMap((path) => {
+    // A folder here is another repository, with remotes of its own.
+    const found = lstatSync(join(worktree, path), { throwIfNoEntry: false })
+    return found && !found.isDirectory() ? [{ path, isLink: found.isSymbolicLink() }] : []
+  })
 }
 
 /** Rules that Waybill would send, and settings that would make the host run code. */
 const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.ya?ml$)/
 
 /** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays. */
-function prepareStart(project: string, items: readonly Item[], branch: string, start: string): void {
+async function prepareStart(project: string, items: readonly Item[], branch: string, start: string): Promise<void> {
   const rules = items.filter(({ activation, dialect }) => activation !== "on-request" && dialect !== decisions)
   const withheld = new Set(rules.flatMap(({ file }) => [file, realPath(file)]))
-  mkdirSync(start, { recursive: true })
-  for (const { path, isLink } of filesIn(project)) {
-    const file = join(project, path)
-    const target = isLink ? readlinkSync(file) : ""
-    const leadsOut = isAbsolute(target) || beneath(project, realPath(resolve(dirname(file), target))) === undefined
-    if (!leadsOut && !withheld.has(file) && !WITHHELD.test(path)) copyTree(file, join(start, path))
-  }
+  const leadsOut = (link: string): boolean =>
+    isAbsolute(readlinkSync(link)) ||
+    beneath(project, realPath(resolve(dirname(link), readlinkSync(link)))) === undefined
+  const stays = ({ path, isLink }: Found): boolean =>
+    !withheld.has(join(project, path)) && !WITHHELD.test(path) && !(isLink && leadsOut(join(project, path)))
+  await copyFiles(project, start, [...filesIn(project)].filter(stays))
   git(start, "init", "--template=", `--initial-branch=${branch}`)
-  git(start, "add", "--all")
+  // Into one pack, since each object would be one more file to copy for every run.
+  git(start, "-c", "core.bigFileThreshold=1", "add", "--all")
   git(start, "commit", "--allow-empty", `--message=Start ${basename(start)}`)
 }

@@ -30,7 +30,10 @@ function observe({ tool, command, changed, file, reply, contains = "" }: Check, 
   if (tool) return wasCalled(toolName(tool), contains)
   if (command)
     return behaviour.actions.some(({ tool, input }) => tool === "shell" && `${input.command}`.includes(command))
-  if (changed) return behaviour.changed.some((path) => picomatch.isMatch(path, changed, { dot: true }))
+  if (changed)
+    return behaviour.changed.some((path) =>
+      picomatch.isMatch(path, [changed, `${changed.replace(/\/$/, "")}/**`], { dot: true }),
+    )
   if (reply) return behaviour.reply.includes(reply)
   const path = file && join(behaviour.copy, file)
   if (!path || !statSync(path, { throwIfNoEntry: false })?.isFile()) return false

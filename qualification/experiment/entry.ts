@@ -1,5 +1,6 @@
 // The plugin as an experiment's host loads it. Waybill runs unchanged, but is told that the project lies in the run's
 // context folder, so that the agent's copy holds no rule. Around it stand the run's limits.
+import { existsSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, sep } from "node:path"
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import waybill from "../../plugin/server.ts"
@@ -10,6 +11,8 @@ export interface Limits {
   contexts: string
   calls: number
   capMessage: string
+  /** The file in a context folder that says that these limits are in force. */
+  mark: string
   commands: boolean
   permission: Record<string, unknown>
 }
@@ -42,6 +45,10 @@ class RunGuard {
     this.copy = copy
     this.context = join(limits.contexts, basename(dirname(copy)))
     this.#limits = limits
+  }
+
+  announce(): void {
+    if (existsSync(this.context)) writeFileSync(join(this.context, this.#limits.mark), "")
   }
 
   countCall(): void {
@@ -80,6 +87,7 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
         share: "disabled",
       })
       if (!limits.commands) Object.assign(config, { mcp: {}, lsp: false, formatter: false })
+      run.announce()
     },
     "experimental.chat.system.transform": async (call, output) => {
       run.countCall()
@@ -122,7 +130,9 @@ async function startV2(context: Context & Controls, limits: Limits): ReturnType<
       inner((EDITOR.test(event.tool) ? { ...event, input: run.relocate(event.input) } : event) as never),
     )
   const location = { ...context.location, directory: run.context }
-  return waybill.setup({ ...context, location, tool: { ...context.tool, hook } })
+  const cleanUp = await waybill.setup({ ...context, location, tool: { ...context.tool, hook } })
+  run.announce()
+  return cleanUp
 }
 
 /** V2 lists the sources of a system part, and heads each instruction file with its path. */

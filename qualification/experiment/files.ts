@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process"
 import { createHash } from "node:crypto"
-import { cpSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
+import { constants, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
+import { copyFile, symlink } from "node:fs/promises"
 import { devNull } from "node:os"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 
 /** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
 export function git(cwd: string, ...args: string[]): string {
@@ -12,37 +13,61 @@ export function git(cwd: string, ...args: string[]): string {
   return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
 }
 
-export function copyTree(from: string, to: string): void {
-  cpSync(from, to, { recursive: true, verbatimSymlinks: true })
-}
-
 export interface Found {
   /** Relative, with forward slashes. */
   path: string
   isLink: boolean
 }
 
+const NOT_SOURCE = [".git", "node_modules"]
+
 /** Files and links, in order of name. No link is followed. */
-export function* filesIn(folder: string, within = ""): Generator<Found> {
+export function* filesIn(folder: string, except = NOT_SOURCE, within = ""): Generator<Found> {
   const entries = readdirSync(join(folder, within), { withFileTypes: true })
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    if (entry.name === ".git" || entry.name === "node_modules") continue
-    if (entry.isDirectory()) yield* filesIn(folder, `${within}${entry.name}/`)
+    if (except.includes(entry.name)) continue
+    if (entry.isDirectory()) yield* filesIn(folder, except, `${within}${entry.name}/`)
     else if (entry.isFile() || entry.isSymbolicLink()) yield { path: within + entry.name, isLink: !entry.isFile() }
   }
 }
+
+/** Node's own `cp` takes one file at a time, which is several times slower on a large repository. */
+export async function copyFiles(from: string, to: string, files: readonly Found[]): Promise<void> {
+  const folders = new Set([to, ...files.map(({ path }) => dirname(join(to, path)))])
+  for (const folder of folders) mkdirSync(folder, { recursive: true })
+  const copy = ({ path, isLink }: Found): Promise<void> =>
+    isLink
+      ? symlink(readlinkSync(join(from, path)), join(to, path))
+      : copyFile(join(from, path), join(to, path), constants.COPYFILE_FICLONE)
+  await Promise.all(files.map(copy))
+}
+
+export const copyTree = (from: string, to: string): Promise<void> => copyFiles(from, to, [...filesIn(from, [])])
 
 export const digestOf = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex")
 
 /** Each file's digest, by its path. */
 export type Snapshot = ReadonlyMap<string, string>
 
-export function snapshot(folder: string): Snapshot {
-  const read = ({ path, isLink }: Found): string | Buffer =>
-    isLink ? readlinkSync(join(folder, path)) : readFileSync(join(folder, path))
-  return new Map([...filesIn(folder)].map((file) => [file.path, digestOf(read(file))]))
+function digestOfFile(folder: string, { path, isLink }: Found): string {
+  return digestOf(isLink ? readlinkSync(join(folder, path)) : readFileSync(join(folder, path)))
 }
 
-export function changedFiles(before: Snapshot, after: Snapshot): string[] {
-  return [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path)).sort()
+export function snapshot(folder: string): Snapshot {
+  return new Map([...filesIn(folder)].map((file) => [file.path, digestOfFile(folder, file)]))
+}
+
+/** Some file systems keep times no finer than this. */
+const COARSEST_TICK = 2000
+
+/** The files that were added, changed or deleted in a folder that held `before` at the wall time `since`. */
+export function changedFiles(folder: string, before: Snapshot, since: number): string[] {
+  const differs = (file: Found): boolean =>
+    !before.has(file.path) ||
+    (lstatSync(join(folder, file.path)).ctimeMs >= since - COARSEST_TICK &&
+      digestOfFile(folder, file) !== before.get(file.path))
+  const files = [...filesIn(folder)]
+  const present = new Set(files.map(({ path }) => path))
+  const deleted = [...before.keys()].filter((path) => !present.has(path))
+  return [...files.filter(differs).map(({ path }) => path), ...deleted].sort()
 }

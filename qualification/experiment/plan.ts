@@ -64,14 +64,14 @@ export interface PlanOptions {
 export async function planExperiment(suite: Suite, { root, env, outputs = [] }: PlanOptions): Promise<Plan> {
   const model = suite.model === SCRIPTED ? SCRIPTED_MODEL : suite.model
   const scope = new Scope(join(root, "config"), model, suite.budget, env)
-  const placed = checkOut(suite, join(root, "checkouts"), outputs)
+  const placed = await checkOut(suite, join(root, "checkouts"), outputs)
   const checkouts = [...new Set(placed.map(({ checkout }) => checkout))]
   const pool = poolOf(checkouts)
   const notes = new Set<string>()
   const cells: Cell[] = []
   const situations: Situation[] = []
   for (const [at, each] of placed.entries()) {
-    const situation = situationOf(each, placed, pool, scope, join(root, "transferred", `${at}`))
+    const situation = await situationOf(each, placed, pool, scope, join(root, "transferred", `${at}`))
     situations.push(situation)
     cells.push(...(await cellsOf(suite, each, situation, join(root, "contexts", `${at}`), notes)))
   }

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs"
+import { rm } from "node:fs/promises"
 import { join } from "node:path"
 import * as z from "zod"
 import { verdict } from "../../records/schema.ts"
@@ -6,10 +6,10 @@ import { auditWorktree } from "../audit.ts"
 import type { Server, Turn } from "../hosts/index.ts"
 import { applyChecks } from "./checks.ts"
 import { measure } from "./evidence.ts"
-import { changedFiles, copyTree, snapshot } from "./files.ts"
+import { changedFiles, copyTree } from "./files.ts"
 import type { Plan, Trial } from "./plan.ts"
 import { LEAD } from "./scoping.ts"
-import { CAP_MESSAGE, type Setup } from "./setups.ts"
+import { CAP_MESSAGE, type Setup, untilGuarded } from "./setups.ts"
 import { type Trajectory, trajectories } from "./trajectory.ts"
 import { objection, type Witnessed, witness } from "./validity.ts"
 
@@ -62,11 +62,12 @@ export async function runTrial(trial: Trial, { plan, setup, root, countTokens }:
   const { server, env } = setup
   const place = String(100_000 + plan.trials.indexOf(trial))
   const [copy, context] = [join(root, "runs", place, checkout.repository), join(root, "contexts", place)]
-  copyTree(checkout.start, copy)
-  copyTree(cell.context, context)
+  await Promise.all([copyTree(checkout.start, copy), copyTree(cell.context, context)])
+  const copied = Date.now()
 
   const session = await server.createSession(copy, { title: "Experiment", model: plan.model, agent: LEAD })
   try {
+    await untilGuarded(setup, copy, context)
     const turn = await takeTurn(server, session, task.prompt, plan.suite.seconds)
     const sessions = await trajectories(server, session, copy)
     const calls: Witnessed[] = []
@@ -90,7 +91,7 @@ export async function runTrial(trial: Trial, { plan, setup, root, countTokens }:
 
     const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
     const actions = sessions.flatMap(({ actions }) => actions)
-    const changed = changedFiles(checkout.files, snapshot(copy))
+    const changed = changedFiles(copy, checkout.files, copied)
     const checks = await applyChecks(task.checks, { copy, actions, changed, reply: turn.text }, plan.suite.seconds)
     const observed: Observed = {
       stopped: turn.stopped,
@@ -105,7 +106,7 @@ export async function runTrial(trial: Trial, { plan, setup, root, countTokens }:
     return { ...run, observed }
   } finally {
     if (setup.isUsers) await server.deleteSession(session)
-    rmSync(copy, { recursive: true, force: true })
+    await rm(copy, { recursive: true, force: true, maxRetries: 5 })
     server.events.length = 0
   }
 }

@@ -20,7 +20,10 @@ export const CONTEXTS = [
 
 // The file is read with YAML's failsafe schema, so every scalar arrives as text and `1.10` stays as it was written.
 const text = z.string("needs a text").refine((value) => value.trim() !== "", "is empty")
-const name = z.string("needs a name").regex(/^[\p{L}\p{N}][\p{L}\p{N} _.-]{0,59}$/u, "needs a short, plain name")
+const name = z
+  .string("needs a name")
+  .trim()
+  .regex(/^.{1,100}$/u, "needs one line of at most 100 characters")
 const flag = z.stringbool("needs true or false")
 const inside = text
   .transform((path) => path.replaceAll("\\", "/").replace(/^\.\//, ""))
@@ -92,6 +95,10 @@ const arm = z
       without: optionalList(text),
       children: z.enum(["items", "objective", "contracts"], "needs items, objective or contracts").default("items"),
     }),
+  )
+  .refine(
+    ({ children, context }) => children !== "contracts" || context === "compiled",
+    "takes `children: contracts` only with the context `compiled`",
   )
   .transform((each) => ({
     ...each,

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { pathToFileURL } from "node:url"
 import { configFolder } from "../../candidates/settings.ts"
 import { type Config, permissions } from "../hosts/config.ts"
@@ -14,8 +15,12 @@ import type { Suite } from "./suite.ts"
 /** V1 retries an error that holds a number or sounds like a passing fault. */
 export const CAP_MESSAGE = "This run has used up its calls."
 
+const MARK = "guarded"
+const LOAD_LIMIT = 120_000
+
 /** A real host, ready to take runs. */
 export interface Setup {
+  host: Host
   server: Server
   /** Finds the records. */
   env: NodeJS.ProcessEnv
@@ -53,6 +58,7 @@ export function openSetup(options: SetupOptions): Promise<Setup> {
     commands,
     permission,
     capMessage: CAP_MESSAGE,
+    mark: MARK,
   }
   const source = pathToFileURL(join(packageFolder(), "qualification", "experiment", "entry.ts"))
   const plugin = join(root, "plugin")
@@ -62,6 +68,18 @@ export function openSetup(options: SetupOptions): Promise<Setup> {
   })
   const timeout = (suite.seconds + 120) * 1000
   return (suite.model === SCRIPTED ? scriptedSetup : usersSetup)(options, plugin, { permission }, timeout)
+}
+
+/** Hosts pass over a plugin that fails to load. Without this one a run would have no limits, so none starts before it. */
+export async function untilGuarded({ host, server }: Setup, copy: string, context: string): Promise<void> {
+  // V2 loads a directory's plugins only once it is asked something about that directory.
+  if (host.line === "v2") await server.request("GET", `/api/plugin?location[directory]=${encodeURIComponent(copy)}`)
+  for (const deadline = Date.now() + LOAD_LIMIT; !existsSync(join(context, MARK)); await sleep(10)) {
+    if (Date.now() > deadline)
+      throw new Error(
+        "OpenCode did not load the experiment's plugin, so no call was made. Check that its config allows plugins.",
+      )
+  }
 }
 
 async function scriptedSetup(options: SetupOptions, plugin: string, config: Config, timeout: number): Promise<Setup> {
@@ -81,7 +99,7 @@ async function scriptedSetup(options: SetupOptions, plugin: string, config: Conf
   })
   const close = (): Promise<void> => sandbox.close().finally(provider.close)
   try {
-    return { server: await sandbox.serve(), env: sandbox.env, isUsers: false, close }
+    return { host, server: await sandbox.serve(), env: sandbox.env, isUsers: false, close }
   } catch (error) {
     await close()
     throw error
@@ -119,7 +137,7 @@ async function usersSetup(options: SetupOptions, plugin: string, config: Config,
   }
   const server = await serveHost(host, { env, cwd: root, timeout })
   allowLongTurns()
-  return { server, env, isUsers: true, close: () => server.stop().catch(server.kill) }
+  return { host, server, env, isUsers: true, close: () => server.stop().catch(server.kill) }
 }
 
 /** A host answers when the turn is over, and Node's `fetch` gives up after five minutes. It has no option for that. */

@@ -41,18 +41,18 @@ const pathsOf = ({ task, checkout: { start } }: Placed): string[] => [
 ]
 
 /** `spare` is a free path, for the project that receives the task's transfers. */
-export function situationOf(
+export async function situationOf(
   own: Placed,
   all: readonly Placed[],
   pool: readonly Member[],
   scope: Scope,
   spare: string,
-): Situation {
+): Promise<Situation> {
   const { checkout } = own
   const relatives = all.filter((each) => each.checkout.repository === checkout.repository)
   return {
     checkout,
-    transferred: transfer(own, pool, spare),
+    transferred: await transfer(own, pool, spare),
     branches: [...new Set([own, ...relatives].map((each) => each.checkout))],
     pool,
     paths: new Set(pathsOf(own)),
@@ -62,9 +62,13 @@ export function situationOf(
   }
 }
 
-function transfer({ task, checkout, fault }: Placed, pool: readonly Member[], project: string): Checkout {
+async function transfer(
+  { task, checkout, fault }: Placed,
+  pool: readonly Member[],
+  project: string,
+): Promise<Checkout> {
   if (task.transfers.length === 0) return checkout
-  copyTree(checkout.project, project)
+  await copyTree(checkout.project, project)
   for (const [at, { item, reason }] of task.transfers.entries()) {
     const field = ["transfers", at, "item"]
     const outside = named(item, pool, checkout).filter((each) => each.checkout.repository !== checkout.repository)

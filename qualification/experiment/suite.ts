@@ -42,7 +42,7 @@ export function readSuite(given: string): Suite {
   const isSameKey = (a: unknown, b: unknown): boolean => String(a).toLowerCase() === String(b).toLowerCase()
   const options = { schema: "failsafe", lineCounter, prettyErrors: false, uniqueKeys: isSameKey } as const
   const document = parseDocument(readText(file), options)
-  const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`
+  const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line || 1}`
   const [broken] = [...document.errors, ...document.warnings]
   if (broken) throw new Error(`${at(broken.pos[0])}: This is not valid YAML. ${broken.message}.`)
   visit(document, {

@@ -59,6 +59,9 @@ export async function objection({ calls, gaps, sessions, model, intended }: Test
   )
   if (answered.length === 0)
     return calls.length === 0 ? "No call was recorded." : "The provider answered no call without an error."
+  // Retries can use up a cap. That tells of the provider, and nothing of the arm.
+  if ((sent.findLast(({ receipt }) => receipt.parent === null)?.receipt.status ?? 0) >= 400)
+    return "The provider ended the run with an error."
   const recorded = (id: string): number => answered.filter(({ receipt }) => receipt.session === id).length
   if (sessions.some(({ session, steps }) => steps > recorded(session)))
     return "The host took a step that has no record."
