@@ -11,6 +11,8 @@ export interface SessionFacts {
 export interface HostPort extends Host {
   directory: string
   session(session: string): Promise<SessionFacts>
+  /** True only on the host's own word that it has no such session. */
+  lacks(session: string): Promise<boolean>
   /** The conversation as the host stores it, before any plugin edits it for a call. */
   stored(session: string): Promise<readonly Message[]>
   /** Tells the user. Nothing of it reaches the model. */

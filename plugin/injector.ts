@@ -240,12 +240,12 @@ export class Injector {
   }
 }
 
-const INSTRUCTIONS = "Instructions from: "
+const INSTRUCTIONS = "\nInstructions from: "
 
-/** Both hosts head each instruction file that they load with its path. */
+/** Both hosts head each instruction file that they load with its path, on a line of its own. */
 function instructionFiles(system: readonly string[]): string[] {
   return system.flatMap((text) =>
-    text
+    `\n${text}`
       .split(INSTRUCTIONS)
       .slice(1)
       .map((rest) => rest.slice(0, rest.indexOf("\n"))),

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { FORMAT, worktreeFolders } from "../records/folders.ts"
-import { listSessions, replaceText, type StoredSession } from "../records/sessions.ts"
+import { listSessions, peekHeader, replaceText, type StoredSession } from "../records/sessions.ts"
 import type { Seal } from "../records/types.ts"
+import type { Setting } from "./start.ts"
 
 /** Deletes a session's text and keeps its receipts. */
 export async function pruneText(folder: string, session: string, cause: Seal["cause"]): Promise<void> {
@@ -31,15 +32,33 @@ export function overCap(sessions: readonly StoredSession[], megabytes: number): 
   })
 }
 
-/** Measuring a large state folder takes time, so all hosts together spend at most this share of theirs on it. */
+export async function enforceCap(state: string, megabytes: number): Promise<void> {
+  const sessions = await seldom(state, async () => overCap(sessionsWithText(state), megabytes))
+  for (const { folder, id } of sessions) await pruneText(folder, id, "cap")
+}
+
+/** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
+export async function pruneDeleted({ folder, host, store }: Setting): Promise<void> {
+  const sessions = await seldom(folder, async () => {
+    const gone: StoredSession[] = []
+    for (const session of listSessions(folder)) {
+      if (session.textBytes > 0 && peekHeader(session).store === store && (await host.lacks(session.id)))
+        gone.push(session)
+    }
+    return gone
+  })
+  for (const { id } of sessions) await pruneText(folder, id, "deleted")
+}
+
+/** Searching a large folder takes time, so all hosts together spend at most this share of theirs on it. */
 const SHARE = 1 / 2000
 
-export async function enforceCap(state: string, megabytes: number): Promise<void> {
-  const due = join(state, "next-measure")
-  if (!existsSync(state) || (existsSync(due) && Number(readFileSync(due, "utf8")) > Date.now())) return
+async function seldom(folder: string, search: () => Promise<StoredSession[]>): Promise<StoredSession[]> {
+  const due = join(folder, ".next-search")
+  if (!existsSync(folder) || (existsSync(due) && Number(readFileSync(due, "utf8")) > Date.now())) return []
   const start = performance.now()
-  const sessions = overCap(sessionsWithText(state), megabytes)
+  const found = await search()
   const pause = Math.min((performance.now() - start) / SHARE, 3_600_000)
   writeFileSync(due, String(Math.round(Date.now() + pause)), { mode: 0o600 })
-  for (const { folder, id } of sessions) await pruneText(folder, id, "cap")
+  return found
 }

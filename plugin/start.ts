@@ -18,6 +18,7 @@ export interface Setting {
   state: string
   /** The worktree's folder of records. */
   folder: string
+  store: string
   log(error: unknown): void
   author(writer: Header["writer"]): Author
 }
@@ -78,8 +79,15 @@ function toSetting(host: HostPort): Setting {
   const folder = worktreeFolder(state, worktree)
   const log = troubleLog(state)
   const { line, version, binary } = host
-  const common = { folder, worktree, host: { line, version, binary }, plugin: manifest.version, onError: log }
-  return { host, worktree, state, folder, log, author: (writer) => ({ writer, ...common }) }
+  const store = storeOf(host)
+  const common = { folder, worktree, host: { line, version, binary }, store, plugin: manifest.version, onError: log }
+  return { host, worktree, state, folder, store, log, author: (writer) => ({ writer, ...common }) }
+}
+
+/** Each line, release channel and data folder has its own sessions, while all of them may share our state folder. */
+function storeOf({ line, version }: HostPort): string {
+  const { XDG_DATA_HOME, OPENCODE_DB } = process.env
+  return [line, version.replace(/^\d+\.\d+\.\d+/, ""), XDG_DATA_HOME, OPENCODE_DB].join("|")
 }
 
 /** No trouble of ours breaks a turn. The first part's hook begins synchronously, in the host's own async context. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { readUserSettings } from "../candidates/settings.ts"
 import { sessionFolder } from "../records/folders.ts"
 import type { Receipt } from "../records/types.ts"
-import { enforceCap, pruneText } from "./retention.ts"
+import { enforceCap, pruneDeleted, pruneText } from "./retention.ts"
 import type { Setting } from "./start.ts"
 
 const PAUSE = 400
@@ -70,6 +70,7 @@ export class Watcher {
     }
     this.#pause = Math.max(PAUSE, Math.min((performance.now() - start) / SHARE, 30_000))
     await this.#retain()
+    await pruneDeleted(this.#setting)
   }
 
   async #retain(): Promise<void> {

@@ -145,8 +145,8 @@ async function consult(
       : name === "Error"
         ? message
         : "its answer was not understood"
-    const remedy = "Name it with --host BINARY, or judge the records alone with --records-only."
-    return { roots: fromRecords, witness: `OpenCode could not be asked about its sessions (${cause}). ${remedy}` }
+    const remedy = "Name another with --host BINARY, or judge the records alone with --records-only."
+    return { roots: fromRecords, witness: `OpenCode could not vouch for the records (${cause}). ${remedy}` }
   }
 }
 

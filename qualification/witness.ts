@@ -121,8 +121,10 @@ async function ask({ host, directory, env }: Asking, command: string[]): Promise
     const args = [...command, host.line === "v1" ? "--pure" : "--standalone"]
     const options = { cwd: directory, env: { ...env, PWD: directory }, timeout: 60_000 }
     const [code] = await once(spawn(host.binary, args, { ...options, stdio: ["ignore", ...files] }), "close")
-    if (code !== 0)
-      throw new Error(`\`opencode ${command.slice(0, 2).join(" ")}\` failed`, { cause: readFileSync(errors, "utf8") })
+    if (code !== 0) {
+      const isUnknown = /not found/i.test(readFileSync(errors, "utf8")) && command.includes("export")
+      throw new Error(isUnknown ? `it has no session ${command.at(-1)}` : `\`opencode ${command.join(" ")}\` failed`)
+    }
     return readFileSync(out, "utf8")
   } finally {
     for (const file of files) closeSync(file)

@@ -26,6 +26,8 @@ const header = z.object({
   parent: z.optional(z.string()),
   worktree: z.string(),
   host,
+  /** Tells one store of the host's sessions from another on the same machine. */
+  store: z.optional(z.string()),
   plugin: z.string(),
 })
 

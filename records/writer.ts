@@ -11,7 +11,7 @@ type Unnumbered<Record> = Record extends unknown ? Omit<Record, "n" | "t"> : nev
 export type Entry = Unnumbered<AnyRecord>
 
 /** What every journal of one writer has in common. */
-export interface Author extends Pick<Header, "writer" | "worktree" | "host" | "plugin"> {
+export interface Author extends Pick<Header, "writer" | "worktree" | "host" | "store" | "plugin"> {
   /** The worktree's folder of records. */
   folder: string
   /** Told of every failed write. Writing itself never throws: the gap it leaves is the evidence. */

@@ -1,6 +1,7 @@
 import colors from "picocolors"
 import { cell } from "../items/show.ts"
 import { count, table } from "../terminal.ts"
+import { describeIsolation } from "./isolation.ts"
 import { describeReceipts, PAINT } from "./receipts.ts"
 import type { Report, ReportedCall } from "./report.ts"
 import { groupBreaks, hints, instrumentState, tally } from "./words.ts"
@@ -12,6 +13,7 @@ export function describeAudit(report: Report, differences: ReadonlyMap<string, s
   return [
     headline(report),
     describeReceipts(calls, differences),
+    describeIsolation(report),
     describeBreaks(calls, estimate),
     [...gaps, ...hints(report)].map(cell).join("\n"),
     calls.length > 0 ? colors.dim(footer.map(cell).join("\n")) : "",

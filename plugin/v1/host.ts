@@ -20,6 +20,7 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
       const { data } = await client.session.get({ path: { id }, throwOnError: true })
       return { parent: data.parentID, origin: undefined, shared: Boolean(data.share) }
     },
+    lacks: async (id) => (await client.session.get({ path: { id } })).response.status === 404,
     async stored(id) {
       return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
     },

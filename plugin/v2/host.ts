@@ -14,6 +14,11 @@ export function hostPort({ app, location, session, rpc }: Context): HostPort {
       const { parentID, fork, share } = await session.get({ sessionID })
       return { parent: parentID, origin: fork?.sessionID, shared: Boolean(share) }
     },
+    lacks: (sessionID) =>
+      session.get({ sessionID }).then(
+        () => false,
+        (error) => /^Session\.?NotFoundError$/.test(error?._tag),
+      ),
     async stored(sessionID) {
       // Plugins can store messages of these two types, so they vouch for nothing.
       const own = (await session.context({ sessionID })).filter(({ type }) => type !== "synthetic" && type !== "system")

@@ -131,7 +131,7 @@ test("the shortcut before a glob is compiled loses no match", () => {
     const [glob, file] = [parts.join("/"), folders.join("/")]
     return !picomatch.isMatch(file, glob, { dot: true }) || pathMatcher([`/${glob}`])(file)
   })
-  fc.assert(property, { seed: 4, numRuns: Number(process.env.WAYBILL_RUNS ?? 3000) })
+  fc.assert(property, { seed: 4, numRuns: 3000 })
 })
 
 test("refuses globs that leave the worktree, are unfinished or would run away", () => {

@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
 import { readSession } from "../../records/reader.ts"
 import { writeTree } from "../support/command.ts"
+import { recording } from "../support/recording.ts"
 import { blocksIn, LINES, openStage, RULE, useStage, WAYBILL } from "../support/stage.ts"
 
 const filesUnder = (folder) =>
@@ -55,6 +56,27 @@ describe.each(LINES)("on %s", (line) => {
       "pass",
       before.map(({ id }) => [id, "delivered", true]),
     ])
+  })
+
+  test("a session deleted while the plugin was not loaded loses its text later, unless another store holds it", async () => {
+    const directory = stage.project("swept", RULE)
+    const [deleted, kept] = await Promise.all(
+      ["a", "b"].map(() => stage.server.createSession(directory, { title: "Test" })),
+    )
+    await stage.server.stop()
+    await stage.run(directory, "Hello", { session: deleted })
+    await stage.exec(directory, ["session", "delete", deleted, line === "v1" ? "--pure" : "--standalone"])
+    await recording(worktreeFolder(state(), directory), { session: "ses_foreign", line }).call()
+    expect((await stage.audit(directory, deleted, { recordsOnly: false })).gaps).toEqual([
+      expect.stringContaining(`no session ${deleted}`),
+    ])
+    rmSync(join(worktreeFolder(state(), directory), ".next-search"), { force: true })
+
+    await stage.start()
+    await stage.server.prompt(kept, "Hello")
+    await expect.poll(() => texts(directory, deleted), { timeout: 30_000 }).toEqual([])
+    expect([texts(directory, kept).length, texts(directory, "ses_foreign").length]).toEqual([2, 2])
+    expect((await stage.audit(directory, deleted, { recordsOnly: false })).verdict).toBe("pass")
   })
 
   test("a session goes on, and is proven, after its text is pruned", async () => {
