@@ -1,6 +1,5 @@
-import { expect, test } from "vitest"
-import { root } from "../support/command.ts"
-import { LINES, startRig } from "../support/live.ts"
+import { expect, onTestFinished, test } from "vitest"
+import { LINES, openStage, WAYBILL } from "../support/stage.ts"
 
 /** Puts a clock at the start of the system text, on either line. */
 const CLOCK = `
@@ -17,28 +16,30 @@ export default {
 }`
 
 test.each(LINES)("on %s, show gives back what the provider got, by source, and finds a clock", async (line) => {
-  const rig = await startRig(line, { plugins: [root, { source: CLOCK }] })
-  const directory = rig.sandbox.project("app", {
+  const stage = await openStage(line, { plugins: [WAYBILL, { source: CLOCK }] })
+  onTestFinished(stage.close)
+  await stage.start()
+  const directory = stage.project("app", {
     ".waybill/context/style.md": "Use tabs.\n",
     "AGENTS.md": "Be brief.\n",
     "note.txt": "A note.\n",
   })
   const usage = { input: 11, output: 5, cacheRead: 700, cacheWrite: 0 }
-  rig.replies.Read = [{ calls: [rig.tools.read("note.txt")] }, { text: "Done.", usage }]
-  const session = await rig.server.createSession(directory, { title: "Test", model: "anthropic/m1" })
-  await rig.server.prompt(session, "Read the note")
-  await rig.server.stop()
+  stage.replies.Read = [{ calls: [stage.tools.read("note.txt")] }, { text: "Done.", usage }]
+  const session = await stage.server.createSession(directory, { title: "Test", model: "anthropic/m1" })
+  await stage.server.prompt(session, "Read the note")
+  await stage.server.stop()
 
-  const { raw } = rig.requests(session)[1]
-  expect((await rig.waybill(["show", session, "2", "--raw"], directory)).stdout).toBe(raw)
+  const { raw } = stage.requestsOf(session)[1]
+  expect((await stage.waybill(directory, "show", session, "2", "--raw")).stdout).toBe(raw)
 
-  const shown = (await rig.waybill(["show", session, "2", "--json"], directory)).json()
+  const shown = (await stage.waybill(directory, "show", session, "2", "--json")).json()
   const bytesOf = (wanted) => shown.sources.find(({ source, name }) => (name ?? source) === wanted)?.bytes
   expect(shown.sources.map(({ source, name }) => name ?? source)).toEqual([
     ...["tools", "host", "AGENTS.md", ".waybill/context/style.md", "delimiters", "other"],
     ...["history", "results", "structure"],
   ])
-  const { system, messages } = rig.requests(session)[1]
+  const { system, messages } = stage.requestsOf(session)[1]
   const inSystem = ["host", "AGENTS.md", ".waybill/context/style.md", "delimiters", "other"].map(bytesOf)
   expect(inSystem.reduce((sum, bytes) => sum + bytes)).toBe(Buffer.byteLength(system.join("")))
   expect(bytesOf("results")).toBe(Buffer.byteLength(messages.at(-1).text))

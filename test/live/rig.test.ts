@@ -2,10 +2,10 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect, test, vi } from "vitest"
-import { findHost, MODELS } from "../../qualification/hosts/index.ts"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { findHost, MODELS, toolsFor } from "../../qualification/hosts/index.ts"
 import { root, scratch } from "../support/command.ts"
-import { LINES, sharedRig, startRig } from "../support/live.ts"
+import { LINES, openStage, useStage } from "../support/stage.ts"
 
 const MARKER = `
 import { writeFileSync } from "node:fs"
@@ -40,30 +40,34 @@ function isRunning(pid) {
 }
 
 describe.each(LINES)("the rig on %s", (line) => {
-  const rig = sharedRig(line, { plugins, config })
-  const { tools, replies } = rig
+  const stage = useStage(line, { plugins, config })
+  const tools = toolsFor(line)
+  const sent = (session, wanted) => stage.requestsOf(session).filter(({ purpose }) => purpose === wanted)
   let projects = 0
   async function open(files = {}, options = { title: "untitled" }) {
-    const directory = rig.sandbox.project(`p${projects++}`, files)
-    return { directory, session: await rig.server.createSession(directory, options) }
+    const directory = stage.project(`p${projects++}`, files)
+    return { directory, session: await stage.server.createSession(directory, options) }
   }
   const results = (session) =>
-    rig
-      .requests(session, "step")
+    sent(session, "step")
       .at(-1)
       .messages.flatMap(({ role, text }) => (role === "tool" ? text : []))
 
   test("recognises the binary", async () => {
-    expect(await findHost(rig.host.binary)).toEqual(rig.host)
+    expect(await findHost(stage.host.binary)).toEqual(stage.host)
   })
 
   test("every model takes a title, a retry, two tool calls and a compaction, all at once", async () => {
-    replies.look = [{ status: 429 }, { text: "Looking.", calls: [tools.read("a.txt"), tools.read("b.txt")] }, "Seen."]
-    const directory = rig.sandbox.project("formats", { "a.txt": "apple", "b.txt": "birch", ".opencode/note": "" })
+    stage.replies.look = [
+      { status: 429 },
+      { text: "Looking.", calls: [tools.read("a.txt"), tools.read("b.txt")] },
+      "Seen.",
+    ]
+    const directory = stage.project("formats", { "a.txt": "apple", "b.txt": "birch", ".opencode/note": "" })
     async function converse({ id, format, transport, wireName, encoding }) {
-      const session = await rig.server.createSession(directory, { model: id })
-      expect(await rig.server.prompt(session, "look"), id).toEqual({ text: "Seen." })
-      const steps = rig.requests(session, "step")
+      const session = await stage.server.createSession(directory, { model: id })
+      expect(await stage.server.prompt(session, "look"), id).toEqual({ text: "Seen." })
+      const steps = sent(session, "step")
       expect(steps, id).toMatchObject([429, 200, 200].map((status) => ({ status, format, transport, model: wireName })))
       expect(steps[2].headers["content-encoding"]).toBe(encoding)
       expect(steps[2].tools).toContain("read")
@@ -75,93 +79,91 @@ describe.each(LINES)("the rig on %s", (line) => {
       expect(results(session), id).toEqual([expect.stringContaining("apple"), expect.stringContaining("birch")])
       if (line === "v2" && transport === "websocket") expect(steps[2].body.previous_response_id).toBeDefined()
 
-      expect(await rig.server.compact(session), id).toEqual({ text: expect.stringContaining("## Objective") })
-      expect(rig.requests(session, "compaction"), id).toHaveLength(1)
-      await eventually(() => expect(rig.requests(session, "title"), id).toHaveLength(1))
+      expect(await stage.server.compact(session), id).toEqual({ text: expect.stringContaining("## Objective") })
+      expect(sent(session, "compaction"), id).toHaveLength(1)
+      await eventually(() => expect(sent(session, "title"), id).toHaveLength(1))
     }
     await Promise.all(MODELS[line].map(converse))
   })
 
   test("writes, edits, patches and delegates", async () => {
     const { directory, session } = await open()
-    replies.change = [{ calls: [tools.write("n.txt", "one\n")] }, { calls: [tools.edit("n.txt", "one", "two")] }]
-    replies.mend = [{ calls: [tools.patch("*** Begin Patch\n*** Add File: p.txt\n+three\n*** End Patch")] }]
-    replies.hand = [{ calls: [tools.delegate("errand")] }]
-    replies.errand = ["From the child."]
-    await rig.server.prompt(session, "change")
-    await rig.server.prompt(session, "mend", { model: "chat/gpt-5" })
-    await rig.server.prompt(session, "hand")
+    stage.replies.change = [{ calls: [tools.write("n.txt", "one\n")] }, { calls: [tools.edit("n.txt", "one", "two")] }]
+    stage.replies.mend = [{ calls: [tools.patch("*** Begin Patch\n*** Add File: p.txt\n+three\n*** End Patch")] }]
+    stage.replies.hand = [{ calls: [tools.delegate("errand")] }]
+    stage.replies.errand = ["From the child."]
+    await stage.server.prompt(session, "change")
+    await stage.server.prompt(session, "mend", { model: "chat/gpt-5" })
+    await stage.server.prompt(session, "hand")
     expect(["n.txt", "p.txt"].map((name) => readFileSync(join(directory, name), "utf8"))).toEqual(["two\n", "three\n"])
     expect(results(session).at(-1)).toContain("From the child.")
-    expect(rig.requests(session).at(-1).model).toBe("gpt-5")
-    expect(rig.provider.requests.filter((sent) => sent.parentSession === session)).toHaveLength(1)
+    expect(stage.requestsOf(session).at(-1).model).toBe("gpt-5")
+    expect(stage.provider.requests.filter((sent) => sent.parentSession === session)).toHaveLength(1)
   })
 
   test("commands, forks, side questions, history, events and deletion", async () => {
     const { session } = await open()
-    replies["greet Ada"] = [{ text: "Hello, slowly, Ada.", chunkDelay: 5, usage: { input: 4321 } }]
-    expect(await rig.server.command(session, "greet", "Ada")).toEqual({ text: "Hello, slowly, Ada." })
-    const fork = await rig.server.fork(session)
-    await rig.server.prompt(fork, "go on")
-    const said = async (id) => (await rig.server.history(id)).flatMap(({ text }) => text || [])
+    stage.replies["greet Ada"] = [{ text: "Hello, slowly, Ada.", chunkDelay: 5, usage: { input: 4321 } }]
+    expect(await stage.server.command(session, "greet", "Ada")).toEqual({ text: "Hello, slowly, Ada." })
+    const fork = await stage.server.fork(session)
+    await stage.server.prompt(fork, "go on")
+    const said = async (id) => (await stage.server.history(id)).flatMap(({ text }) => text || [])
     expect(await said(session)).toEqual(["greet Ada", "Hello, slowly, Ada."])
     expect(await said(fork)).toEqual(expect.arrayContaining(["greet Ada", "go on"]))
-    expect(JSON.stringify(await rig.server.history(session))).toContain('"input":4321')
+    expect(JSON.stringify(await stage.server.history(session))).toContain('"input":4321')
 
-    replies.aside = ["By the way."]
-    if (line === "v2") expect(await rig.server.generate(session, "aside")).toBe("By the way.")
-    else await expect(rig.server.generate(session, "aside")).rejects.toThrow("no generate call")
+    stage.replies.aside = ["By the way."]
+    if (line === "v2") expect(await stage.server.generate(session, "aside")).toBe("By the way.")
+    else await expect(stage.server.generate(session, "aside")).rejects.toThrow("no generate call")
 
-    await rig.server.deleteSession(fork)
-    await expect(rig.server.history(fork)).rejects.toThrow("history failed")
+    await stage.server.deleteSession(fork)
+    await expect(stage.server.history(fork)).rejects.toThrow("history failed")
     const deleted = { type: "session.deleted", data: expect.objectContaining({ sessionID: fork }) }
-    await eventually(() => expect(rig.server.events).toContainEqual(deleted))
+    await eventually(() => expect(stage.server.events).toContainEqual(deleted))
   })
 
   test("a refusal, a hang and a dropped connection", async () => {
     const { session } = await open()
-    Object.assign(replies, {
+    Object.assign(stage.replies, {
       deny: [{ status: 400, text: "Not today." }],
       stall: [{ hang: true }],
       cut: [{ drop: true }],
     })
-    expect((await rig.server.prompt(session, "deny")).error).toContain("Not today.")
+    expect((await stage.server.prompt(session, "deny")).error).toContain("Not today.")
 
-    const stalled = rig.server.prompt(session, "stall")
-    await eventually(() => expect(rig.requests(session)).toHaveLength(2))
-    await rig.server.abort(session)
+    const stalled = stage.server.prompt(session, "stall")
+    await eventually(() => expect(stage.requestsOf(session)).toHaveLength(2))
+    await stage.server.abort(session)
     expect((await stalled).error).toMatch(/abort|interrupt/i)
 
-    expect(await rig.server.prompt(session, "cut")).toEqual({ text: "ok" })
-    expect(rig.requests(session).map(({ status }) => status)).toEqual([400, undefined, undefined, 200])
+    expect(await stage.server.prompt(session, "cut")).toEqual({ text: "ok" })
+    expect(stage.requestsOf(session).map(({ status }) => status)).toEqual([400, undefined, undefined, 200])
   })
 
   test("the shell, MCP servers and outside files stay off, even where the project allows the shell", async () => {
-    const mcp = { probe: { type: "local", command: ["touch", join(rig.sandbox.root, "mcp-ran")] } }
+    const mcp = { probe: { type: "local", command: ["touch", join(stage.root, "mcp-ran")] } }
     const { session } = await open({ "opencode.json": JSON.stringify({ permission: { bash: "allow" }, mcp }) })
-    const outside = tools.write(join(rig.sandbox.root, "write-ran"), "")
-    replies.escape = [{ calls: [tools.shell(`touch ${rig.sandbox.root}/shell-ran`), outside] }]
-    await rig.server.prompt(session, "escape")
+    const outside = tools.write(join(stage.root, "write-ran"), "")
+    stage.replies.escape = [{ calls: [tools.shell(`touch ${stage.root}/shell-ran`), outside] }]
+    await stage.server.prompt(session, "escape")
     expect(results(session)).toEqual([expect.stringContaining("switched off"), expect.any(String)])
-    expect(rig.requests(session)[0].tools.filter((name) => /web|execute/.test(name))).toEqual([])
-    expect(readdirSync(rig.sandbox.root).filter((name) => name.endsWith("-ran"))).toEqual([])
+    expect(stage.requestsOf(session)[0].tools.filter((name) => /web|execute/.test(name))).toEqual([])
+    expect(readdirSync(stage.root).filter((name) => name.endsWith("-ran"))).toEqual([])
   })
 
   test("nothing was downloaded or rejected, and stopping lets plugins dispose", async () => {
-    await rig.server.prompt((await open()).session, "last")
-    expect(rig.provider.strays).toEqual([])
-    expect(rig.provider.requests.flatMap(({ rejected }) => rejected ?? [])).toEqual([])
-    await rig.server.stop()
-    expect(readdirSync(rig.sandbox.env.HOME)).toEqual(expect.arrayContaining(["disposed-first", "disposed-second"]))
-    expect(isRunning(rig.server.pid)).toBe(false)
+    await stage.server.prompt((await open()).session, "last")
+    expect(stage.provider.strays).toEqual([])
+    expect(stage.provider.requests.flatMap(({ rejected }) => rejected ?? [])).toEqual([])
+    await stage.server.stop()
+    expect(readdirSync(stage.env.HOME)).toEqual(expect.arrayContaining(["disposed-first", "disposed-second"]))
+    expect(isRunning(stage.server.pid)).toBe(false)
   })
 
   test("a run without ripgrep downloads none, and closing ends the jobs it left", async () => {
-    const { sandbox, provider, replies } = await startRig(line, {
-      serve: false,
-      commands: true,
-      env: { PATH: scratch() },
-    })
+    const sandbox = await openStage(line, { plugins: [], commands: true, env: { PATH: scratch() } })
+    onTestFinished(sandbox.close)
+    const { provider, replies } = sandbox
     const directory = sandbox.project("run", {}, { git: false })
     const job = tools.shell("/bin/sleep 300 >/dev/null 2>&1 & echo $! >job")
     replies['say "it"'] = [{ calls: [job, { name: "grep", input: { pattern: "x" } }] }, "Said."]

@@ -1,11 +1,13 @@
 import { cpSync, symlinkSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, beforeAll } from "vitest"
 import manifest from "../../package.json" with { type: "json" }
 import { auditWorktree } from "../../qualification/audit.ts"
+import { temporaryFolder } from "../../qualification/hosts/cleanup.ts"
 import { createSandbox, pinnedHost } from "../../qualification/hosts/index.ts"
 import { conversations, startProvider } from "../../qualification/provider/index.ts"
-import { root, waybill } from "./command.ts"
+import { root, waybill, writeTree } from "./command.ts"
 
 export const LINES = ["v1", "v2"]
 export const WAYBILL = root.replace(/\/$/, "")
@@ -19,13 +21,21 @@ export const RULE = {
 export const occurrences = (text, part) => text.split(part).length - 1
 export const blocksIn = ({ raw }) => occurrences(raw, "[waybill v1 begin ")
 
-/** A real host in a sandbox, with the scripted provider. Add to `replies` to script a prompt. */
-export async function openStage(line, options = {}) {
+/** A real host in a sandbox, with the scripted provider. Add to `replies` to script a prompt. A plugin may be `{ source, options }`. */
+export async function openStage(line, { plugins = [WAYBILL], ...options } = {}) {
   const replies = {}
   const provider = await startProvider({ script: conversations(replies) })
-  const sandbox = await createSandbox({ host: await pinnedHost(line), provider, plugins: [WAYBILL], ...options })
+  const written = temporaryFolder(join(tmpdir(), "waybill-plugins-"))
+  const entries = plugins.map((plugin, at) =>
+    plugin.source
+      ? [writeTree(join(written.path, `${at}`), { "index.js": plugin.source }), plugin.options ?? {}]
+      : plugin,
+  )
+  const host = await pinnedHost(line)
+  const sandbox = await createSandbox({ host, provider, plugins: entries, ...options })
   const stage = {
     ...sandbox,
+    host,
     provider,
     replies,
     server: undefined,
@@ -56,6 +66,7 @@ export async function openStage(line, options = {}) {
     async close() {
       await sandbox.close()
       await provider.close()
+      written.remove()
     },
   }
   return stage
