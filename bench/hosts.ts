@@ -65,7 +65,10 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
 }
 
 export function startV1(directory: string) {
-  const client = { session: { get: async () => ({ data: {} }) }, tui: { showToast: async () => {} } }
+  const client = {
+    session: { get: async () => ({ data: {}, response: { status: 200 } }) },
+    tui: { showToast: async () => {} },
+  }
   return plugin.server({ client, directory })
 }
 

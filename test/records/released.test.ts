@@ -1,0 +1,26 @@
+import { join } from "node:path"
+import { expect, test } from "vitest"
+import { reconcile } from "../../reconcile/reconcile.ts"
+import { readSession } from "../../records/reader.ts"
+import { root } from "../support/command.ts"
+
+// These files were written by the release that brought their format in. Never make them again.
+test("records of format 1 open, whole", () => {
+  const sessions = ["ses_lead", "ses_child"].map((id) => readSession(join(root, "fixtures/records/format-1"), id))
+  const bodies = []
+  const onCall = ({ call: { request }, receipt }) =>
+    receipt.pruned || bodies.push(request.journal.text(request.body).bytes.toString())
+  const { verdict, calls, gaps } = reconcile(sessions, { onCall })
+  expect([verdict, gaps]).toEqual(["fail", []])
+  expect(calls.map((call) => [call.session, call.verdict, call.usage?.input, call.pruned])).toEqual([
+    ["ses_lead", "exempt", undefined, false],
+    ["ses_lead", "delivered", 1, false],
+    ["ses_lead", "altered", 2, false],
+    ["ses_lead", "delivered", 3, false],
+    ["ses_child", "delivered", undefined, true],
+  ])
+  const texts = JSON.parse(bodies.at(-1)).messages.map(({ content }) => content[0].text)
+  expect(texts).toEqual([1, 2, 3].flatMap((turn) => [`Turn ${turn}, ünïcödé 🙂. `.repeat(30), `Reply ${turn}.`]))
+  const notes = sessions[0].journals.find(({ header }) => header.writer === "notes")
+  expect(notes.text(notes.records[1].text).bytes.toString()).toBe("A note.")
+})
