@@ -4,6 +4,7 @@ import { existsSync, writeFileSync } from "node:fs"
 import { basename, dirname, join, sep } from "node:path"
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import waybill from "../../plugin/server.ts"
+import { startParts } from "../../plugin/start.ts"
 import type { AssemblyEvent, Context } from "../../plugin/v2/types.ts"
 
 export interface Limits {
@@ -74,7 +75,7 @@ class RunGuard {
 async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
   const run = new RunGuard(input.directory, limits)
   const hooks = await waybill.server({ ...input, directory: run.context })
-  await claimCopy(run.copy)
+  await claimCopy(input)
   return {
     ...hooks,
     tool: {},
@@ -101,11 +102,10 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
 }
 
 /** The user's own Waybill loads later. It then finds the copy taken, and stays idle. */
-async function claimCopy(directory: string): Promise<void> {
-  const { startParts } = await import("../../plugin/start.ts")
+async function claimCopy(input: PluginInput): Promise<void> {
+  const { hostPort } = await import("../../plugin/v1/host.ts")
   const idle = async (): Promise<object> => ({})
-  const host = { directory } as Parameters<typeof startParts>[0]
-  await startParts(host, {}, { observer: idle, injector: idle, watcher: idle }, "never")
+  await startParts(hostPort(input), {}, { observer: idle, injector: idle, watcher: idle }, "never")
 }
 
 async function startV2(context: Context & Controls, limits: Limits): ReturnType<typeof waybill.setup> {

@@ -16,7 +16,7 @@ import type { Suite } from "./suite.ts"
 export const CAP_MESSAGE = "This run has used up its calls."
 
 const MARK = "guarded"
-const LOAD_LIMIT = 120_000
+const LOAD_LIMITS = { v1: 0, v2: 120_000 }
 
 /** A real host, ready to take runs. */
 export interface Setup {
@@ -72,9 +72,9 @@ export function openSetup(options: SetupOptions): Promise<Setup> {
 
 /** Hosts pass over a plugin that fails to load. Without this one a run would have no limits, so none starts before it. */
 export async function untilGuarded({ host, server }: Setup, copy: string, context: string): Promise<void> {
-  // V2 loads a directory's plugins only once it is asked something about that directory.
+  // V1 has loaded its plugins by the time a session exists. V2 begins when it is asked about the directory.
   if (host.line === "v2") await server.request("GET", `/api/plugin?location[directory]=${encodeURIComponent(copy)}`)
-  for (const deadline = Date.now() + LOAD_LIMIT; !existsSync(join(context, MARK)); await sleep(10)) {
+  for (const deadline = Date.now() + LOAD_LIMITS[host.line]; !existsSync(join(context, MARK)); await sleep(10)) {
     if (Date.now() > deadline)
       throw new Error(
         "OpenCode did not load the experiment's plugin, so no call was made. Check that its config allows plugins.",
