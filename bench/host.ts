@@ -15,7 +15,7 @@ async function measure(line: Line): Promise<void> {
       const times = arrivals.get(session) ?? []
       arrivals.set(session, [...times, performance.now()])
       const isLooping = messages[0].text.includes("Loop") && times.length < STEPS
-      return isLooping ? { calls: [tools.read(`src/part-${times.length + 1}/lib/file.ts`)] } : "ok"
+      return isLooping ? { calls: [tools.read(`src/part-${(times.length >> 1) + 1}/lib/file.ts`)] } : "ok"
     },
   })
   const open = async (plugins: string[]) => {
@@ -23,7 +23,7 @@ async function measure(line: Line): Promise<void> {
     const directory = sandbox.project("app", {}, { git: false })
     writeRules(directory, 500)
     execFileSync("sh", ["-c", "rm -r .git && git init -q"], { cwd: directory, env: sandbox.env })
-    return { sandbox, directory, steps: [] as number[] }
+    return { sandbox, directory, steps: { fresh: [] as number[], steady: [] as number[] } }
   }
   const sides = { bare: await open([]), waybill: await open([packageFolder()]) }
   heading(`Real OpenCode ${line.toUpperCase()} with 500 rule files, on the scripted provider`)
@@ -31,7 +31,7 @@ async function measure(line: Line): Promise<void> {
   const start = ({ sandbox, directory }) => sandbox.run(directory, "Hello", { title: "Bench" })
   const starts = await race(
     { bare: () => start(sides.bare), waybill: () => start(sides.waybill) },
-    { rounds: 15, warmUps: 2 },
+    { rounds: 21, warmUps: 2 },
   )
   report("a warm `opencode run` without Waybill", starts.bare, "ms")
   report("  with it", starts.waybill / starts.bare, "x", 1.05)
@@ -39,18 +39,26 @@ async function measure(line: Line): Promise<void> {
   const running = await Promise.all(
     Object.values(sides).map(async (side) => ({ ...side, server: await side.sandbox.serve() })),
   )
-  for (let round = -2; round < 16; round++) {
+  for (let round = -2; round < 24; round++) {
     for (const { server, directory, steps } of round % 2 ? running.toReversed() : running) {
       const id = await server.createSession(directory, { title: "Bench" })
       await server.prompt(id, "Loop")
       const times = arrivals.get(id)
-      if (round >= 0) steps.push(...times.slice(1).map((time, at) => time - times[at]))
+      // Each file is read twice, so that every other step touches a new path.
+      for (let at = 0; round >= 0 && at < STEPS; at++)
+        steps[at % 2 ? "steady" : "fresh"].push(times[at + 1] - times[at])
     }
   }
   const sent = provider.requests.filter(({ raw }) => raw.includes("[waybill v1 begin")).length
   if (sent !== provider.requests.length / 2) throw new Error("Waybill did not deliver in exactly its half of the calls")
-  report("a step without Waybill, each touching a new path", median(sides.bare.steps), "ms")
-  report("  with it", median(sides.waybill.steps) / median(sides.bare.steps), "x", 1.05)
+  for (const [kind, name] of [
+    ["steady", "a step"],
+    ["fresh", "a step that brings in a new rule"],
+  ]) {
+    const [without, within] = [sides.bare, sides.waybill].map(({ steps }) => median(steps[kind]))
+    report(`${name}, without Waybill`, without, "ms")
+    report("  with it", within / without, "x", 1.05)
+  }
 
   // The runtime gives memory back only when it has been idle for a while.
   await setTimeout(20_000)

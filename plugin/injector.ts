@@ -24,12 +24,15 @@ export interface AgentCall extends Identity {
   cut: Cut | undefined
 }
 
+const NO_WORLD: World = { paths: new Set(), agent: "", model: "", window: 0, shared: false, hostLoaded: [] }
+
 /** Decides each agent call's block, and records that decision. Both hosts' adapters drive this one core. */
 export class Injector {
   readonly #setting: Setting
   readonly #catalog: Catalog
   readonly #conversations: RecentSessions<Conversation>
   readonly #loads = new WeakMap<View, Load>()
+  readonly #readAhead: NodeJS.Timeout
   readonly #contractsFolder: string
   #contracts: Promise<Contracts> | undefined
   readonly #threads: Threads | undefined
@@ -38,6 +41,8 @@ export class Injector {
     this.#setting = setting
     this.#threads = threads
     this.#catalog = openCatalog({ worktree: setting.worktree })
+    // The rules are read and counted once the host has started, while the user is still typing.
+    this.#readAhead = setTimeout(() => this.#catalog.view(NO_WORLD).catch(setting.log), 1000).unref()
     this.#contractsFolder = join(setting.worktree, ".waybill", "contracts")
     this.#conversations = new RecentSessions(async (session) => {
       const conversation = await Conversation.open(setting, session)
@@ -152,6 +157,7 @@ export class Injector {
   }
 
   close(): void {
+    clearTimeout(this.#readAhead)
     this.#catalog.close()
   }
 

@@ -136,16 +136,7 @@ async function usersSetup(options: SetupOptions, plugin: string, config: Config,
     OPENCODE_CONFIG_DIR: linked,
   }
   const server = await serveHost(host, { env, cwd: root, timeout })
-  allowLongTurns()
   return { host, server, env, isUsers: true, close: () => server.stop().catch(server.kill) }
-}
-
-/** A host answers when the turn is over, and Node's `fetch` gives up after five minutes. It has no option for that. */
-function allowLongTurns(): void {
-  const shared = globalThis as { [key: symbol]: object | undefined }
-  const key = Symbol.for("undici.globalDispatcher.1")
-  const Agent = shared[key]?.constructor as (new (options: object) => object) | undefined
-  if (Agent) shared[key] = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
 }
 
 function link(from: string, to: string, except: RegExp): void {

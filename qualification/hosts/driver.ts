@@ -38,7 +38,18 @@ export function runHost(host: Host, prompt: string, options: RunOptions & Proces
   return runProcess(host.binary, ["run", ...ADAPTERS[host.line].standalone, ...flags], { ...options, input: prompt })
 }
 
+/** A host answers when the turn is over, and Node's `fetch` gives up after five minutes. It has no option for that. */
+function allowLongTurns(): void {
+  // Node makes its dispatcher when one of fetch's classes is first used.
+  new Headers()
+  const shared = globalThis as { [key: symbol]: object | undefined }
+  const key = Symbol.for("undici.globalDispatcher.1")
+  const Agent = shared[key]?.constructor as (new (options: object) => object) | undefined
+  if (Agent) shared[key] = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
+}
+
 function connect(url: string, authorization: string): Connection {
+  allowLongTurns()
   const send: typeof fetch = (input, init) => {
     const request = new Request(input, init)
     request.headers.set("authorization", authorization)
