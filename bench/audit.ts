@@ -10,7 +10,9 @@ import { heading, race, report, seed } from "./measure.ts"
 import { bodyOf, standardSession } from "./standard-session.ts"
 
 const COMMAND = fileURLToPath(new URL("../bin/waybill.js", import.meta.url))
-const PEAK = "--import=data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))"
+// Linux's own high-water mark. `resourceUsage` would report the benchmark's, which a child inherits.
+const PEAK =
+  "--import=data:text/javascript,import fs from 'node:fs';process.on('exit',()=>console.error(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status'))[1]))"
 
 /** Records the standard session, and gives a function that runs the command on it and returns its peak memory in MB. */
 async function record(home: string, calls: number, clock = false): Promise<(...args: string[]) => number> {

@@ -51,6 +51,14 @@ describe.each(LINES)("on %s", (line) => {
     expect((await stage.audit(directory, id)).calls).toMatchObject([{ verdict, broke }])
   })
 
+  test.runIf(line === "v2")("a WebSocket frame that a later plugin changes is altered", async () => {
+    const id = await stage.session(directory, "stage:reframed", { model: "openai/m1" })
+    expect(stage.requestsOf(id).map(({ transport, raw }) => [transport, raw.includes("Use taps")])).toEqual([
+      ["websocket", true],
+    ])
+    expect((await stage.audit(directory, id)).calls).toMatchObject([{ verdict: "altered", broke: WIRE }])
+  })
+
   test("a replaced system array is missing", async () => {
     const own = line === "v1" ? stage.project("replaced", using([EARLY, { replace: true }], WAYBILL)) : directory
     const id = await stage.session(own, "stage:replaced")

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect, test } from "vitest"
+import { describe, expect, onTestFinished, test } from "vitest"
 import { writeTree } from "../support/command.ts"
-import { LINES, useStage } from "../support/stage.ts"
+import { LINES, openStage, useStage } from "../support/stage.ts"
 
 /** The facts in a request, with repeats. Each test's rules say `FACT-name`. */
 const factsIn = ({ raw }) => (raw.match(/FACT-[\w-]+/g) ?? []).map((fact) => fact.slice(5)).sort()
@@ -153,4 +153,38 @@ describe.each(LINES)("on %s", (line) => {
     ])
     expect(await facts(other)).toEqual([["own"]])
   })
+})
+
+// Neither pinned host can share a session any more, but V1 still knows those that were shared earlier.
+test("on v1, personal items and items with readers stay out of a shared session and its sub-agents", async () => {
+  const stage = await openStage("v1")
+  onTestFinished(stage.close)
+  const directory = stage.project("shared", {
+    [DB]: "FACT-own",
+    ".waybill/context/closed.md": item("readers: ops", "closed"),
+  })
+  const layers = [
+    {
+      name: "me",
+      kind: "personal",
+      path: writeTree(join(stage.root, "me"), { "a.md": "FACT-personal" }),
+      projects: "all",
+    },
+  ]
+  writeTree(stage.env.XDG_CONFIG_HOME, { "waybill/config.json": JSON.stringify({ layers, audience: ["ops"] }) })
+  await stage.start()
+  const { id: _, ...info } = await stage.server.request(
+    "GET",
+    `/session/${await stage.server.createSession(directory, { title: "Test" })}?directory=${directory}`,
+  )
+  const id = "ses_shared"
+  writeTree(stage.root, {
+    "shared.json": JSON.stringify({ info: { ...info, id, share: { url: "shared" } }, messages: [] }),
+  })
+  await stage.exec(directory, ["import", join(stage.root, "shared.json"), "--pure"])
+
+  stage.replies.Delegate = [{ calls: [stage.tools.delegate("Do your part")] }, "Done."]
+  await stage.server.prompt(id, "Delegate")
+  await stage.session(directory, "Not shared")
+  expect(stage.provider.requests.map(factsIn)).toEqual([["own"], ["own"], ["own"], ["closed", "own", "personal"]])
 })
