@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { MODELS } from "../../qualification/hosts/index.ts"
 import { bodyOf } from "../../qualification/qualify/checks.ts"
-import { blocksIn, LINES, occurrences, RULE, useStage } from "../support/stage.ts"
+import { blocksIn, LINES, occurrences, RULE, SABOTEUR, useStage } from "../support/stage.ts"
 
 const AWKWARD = 'Quotes "so", <tags> & emoji 🙂, e\u0301, a line separator\u2028and \\ backslashes.'
 
@@ -38,12 +38,33 @@ describe.each(LINES)("on %s", (line) => {
     if (isSeen) expect(bodies).toEqual(steps.map(({ raw }) => raw))
   })
 
+  test.each([
+    ["title", "chat/m2"],
+    ["step", "chat/m1"],
+  ])("when the %s call arrives first, with titles on %s, only the step has the block", async (first, titles) => {
+    const config = { plugin: [SABOTEUR], agent: { title: { model: titles } } }
+    const own = stage.project(`${first}-first`, { ...RULE, "opencode.json": JSON.stringify(config) })
+    const id = await stage.server.createSession(own)
+    await stage.server.prompt(id, `stage:${first}First`)
+    await expect
+      .poll(() => stage.verdicts(own, id).then((all) => all.sort()), { timeout: 15_000 })
+      .toEqual(["delivered", "exempt"])
+    await expect.poll(() => stage.requestsOf(id).length, { timeout: 15_000 }).toBe(2)
+    const arrivals = [
+      ["title", titles.slice(5), 0],
+      ["step", "m1", 1],
+    ]
+    expect(stage.requestsOf(id).map((sent) => [sent.purpose, sent.model, blocksIn(sent)])).toEqual(
+      first === "title" ? arrivals : arrivals.reverse(),
+    )
+  })
+
   test("the block's bytes hold over prompts, file dates, a fork and a compaction", async () => {
     const own = project("steady")
     stage.replies["Go on"] = ["Done."]
-    stage.replies.Turn = Array(3).fill([read(), read(), read(), "Done."]).flat()
+    stage.replies.Turn = Array(5).fill([read(), read(), read(), "Done."]).flat()
     const id = await stage.server.createSession(own, { title: "Test" })
-    for (const turn of [1, 2, 3]) {
+    for (const turn of [1, 2, 3, 4, 5]) {
       await stage.server.prompt(id, `Turn ${turn}`)
       writeFileSync(join(own, ".waybill/context/awkward.md"), AWKWARD)
     }
@@ -57,12 +78,12 @@ describe.each(LINES)("on %s", (line) => {
       .flatMap(stage.requestsOf)
       .filter(({ purpose }) => purpose === "step" || (purpose === "compaction" && line === "v2"))
     const blocks = requests.map(({ system }) => /\[waybill v1 begin.*\]/s.exec(system.join())[0])
-    expect(blocks).toEqual(Array(line === "v1" ? 14 : 17).fill(blocks[0]))
+    expect(blocks).toEqual(Array(line === "v1" ? 22 : 25).fill(blocks[0]))
     const { verdict, calls, sessions } = await stage.audit(own, undefined, { all: true, recordsOnly: false })
     expect([verdict, sessions.length]).toEqual(["pass", 2])
     expect(calls.filter((call) => call.verdict === "delivered")).toHaveLength(blocks.length)
     expect(calls.filter(({ purpose }) => purpose === "step").map(({ usage }) => usage?.input > 0)).toEqual(
-      Array(14).fill(true),
+      Array(22).fill(true),
     )
   })
 
