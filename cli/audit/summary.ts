@@ -1,6 +1,6 @@
 import colors from "picocolors"
 import { cell } from "../items/show.ts"
-import { count, table } from "../terminal.ts"
+import { count } from "../terminal.ts"
 import { describeIsolation } from "./isolation.ts"
 import { describeReceipts, PAINT } from "./receipts.ts"
 import type { Report, ReportedCall } from "./report.ts"
@@ -31,13 +31,14 @@ const CAUSES = 8
 function describeBreaks(calls: readonly ReportedCall[], estimate: string): string {
   const groups = groupBreaks(calls)
   if (groups.length === 0) return ""
-  const rows = groups.slice(0, CAUSES).map(({ cause, place, calls: own, tokens }) => {
+  const rows = groups.slice(0, CAUSES).flatMap(({ cause, place, calls: own, tokens }) => {
     const { session, number } = own[0] as ReportedCall
-    return [`  ${cell(cause)}`, place, own.length, tokens, cell(`waybill show ${session} ${number}`)]
+    const cost = `${count(own.length, "call")}, in ${place}, with ${count(tokens, "token")} after it`
+    return [`  ${cell(cause)}`, colors.dim(cell(`    ${cost}: waybill show ${session} ${number}`))]
   })
   return [
-    `${colors.bold("Cache breaks")} (tokens are ${estimate})`,
-    table([["  first difference", "in", "calls", "tokens after", "see"].map(colors.dim), ...rows]),
+    `${colors.bold("Cache breaks")}, by first difference (tokens are ${estimate})`,
+    ...rows,
     ...(groups.length > CAUSES ? [`  And ${count(groups.length - CAUSES, "more cause")}.`] : []),
   ].join("\n")
 }

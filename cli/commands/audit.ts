@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from "node:fs"
 import type { Command } from "commander"
+import { Disk, readText } from "../../candidates/disk.ts"
 import { differenceOf } from "../audit/difference.ts"
 import { writePrivately } from "../audit/output.ts"
 import { gatherReport } from "../audit/report.ts"
@@ -47,13 +47,15 @@ export function define(command: Command): void {
     })
 }
 
-const LARGEST = 2e6
-
 function expectedText(given: string): string {
-  const file = given.length < 255 && !given.includes("\n") ? statSync(given, { throwIfNoEntry: false }) : undefined
-  if (!file && /^\S+\.(md|mdc|txt)$/i.test(given)) throw new Error(`--expect: there is no file ${given}.`)
-  if (file && file.size > LARGEST) throw new Error(`--expect: ${given} is larger than 2 MB.`)
-  const text = file?.isFile() ? new TextDecoder().decode(readFileSync(given)) : given
+  const stamp = new Disk().stamp(given)
+  if (!stamp && /^\S+\.(md|mdc|txt)$/i.test(given)) throw new Error(`--expect: there is no file ${given}.`)
+  let text = given
+  try {
+    if (stamp?.kind === "file") text = readText(given, stamp)
+  } catch (error) {
+    throw new Error(`--expect ${given}: ${(error as Error).message}`)
+  }
   if (text.trim() === "") throw new Error("--expect: the text is empty, so there is nothing to look for.")
   return text
 }

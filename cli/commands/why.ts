@@ -38,9 +38,14 @@ export function define(command: Command): void {
       const problems = sight.view.problems.filter(
         ({ path }) => path === explanation.item || path.endsWith("/config.json"),
       )
+      const hint =
+        explanation.outcome === "out-of-scope"
+          ? ["This is for a new session. Add --path FILE to touch a file, or --call N to ask about a recorded call."]
+          : []
       if (options.json)
         printJson({ ...explanation, world: describeWorld(sight), problems: problems.map(describeProblem) })
-      else console.log([showExplanation(explanation), ...showProblems(problems), showWorld(sight)].join("\n\n"))
+      else
+        console.log([showExplanation(explanation), ...showProblems(problems), showWorld(sight), ...hint].join("\n\n"))
     })
 }
 

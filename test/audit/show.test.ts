@@ -70,7 +70,7 @@ test("the audit names a clock as the first change, and says nothing of the cache
   await step({ edit: (text) => `10:02\n${text}` })
   const { code, stdout } = await run(["audit", "--records-only"])
   expect(code).toBe(0)
-  expect(stdout).toMatch(/rough estimate.*other system text +system\[0\] +1 .*waybill show ses_a 2/s)
+  expect(stdout).toMatch(/rough estimate.*other system text\s+1 call, in system\[0\].*waybill show ses_a 2/s)
   const { calls } = (await run(["audit", "--records-only", "--json"])).json()
   expect(calls.map(({ cacheBreak }) => cacheBreak?.offset)).toEqual([undefined, 4])
   expect((await run(["show", "ses_a", "2"])).stdout).toMatch(/before: "10:01.*now: +"10:02/s)
