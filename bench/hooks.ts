@@ -38,12 +38,12 @@ const callers = {
 }
 
 for (const calls of [20, 200, 2000]) {
-  const [session, script] = [`ses_${calls}`, standardSession(calls, seed + calls)]
+  const script = standardSession(calls, seed + calls)
   const timings: Record<string, Timing[]> = Object.fromEntries(Object.keys(callers).map((name) => [name, []]))
   for (let taken = 0; taken < calls; taken++) {
     for (const [name, call] of Object.entries(callers)) {
       // The peer keeps every request in memory: 6 GB for the longest session.
-      if (name !== "peer" || calls <= 200) timings[name].push(await call(session, script, taken))
+      if (name !== "peer" || calls <= 200) timings[name].push(await call(`ses_${name}_${calls}`, script, taken))
     }
   }
   const added = (name: string, bare: string, key: keyof Timing): number =>
@@ -56,7 +56,7 @@ for (const calls of [20, 200, 2000]) {
     ["v1", "bareV1"],
     ["v2", "bareV2"],
   ]) {
-    const folder = worktreeFolder(stateFolder(), directories[line])
+    const [folder, session] = [worktreeFolder(stateFolder(), directories[line]), `ses_${line}_${calls}`]
     // The stand-in for the provider is not the native fetch, so the best verdict here is `assembled`.
     const audit = reconcile([readSession(folder, session)], { acceptAssembled: true })
     if (audit.verdict !== "pass" || audit.calls.length !== calls) throw new Error(`${line} did not record the session`)

@@ -94,6 +94,7 @@ export async function startV2(directory: string | undefined): Promise<Caller> {
     },
   }
   if (directory) await plugin.setup(context)
+  const send = directory ? globalThis.fetch : provider
 
   return async (sessionID, script, taken) => {
     const steps = script.steps.slice(0, taken).flatMap(({ reply, path, result }, at) => [
@@ -114,11 +115,10 @@ export async function startV2(directory: string | undefined): Promise<Caller> {
     await hooks.context?.(assembly)
     await hooks["model.request"]?.(call)
     const system = assembly.system.map(({ text }) => text)
-    const request = clock.apart(
-      () => new Request(URL, { method: "POST", body: Buffer.from(bodyOf(script, system, taken)) }),
-    )
+    const body = clock.apart(() => Buffer.from(bodyOf(script, system, taken)))
+    const request = clock.apart(() => new Request(URL, { method: "POST", body }))
     await hooks["http.request"]?.({ ...call, request })
-    const response = await provider()
+    const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })
     await hooks["http.response"]?.({ ...call, request, response })
     await response.text()
     const firstByte = clock.read()

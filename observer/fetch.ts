@@ -1,8 +1,14 @@
 import type { Attempt, Sent } from "./observer.ts"
 import { isNative } from "./wire.ts"
 
-/** Asked at once, in the request's own async context. It returns a recorder if this request is one to record. */
-export type Tap = (headers: Headers) => ((request: Sent) => Attempt | undefined) | undefined
+type Recorder = (request: Sent) => Attempt | undefined | Promise<Attempt | undefined>
+
+/** Asked at once, in the request's own async context. It returns a recorder if the session is its to record. */
+export type Tap = (session: string) => Recorder | undefined
+
+// One server has an observer for each project, and one `fetch` for all.
+const taps = new Set<Tap>()
+let isTapped = false
 
 // Shared by all copies of Waybill in a process: each of their wrappers, and whether foreign code lies beneath it.
 const shared = globalThis as { [key: symbol]: WeakMap<object, boolean> | undefined }
@@ -15,15 +21,23 @@ export function fetchIsWrapped(): boolean {
   return wrappers.get(globalThis.fetch) ?? !isNative(globalThis.fetch)
 }
 
-/** Watches `fetch`. The caller gets the very promise that the real one returned, for the very arguments it gave. */
-export function tapFetch(tap: Tap, onError: (error: unknown) => void): void {
+/** Watches `fetch` for requests that name a session, until the returned function is called. */
+export function tapFetch(tap: Tap, onError: (error: unknown) => void): () => void {
+  if (!isTapped) wrapFetch(onError)
+  isTapped = true
+  taps.add(tap)
+  return () => void taps.delete(tap)
+}
+
+/** The caller gets the very promise that the real `fetch` returned, for the very arguments it gave. */
+function wrapFetch(onError: (error: unknown) => void): void {
   const beneath = globalThis.fetch
   const wrapped = fetchIsWrapped()
   const tapped: typeof fetch = (...args) => {
     const [input, init] = args
     let record: (() => Promise<Attempt | undefined>) | undefined
     try {
-      record = prepare(tap, input, init, wrapped)
+      record = prepare(input, init, wrapped)
     } catch (error) {
       onError(error)
     }
@@ -39,7 +53,6 @@ export function tapFetch(tap: Tap, onError: (error: unknown) => void): void {
 }
 
 function prepare(
-  tap: Tap,
   input: string | URL | Request,
   init: RequestInit | undefined,
   wrapped: boolean,
@@ -47,14 +60,17 @@ function prepare(
   const request = input instanceof Request ? input : undefined
   if ((init?.method ?? request?.method)?.toUpperCase() !== "POST") return undefined
   const headers = new Headers(init?.headers ?? request?.headers)
-  const recorder = tap(headers)
+  const session = headers.get("x-opencode-session-id")
+  const recorder = session ? [...taps].map((tap) => tap(session)).find(Boolean) : undefined
   const given = init?.body
   // Reading a stream would take it from the provider, so such a request stays unseen.
   if (!recorder || (given && typeof given === "object" && Symbol.asyncIterator in given)) return undefined
-  const held = typeof given === "string" ? given : given ? new Response(given) : request?.clone()
+  const held =
+    typeof given === "string" || given instanceof Uint8Array ? given : given ? new Response(given) : request?.clone()
   if (held === undefined) return undefined
   return async () => {
-    const body = typeof held === "string" ? held : new Uint8Array(await held.arrayBuffer())
+    const body =
+      typeof held === "string" || held instanceof Uint8Array ? held : new Uint8Array(await held.arrayBuffer())
     return recorder({ url: request?.url ?? String(input), body, encoding: headers.get("content-encoding"), wrapped })
   }
 }

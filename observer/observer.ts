@@ -12,6 +12,11 @@ export interface Sent {
   wrapped: boolean
 }
 
+export interface Prompt {
+  id: string
+  read(): string
+}
+
 /** One request, until it is answered. */
 export interface Attempt {
   answered(status: number, id?: string): void
@@ -28,27 +33,33 @@ export interface Assembly {
 
 /** Records what the host assembled and sent. It changes nothing, and knows nothing of what any plugin meant to send. */
 export class Observer {
-  readonly #sessions: RecentSessions<{ journal: JournalWriter }>
+  readonly #sessions: RecentSessions<{ journal: JournalWriter; heard: Set<string> }>
   readonly #waiting = new Set<Attempt>()
+  #lastSystem: { system: readonly string[]; bytes: Buffer } | undefined
 
   constructor(author: Author, parentOf: (session: string) => Promise<string | undefined>) {
     this.#sessions = new RecentSessions(async (session) => {
       const parent = await parentOf(session)
       // The parent's records name the child, so that losing all of the child's records shows.
       if (parent) (await this.#sessions.use(parent)).journal.append({ type: "child", session })
-      return { journal: new JournalWriter(author, session, parent) }
+      return { journal: new JournalWriter(author, session, parent), heard: new Set() }
     })
   }
 
-  async prompted(session: string, prompt: string): Promise<void> {
-    const { journal } = await this.#sessions.use(session)
-    journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(prompt)) })
+  /** Records what was said in the user's name, once for each `id`, so that `--expect` can tell echoes from copies. */
+  async prompted(session: string, prompts: readonly Prompt[]): Promise<void> {
+    const { journal, heard } = await this.#sessions.use(session)
+    for (const { id, read } of prompts) {
+      const prompt = heard.has(id) ? "" : read()
+      heard.add(id)
+      if (prompt) journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(prompt)) })
+    }
   }
 
   async assembled(session: string, identity: Identity, system: readonly string[]): Promise<Assembly> {
     const { journal } = await this.#sessions.use(session)
     const lane = identity.purpose === "title" ? "title" : "agent"
-    const text = journal.text(`${lane} system`, Buffer.from(JSON.stringify(system)))
+    const text = journal.text(`${lane} system`, this.#encoded(system))
     const hook = journal.append({ type: "hook", at: Date.now(), ...identity, system: text })
     return {
       session,
@@ -57,10 +68,19 @@ export class Observer {
     }
   }
 
-  /** A request that came through no hook of ours. It is recorded if its session is one of this observer's. */
+  knows(session: string): boolean {
+    return this.#sessions.peek(session) !== undefined
+  }
+
+  /** A request in a known session's name that came through no hook of ours. Only one to a model is recorded. */
   stray(session: string, request: Sent): Attempt | undefined {
     const journal = this.#sessions.peek(session)?.journal
-    return journal && this.#sent(journal, null, "agent", request)
+    return journal && routeOf(request.url ?? "") ? this.#sent(journal, null, "agent", request) : undefined
+  }
+
+  /** The turn was aborted, perhaps while plugins were still assembling a call. */
+  interrupted(session: string): void {
+    this.#sessions.peek(session)?.journal.append({ type: "unsent", of: null })
   }
 
   counted(session: string, at: number, usage: Usage): void {
@@ -74,6 +94,14 @@ export class Observer {
   /** The host is going, and takes its open requests with it. */
   close(): void {
     for (const attempt of this.#waiting) attempt.failed()
+  }
+
+  /** Calls in a row mostly have one system text, and comparing it is cheaper than encoding it. */
+  #encoded(system: readonly string[]): Buffer {
+    const last = this.#lastSystem
+    if (last?.system.length === system.length && last.system.every((text, at) => text === system[at])) return last.bytes
+    this.#lastSystem = { system: [...system], bytes: Buffer.from(JSON.stringify(system)) }
+    return this.#lastSystem.bytes
   }
 
   #sent(journal: JournalWriter, hook: number | null, lane: string, { url, body, encoding, wrapped }: Sent): Attempt {

@@ -1,4 +1,4 @@
-import { namesIn, sessionFolder } from "../records/folders.ts"
+import { foldersOf, namesIn, sessionFolder } from "../records/folders.ts"
 import type { Echo } from "../records/types.ts"
 import { JournalWriter } from "../records/writer.ts"
 import { Echoes } from "./echoes.ts"
@@ -100,16 +100,18 @@ export class Conversation {
 
   /** Compaction takes things out of the history, so a restarted host, and a fork, find them in the records. */
   async #recall(): Promise<void> {
-    const { folder } = this.#setting
-    const has = (id: string, writer: string): boolean =>
-      namesIn(sessionFolder(folder, id)).some((name) => name.startsWith(writer))
-    const source = [this.session, this.facts.origin].find((id) => id && has(id, "injector"))
+    const { state, folder } = this.#setting
+    const has = (id: string, writer: string, where = folder): boolean =>
+      namesIn(sessionFolder(where, id)).some((name) => name.startsWith(writer))
+    const source = [this.session, this.facts.origin].find(
+      (id) => id && foldersOf(state, id).some((where) => has(id, "injector", where)),
+    )
     if (!source) {
       this.#inherited = []
       return
     }
-    const { readSession } = await import("../records/reader.ts")
-    const records = readSession(folder, source, "injector").journals.flatMap((journal) => journal.records)
+    const { readWholeSession } = await import("../records/reader.ts")
+    const records = readWholeSession(state, source, "injector").journals.flatMap((journal) => journal.records)
     const paths = records.flatMap((record) => (record.type === "paths" ? record.paths : []))
     const bound = records.findLast((record) => record.type === "contract")
     if (source === this.session) {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs"
 import { readUserSettings } from "../candidates/settings.ts"
-import { sessionFolder } from "../records/folders.ts"
+import { foldersOf, sessionFolder } from "../records/folders.ts"
 import type { Receipt } from "../records/types.ts"
 import { enforceCap, pruneDeleted, pruneText } from "./retention.ts"
 import type { Setting } from "./start.ts"
@@ -33,10 +33,11 @@ export class Watcher {
   }
 
   deleted(session: string): void {
-    const { folder } = this.#setting
     this.#active.delete(session)
     this.#since.delete(session)
-    if (existsSync(sessionFolder(folder, session))) this.#queue(() => pruneText(folder, session, "deleted"))
+    if (!existsSync(sessionFolder(this.#setting.folder, session))) return
+    for (const folder of foldersOf(this.#setting.state, session))
+      this.#queue(() => pruneText(folder, session, "deleted"))
   }
 
   /** A short run ends before any timer, so the cap is enforced here too. */
@@ -51,7 +52,7 @@ export class Watcher {
   }
 
   async #check(): Promise<void> {
-    const [{ readSession }, { reconcile, STANDING }] = await Promise.all([
+    const [{ readWholeSession }, { reconcile, STANDING }] = await Promise.all([
       import("../records/reader.ts"),
       import("../reconcile/reconcile.ts"),
     ])
@@ -62,7 +63,7 @@ export class Watcher {
     for (const session of sessions) {
       const since = this.#since.get(session) ?? this.#started
       if (since === Number.POSITIVE_INFINITY) continue
-      const { calls } = reconcile([readSession(this.#setting.folder, session)], { since })
+      const { calls } = reconcile([readWholeSession(this.#setting.state, session)], { since })
       // A refusal has spoken for itself.
       const failed = calls.find(({ verdict }) => STANDING[verdict] === "fail" && verdict !== "refused")
       this.#since.set(session, failed ? Number.POSITIVE_INFINITY : (firstUnfinished(calls) ?? since))

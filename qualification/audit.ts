@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs"
 import { findWorktree } from "../candidates/worktree.ts"
 import { ROUTER_AGENT } from "../reconcile/calls.ts"
-import { type Audit, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
 import type { HostSession } from "../reconcile/witness.ts"
-import { stateFolder, worktreeFolder, worktreeFolders } from "../records/folders.ts"
+import { foldersOf, stateFolder, worktreeFolder, worktreeFolders } from "../records/folders.ts"
 import { isQualified } from "../records/qualified.ts"
-import { readSession } from "../records/reader.ts"
+import { readSession, readWholeSession } from "../records/reader.ts"
 import { listSessions, peekHeader, type StoredSession } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { type Asking, hostSession, hostSessions } from "./witness.ts"
@@ -57,8 +57,10 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   const instruments = new Map<string, WorktreeAudit["instruments"][number]>()
   const absent: string[] = []
   function* load(): Generator<SessionRecords> {
-    for (const session of withDescendants(roots, stored)) {
-      const records = readSession(folder, session)
+    const sessions = withDescendants(roots, stored)
+    for (const session of sessions) {
+      const records = readWholeSession(state, session)
+      for (const child of childrenOf(records)) if (foldersOf(state, child).length > 0) sessions.add(child)
       if (records.journals.length === 0)
         absent.push(`${session}: Waybill has no records of this session. ${NOT_LOADED}`)
       for (const { header } of records.journals) {

@@ -91,17 +91,27 @@ function stepsOfV1(answer: unknown): Stored[] {
   return messages
     .filter(({ info, parts }) => info.error?.name === "APIError" || parts.some(({ type }) => type === "step-start"))
     .map(({ info: { id, time, agent = "", providerID, modelID }, parts }) => {
-      return { id, start: time.created, end: time.completed ?? null, agent, model: `${providerID}/${modelID}`, parts }
+      const purpose = agent === "compaction" ? agent : "step"
+      return {
+        id,
+        purpose,
+        start: time.created,
+        end: time.completed ?? null,
+        agent,
+        model: `${providerID}/${modelID}`,
+        parts,
+      }
     })
 }
 
 function stepsOfV2(answer: unknown): Stored[] {
   const { messages } = exportOfV2.parse(answer)
   return messages
-    .filter(({ type }) => type === "assistant")
-    .map(({ id, time, agent = "", model, content: parts }) => {
+    .filter(({ type, model }) => type === "assistant" || (type === "compaction" && model))
+    .map(({ id, type, time, agent = "", model, content: parts }) => {
       return {
         id,
+        purpose: type === "compaction" ? type : "step",
         start: time.created,
         end: time.completed ?? null,
         agent,

@@ -88,7 +88,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
           for (const rival of rivals) rival.ambiguous = true
         }
         waiting = waiting.filter((each) => each !== call)
-        byRecord.set(id, Object.assign(call, { hook: record, at: record.at }))
+        byRecord.set(id, Object.assign(call, { hook: record, at: record.at, outcome: undefined }))
         break
       }
       case "request": {
@@ -102,7 +102,8 @@ function pairWithin(journals: readonly Journal[]): Call[] {
       }
       case "answer":
       case "unsent": {
-        const call = byRecord.get(`${journal.id}:${record.of}`)
+        const unhooked = (): Call | undefined => waiting.find(({ dispatch }) => dispatch.purpose !== "generate")
+        const call = record.of === null ? unhooked() : byRecord.get(`${journal.id}:${record.of}`)
         if (!call || (call.request && call.request.n !== record.of)) break
         const start = call.hook ?? journal.header
         Object.assign(call, {

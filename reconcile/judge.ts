@@ -23,18 +23,21 @@ export interface Evidence {
   sentElsewhere(block: string): boolean
 }
 
+const UNSENT: Finding = { verdict: "unsent", reason: "The connection failed or the call was aborted." }
+
 /** The verdict on one call. `delivered` is what is left when every check has been made and has passed. */
 export function judge(evidence: Evidence): Finding {
   const { call, due, request, target } = evidence
   const { dispatch, hook, outcome } = call
   if (dispatch?.refused) return { verdict: "refused", reason: `The call was stopped with ${dispatch.refused}.` }
+  if (!hook && dispatch && outcome?.type === "unsent") return UNSENT
   if (!hook) {
     return unproven(
       dispatch ? "The observer left no record of this call." : "A request was sent that no hook had seen.",
     )
   }
   if (typeof due === "string") return unproven(due)
-  if (outcome?.type === "unsent") return { verdict: "unsent", reason: "The connection failed or the call was aborted." }
+  if (outcome?.type === "unsent") return UNSENT
   if (typeof request === "string") return unproven(request)
   if (due.bundle && call.ambiguous)
     return unproven("Calls with different bundles overlapped, and cannot be told apart.")

@@ -3,8 +3,9 @@ import type { Receipt } from "../records/types.ts"
 /** One model step that the host's own store remembers. Times are wall times. */
 export interface HostStep {
   id: string
+  purpose: "step" | "compaction"
   start: number
-  /** Null while it runs, or if the host was killed. */
+  /** Null while it runs, if the host was killed, and for V2's compactions. */
   end: number | null
   agent: string
   model: string
@@ -22,25 +23,35 @@ const ROUNDING = 5
 
 /** Receipts for the host's steps that no recorded call accounts for. Each step needs a call of its own. */
 export function unrecordedSteps({ session, parent, steps }: HostSession, receipts: readonly Receipt[]): Receipt[] {
-  const calls = receipts.filter(({ purpose }) => purpose === "step" || purpose === "compaction" || purpose === "router")
-  const unrecorded: Receipt[] = []
-  let next = 0
-  for (const [index, { id, start, agent, model, ...step }] of steps.entries()) {
-    const end = step.end ?? steps[index + 1]?.start ?? Number.POSITIVE_INFINITY
-    let isRecorded = false
-    // A step takes all calls up to its end, since retries belong to it too. The last of them must overlap it.
-    for (let call = calls[next]; call && (call.at < end || (call.at === end && !isRecorded)); call = calls[++next]) {
-      isRecorded = call.at + (call.duration ?? LEAD) + ROUNDING >= start
-    }
-    if (!isRecorded) unrecorded.push({ ...NO_EVIDENCE, id, session, parent, at: start, agent, model })
-  }
-  return unrecorded
+  return (["step", "compaction"] as const).flatMap((wanted) => {
+    const isWanted = ({ purpose }: Pick<Receipt, "purpose">): boolean => purpose === wanted
+    return withoutCall(steps.filter(isWanted), receipts.filter(isWanted)).map(
+      ({ id, purpose, start, agent, model }) => {
+        return { ...NO_EVIDENCE, id, session, parent, purpose, at: start, agent, model }
+      },
+    )
+  })
 }
 
-export const NO_EVIDENCE: Omit<Receipt, "id" | "session" | "parent" | "at" | "agent" | "model"> = {
+function withoutCall(steps: readonly HostStep[], calls: readonly Receipt[]): HostStep[] {
+  let next = 0
+  return steps.filter(({ start, end }, index) => {
+    let isRecorded = false
+    const isWithin = ({ at, duration }: Receipt): boolean =>
+      end === null
+        ? at + (duration ?? 0) < (steps[index + 1]?.start ?? Number.POSITIVE_INFINITY)
+        : at < end || (at === end && !isRecorded)
+    // A step takes all calls up to its end, since retries belong to it too. The last of them must overlap it.
+    for (let call = calls[next]; call && isWithin(call); call = calls[++next]) {
+      isRecorded = call.at + (call.duration ?? LEAD) + ROUNDING >= start
+    }
+    return !isRecorded
+  })
+}
+
+export const NO_EVIDENCE: Omit<Receipt, "id" | "session" | "parent" | "purpose" | "at" | "agent" | "model"> = {
   number: null,
   duration: null,
-  purpose: "step",
   verdict: "unproven",
   reason: "OpenCode made this call, but Waybill has no record of it: the plugin was not loaded, or could not write.",
   broke: null,

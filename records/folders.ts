@@ -25,6 +25,11 @@ export function sessionFolder(worktreeFolder: string, session: string): string {
   return join(worktreeFolder, fileName(session))
 }
 
+/** The worktrees' folders that hold records of a session. V2 can move a session from one worktree to another. */
+export function foldersOf(state: string, session: string): string[] {
+  return worktreeFolders(state).filter((folder) => existsSync(sessionFolder(folder, session)))
+}
+
 /** The folder's entries, or none if it is not there. Names that a file browser leaves behind are not ours. */
 export function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : []

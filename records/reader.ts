@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { gunzipSync } from "node:zlib"
 import * as z from "zod/mini"
-import { FORMAT, namesIn, sessionFolder } from "./folders.ts"
+import { FORMAT, foldersOf, namesIn, sessionFolder } from "./folders.ts"
 import { TextReader } from "./frames.ts"
 import * as schema from "./schema.ts"
 import type { AnyRecord, Header, Journal, Seal, SessionRecords } from "./types.ts"
@@ -28,6 +28,17 @@ export function readSession(worktreeFolder: string, session: string, writer?: He
     }
   }
   return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), seals, damage }
+}
+
+/** The same, from every worktree that the session has been in. */
+export function readWholeSession(state: string, session: string, writer?: Header["writer"]): SessionRecords {
+  const parts = foldersOf(state, session).map((folder) => readSession(folder, session, writer))
+  return {
+    session,
+    journals: parts.flatMap(({ journals }) => journals).sort((a, b) => a.header.at - b.header.at),
+    seals: parts.flatMap(({ seals }) => seals),
+    damage: parts.flatMap(({ damage }) => damage),
+  }
 }
 
 function readJournal(folder: string, id: string, damage: string[]): Journal | undefined {

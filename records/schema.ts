@@ -132,8 +132,8 @@ const observerRecords = [
   }),
   /** `of` is the `n` of the request. `id` is the provider's name for a WebSocket response. */
   z.object({ ...numbered, type: z.literal("answer"), of: z.int(), status: z.int(), id: z.optional(z.string()) }),
-  /** `of` is the `n` of a request that got no answer, or of a hook that was aborted before any request. */
-  z.object({ ...numbered, type: z.literal("unsent"), of: z.int() }),
+  /** `of` is the `n` of a request without an answer, or of a hook without a request. Null: an abort before the hook. */
+  z.object({ ...numbered, type: z.literal("unsent"), of: z.nullable(z.int()) }),
   /** The provider's count for the step that ended at wall time `at`. */
   z.object({ ...numbered, type: z.literal("usage"), at: z.number(), ...usage.shape }),
   z.object({ ...numbered, type: z.literal("child"), session: z.string() }),

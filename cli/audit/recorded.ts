@@ -2,7 +2,7 @@ import { findWorktree } from "../../candidates/worktree.ts"
 import type { TraceEntry } from "../../compiler/types.ts"
 import { type Call, pairCalls } from "../../reconcile/calls.ts"
 import { stateFolder, worktreeFolder, worktreeFolders } from "../../records/folders.ts"
-import { readSession } from "../../records/reader.ts"
+import { readWholeSession } from "../../records/reader.ts"
 import { listSessions, peekHeader } from "../../records/sessions.ts"
 import type { RecordedBundle } from "../../records/types.ts"
 import { count } from "../terminal.ts"
@@ -27,7 +27,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
   const ids = stored.map(({ id }) => id)
   if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
 
-  const { journals, seals } = readSession(folder, session)
+  const { journals, seals } = readWholeSession(stateFolder(), session)
   const calls = pairCalls(journals)
   const number =
     wantedNumber === undefined

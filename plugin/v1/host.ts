@@ -34,6 +34,10 @@ export function modelOf({ providerID, id, api }: Model): Pick<Identity, "model" 
   return { model: `${providerID}/${id}`, wire: api?.id ?? null }
 }
 
+export function textOf(parts: readonly Part[]): string {
+  return parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
+}
+
 export function toMessage({ info, parts }: StoredMessage): Message {
   return {
     id: info.id,

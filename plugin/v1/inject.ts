@@ -3,7 +3,7 @@ import { readUserSettings } from "../../candidates/settings.ts"
 import { Injector } from "../injector.ts"
 import type { Setting } from "../start.ts"
 import type { Cut } from "../threads/weave.ts"
-import { modelOf, type StoredMessage, toMessage } from "./host.ts"
+import { modelOf, type StoredMessage, textOf, toMessage } from "./host.ts"
 import { toolHooks } from "./tools.ts"
 
 export async function inject(setting: Setting, { client }: PluginInput): Promise<Hooks> {
@@ -18,15 +18,30 @@ export async function inject(setting: Setting, { client }: PluginInput): Promise
   const windows = new Map<string, number>()
   const heard = new WeakSet<object>()
 
+  let openings: Promise<string[]> | undefined
+
+  /** A title call races the first step. Only a step has an `<env>` section, but an earlier plugin may have cut that. */
+  async function isStep(system: readonly string[]): Promise<boolean> {
+    const holds = (part: string): boolean => system.some((text) => text.includes(part))
+    if (holds("\n<env>\n")) return true
+    openings ??= client.app
+      .agents({ throwOnError: true })
+      .then(({ data }) =>
+        data.flatMap(({ name, prompt }) =>
+          prompt && /^(title|compaction|summary)$/.test(name) ? prompt.slice(0, 60) : [],
+        ),
+      )
+    return !(await openings).some(holds)
+  }
+
   return {
     ...hooks,
     ...toolHooks(injector),
 
     async "chat.message"({ sessionID }, { message, parts }) {
       if (systemOf?.(sessionID)) return
-      const prompt = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
       const conversation = await injector.conversation(sessionID)
-      conversation.typed(message.id, prompt)
+      conversation.typed(message.id, textOf(parts))
       threads?.typed(conversation, message.id)
     },
 
@@ -34,7 +49,7 @@ export async function inject(setting: Setting, { client }: PluginInput): Promise
 
     async "experimental.chat.messages.transform"(_, { messages }) {
       // After a compaction the host reorders the history, so the latest prompt is found by its time.
-      const prompts = messages.flatMap(({ info }) => (info.role === "user" ? info : []))
+      const prompts = messages.map(({ info }) => info).filter((info) => info.role === "user")
       const latest = prompts.reduce((a, b) => (a && a.time.created > b.time.created ? a : b), prompts[0])
       if (!latest || systemOf?.(latest.sessionID)) return
       const { agent } = latest
@@ -62,8 +77,7 @@ export async function inject(setting: Setting, { client }: PluginInput): Promise
       const own = systemOf?.(session)
       if (own) return void system.splice(0, system.length, own)
       const turn = session && turns.get(session)
-      // Only an agent's own system prompt has this section. A title call, which races the first step, has none.
-      if (!turn || !system.some((text) => text.includes("\n<env>\n"))) return
+      if (!turn || !(await isStep(system))) return
       const call = { session, purpose: "step", agent: turn.agent, window: model.limit?.context ?? 0, system } as const
       const names = modelOf(model)
       windows.set(names.model, call.window)

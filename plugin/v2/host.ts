@@ -1,7 +1,7 @@
 import type { Identity, Purpose } from "../../records/types.ts"
 import type { HostPort, Message, Utterance } from "../host.ts"
 import { NOTICES } from "./notices.ts"
-import type { ContentPart, Context, ContextMessage, HostEvent, ModelRef, RequestEvent } from "./types.ts"
+import type { ContentPart, Context, ContextMessage, HostEvent, ModelRef, RequestEvent, StoredMessage } from "./types.ts"
 
 export function hostPort({ app, location, session, rpc }: Context): HostPort {
   let notices: ReturnType<typeof rpc.register> | undefined
@@ -20,15 +20,25 @@ export function hostPort({ app, location, session, rpc }: Context): HostPort {
         (error) => /^Session\.?NotFoundError$/.test(error?._tag),
       ),
     async stored(sessionID) {
-      // Plugins can store messages of these two types, so they vouch for nothing.
-      const own = (await session.context({ sessionID })).filter(({ type }) => type !== "synthetic" && type !== "system")
-      return own.map((message) => ({ id: message.id, read: () => [{ role: "tool", text: JSON.stringify(message) }] }))
+      return (await session.context({ sessionID })).filter(isOwn).map((message) => {
+        const attached = (message.files ?? []).map(({ data = "" }) => Buffer.from(data, "base64").toString())
+        const text = [JSON.stringify(message), ...attached].join("\n")
+        return { id: message.id, read: () => [{ role: "tool", text }] }
+      })
     },
     async notify(message, sessionID) {
       notices ??= rpc.register(NOTICES, {})
       await (await notices).events.emit("notice", sessionID ? { message, sessionID } : { message })
     },
   }
+}
+
+/** How the host begins the result of a background job or of the user's own shell command. */
+const RESULT = /^(?:<subagent |<shell |The following shell command)/
+
+/** Plugins can store messages of these two types, so they vouch for nothing unless they are such a result. */
+function isOwn({ type, text = "" }: StoredMessage): boolean {
+  return type === "synthetic" ? RESULT.test(text) : type !== "system"
 }
 
 export function purposeOf({ kind }: RequestEvent): Purpose {
@@ -96,7 +106,7 @@ function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
   const text = content[0]?.text ?? ""
   if (text.startsWith("<conversation-checkpoint>")) return "summary"
   if (text.startsWith("The working directory has been changed")) return "standing"
-  if (/^(?:<subagent |<shell |The following shell command)/.test(text)) return undefined
+  if (RESULT.test(text)) return undefined
   // What else the host writes has no metadata, and may hold for every thread, as the reminder of plan mode does.
   return metadata ? "prompt" : "standing"
 }

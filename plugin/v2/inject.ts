@@ -27,6 +27,9 @@ export async function inject(setting: Setting, context: Context): Promise<Hooks>
       if (error instanceof Stop) throw error
       return void setting.log(error)
     })
+    // A side question is typed too, but it is never stored.
+    const question = purpose === "generate" ? event.messages.at(-1)?.content[0]?.text : undefined
+    if (question) (await injector.conversation(session)).typed("question", question)
     const system = event.system.map(({ text }) => text)
     const block = await injector.dispatch({ session, purpose, agent, system, cut, ...model })
     if (cut) event.messages = without(event.messages, cut.absent)

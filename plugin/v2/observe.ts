@@ -1,5 +1,5 @@
-import { fetchIsWrapped } from "../../observer/fetch.ts"
-import { type Assembly, Observer } from "../../observer/observer.ts"
+import { fetchIsWrapped, tapFetch } from "../../observer/fetch.ts"
+import { type Assembly, Observer, type Prompt, type Sent } from "../../observer/observer.ts"
 import { isNative } from "../../observer/wire.ts"
 import type { Purpose } from "../../records/types.ts"
 import type { Setting } from "../start.ts"
@@ -21,13 +21,28 @@ interface Call {
   attempts: number
 }
 
+/** The calls of all projects, since a session that has moved is known to two observers. */
+const projects = new Set<Map<string, Call[]>>()
+
 export function observe({ host, author, log }: Setting, context: Context): Hooks {
   const observer = new Observer(author("observer"), async (session) => (await host.session(session)).parent)
   const models = new Models(context)
   const sessions = new Map<string, Call[]>()
+  projects.add(sessions)
   // The host keeps the `fetch` that it finds at its first request, so a wrapper that was ever seen may still be in use.
   let wrapped = fetchIsWrapped()
   let recording: Promise<void> = Promise.resolve()
+
+  // A plugin can answer a step with a request of its own, such as a fallback to another model, which no hook shows.
+  const untap = tapFetch((session) => {
+    if (!observer.knows(session)) return undefined
+    const calls = [...projects].flatMap((each) => each.get(session) ?? [])
+    const announced = calls.flatMap(({ sending }) => (sending && "request" in sending ? sending.request : []))
+    return async (sent) => {
+      const matches = await Promise.all(announced.map((request) => isSame(request, sent)))
+      return matches.includes(true) ? undefined : observer.stray(session, sent)
+    }
+  }, log)
 
   const callsLike = (event: RequestEvent): Call[] =>
     sessions.get(event.sessionID)?.filter(({ purpose }) => purpose === purposeOf(event)) ?? []
@@ -38,19 +53,21 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
     call.sending = undefined
     // A plugin that gives the response itself has taken the request out of our sight.
     if (!sending || !assembly || ("request" in sending && sending.response)) return
-    const request = "request" in sending ? sending.request.clone() : undefined
+    const request = "request" in sending ? sending.request : undefined
+    const body = request && bodyOf(request)
     const record = async (): Promise<void> => {
-      const attempt = request
-        ? assembly.sent({
-            url: request.url,
-            body: new Uint8Array(await request.arrayBuffer()),
-            encoding: request.headers.get("content-encoding"),
-            wrapped,
-          })
-        : assembly.sent({
-            body: (sending as FrameEvent).frame,
-            wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send),
-          })
+      const attempt =
+        request && body
+          ? assembly.sent({
+              url: request.url,
+              body: await body,
+              encoding: request.headers.get("content-encoding"),
+              wrapped,
+            })
+          : assembly.sent({
+              body: (sending as FrameEvent).frame,
+              wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send),
+            })
       if (answer) attempt.answered(answer.status, answer.id)
       else attempt.failed()
     }
@@ -65,6 +82,7 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
     else sessions.delete(session)
     for (const call of calls.filter((each) => !rest.includes(each))) {
       if (wasAborted && call.attempts === 0) call.assembly?.aborted()
+      if (wasAborted && call.event && isPartOfTurn(call)) observer.interrupted(session)
       settle(call)
     }
   }
@@ -76,6 +94,7 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
       ...(sessions.get(event.sessionID) ?? []),
       { purpose, began: Date.now(), event, attempts: 0 },
     ])
+    return observer.prompted(event.sessionID, promptsIn(event))
   }
 
   const send = (event: HttpEvent | FrameEvent): void => {
@@ -90,7 +109,8 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
   }
 
   return {
-    prompt: ({ sessionID, prompt }) => observer.prompted(sessionID, prompt.text),
+    prompt: ({ sessionID, messageID, prompt }) =>
+      observer.prompted(sessionID, [{ id: `${messageID} 0`, read: () => prompt.text }]),
     context: assemble("step"),
     title: assemble("title"),
     compaction: assemble("compaction"),
@@ -143,6 +163,8 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
     },
 
     async dispose() {
+      untap()
+      projects.delete(sessions)
       for (const session of sessions.keys()) end(session, () => true, true)
       await recording
     },
@@ -151,4 +173,26 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
 
 function isPartOfTurn({ purpose }: Call): boolean {
   return purpose === "step" || purpose === "compaction"
+}
+
+const bodies = new WeakMap<Request, Promise<Buffer>>()
+
+function bodyOf(request: Request): Promise<Buffer> {
+  const body = bodies.get(request) ?? request.clone().arrayBuffer().then(Buffer.from)
+  bodies.set(request, body)
+  return body
+}
+
+/** A request whose body another plugin has used up cannot be compared. Its own call then stays unseen. */
+async function isSame(request: Request, { url, body }: Sent): Promise<boolean> {
+  if (request.bodyUsed) return true
+  const announced = await bodyOf(request)
+  return request.url === url && announced.equals(typeof body === "string" ? Buffer.from(body) : body)
+}
+
+/** The parts of the user's stored messages: what was typed, then each attachment. Summaries are among them. */
+function promptsIn({ messages }: AssemblyEvent): Prompt[] {
+  return messages
+    .filter(({ id, role }) => id && role === "user")
+    .flatMap(({ id, content }) => content.map(({ text = "" }, at) => ({ id: `${id} ${at}`, read: () => text })))
 }

@@ -75,6 +75,14 @@ interface CommandDefinition {
   execute(input: { sessionID: string; prompt: { text: string }; delivery: string }): Promise<void>
 }
 
+export interface StoredMessage {
+  id: string
+  type: string
+  text?: string
+  /** `data` is base64. */
+  files?: { data?: string }[]
+}
+
 export interface HostEvent {
   type: string
   created: number
@@ -129,6 +137,6 @@ export interface Context {
     hook(name: string, hook: (event: never) => unknown): Promise<unknown>
     get(input: { sessionID: string }): Promise<{ parentID?: string; fork?: { sessionID: string }; share?: unknown }>
     prompt(input: { sessionID: string; text: string; delivery: string }): Promise<unknown>
-    context(input: { sessionID: string }): Promise<{ id: string; type: string }[]>
+    context(input: { sessionID: string }): Promise<StoredMessage[]>
   }
 }

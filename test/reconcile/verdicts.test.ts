@@ -170,7 +170,14 @@ test("a step that the host knows and the records do not is unproven", async () =
   const session = recording(scratch())
   await session.call()
   const [{ at }] = session.audit().calls
-  const step = (start) => ({ id: `msg_${start}`, start, end: start + 50, agent: "build", model: "mock/m1" })
+  const step = (start) => ({
+    id: `msg_${start}`,
+    purpose: "step",
+    start,
+    end: start + 50,
+    agent: "build",
+    model: "mock/m1",
+  })
   const witness = (...steps) => session.audit({ witness: [{ session: "ses_a", parent: null, steps }] })
   expect(witness(step(at - 1)).verdict).toBe("pass")
   expect(witness(step(at - 1), step(at + 60)).calls.map(({ verdict }) => verdict)).toEqual(["delivered", "unproven"])
@@ -196,8 +203,12 @@ describe("--expect", () => {
 
   test("a copy that the user typed is an echo", async () => {
     const call = { system: text, history: [["user", text]], dispatch: false }
-    expect((await receiptOf(call, { expect: text }, ({ observer }) => observer.prompted("ses_a", text))).verdict).toBe(
-      "delivered",
-    )
+    expect(
+      (
+        await receiptOf(call, { expect: text }, ({ observer }) =>
+          observer.prompted("ses_a", [{ id: "a", read: () => text }]),
+        )
+      ).verdict,
+    ).toBe("delivered")
   })
 })

@@ -8,17 +8,19 @@ import { pruneText } from "../../plugin/retention.ts"
 import { Threads } from "../../plugin/threads/threads.ts"
 import { NOTE, RECALL } from "../../plugin/tools.ts"
 import { reconcile } from "../../reconcile/reconcile.ts"
+import { worktreeFolder } from "../../records/folders.ts"
 import { readSession } from "../../records/reader.ts"
 import { scratch } from "../support/command.ts"
 import { authorOf, BODIES } from "../support/recording.ts"
 
 /** The real injector and observer, with the test in the host's place. Each turn is a list of `[role, text]`. */
 function stand({ format = "chat", window = 0 } = {}) {
-  const [worktree, folder] = [scratch(), scratch()]
+  const [worktree, state] = [scratch(), scratch()]
+  const folder = worktreeFolder(state, worktree)
   const facts = async (id) => ({ parent: id === "child" ? "ses" : undefined })
   const host = { directory: worktree, session: facts, notify: async () => {} }
   const log = (error) => expect.unreachable(String(error))
-  const setting = { host, worktree, folder, log, author: (writer) => authorOf(folder, writer) }
+  const setting = { host, worktree, state, folder, log, author: (writer) => authorOf(folder, writer) }
   const threads = new Threads(setting, { threads: "manual" }, undefined)
   const injector = new Injector(setting, threads)
   const observer = new Observer(setting.author("observer"), async () => undefined)
