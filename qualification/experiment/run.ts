@@ -1,8 +1,9 @@
 import { rm } from "node:fs/promises"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import * as z from "zod"
 import { verdict } from "../../records/schema.ts"
-import { auditWorktree } from "../audit.ts"
+import { type AuditOptions, auditWorktree } from "../audit.ts"
 import type { Server, Turn } from "../hosts/index.ts"
 import { applyChecks } from "./checks.ts"
 import { measure } from "./evidence.ts"
@@ -70,9 +71,7 @@ export async function runTrial(trial: Trial, { plan, setup, root, countTokens }:
     await untilGuarded(setup, copy, context)
     const turn = await takeTurn(server, session, task.prompt, plan.suite.seconds)
     const sessions = await trajectories(server, session, copy)
-    const calls: Witnessed[] = []
-    const onCall = (examined: Parameters<typeof witness>[0]): void => void calls.push(witness(examined))
-    const { gaps } = await auditWorktree({ directory: context, env, session, recordsOnly: true, onCall })
+    const { calls, gaps } = await readReceipts({ directory: context, env, session })
     // A run that reaches a cap is scored as it stands. Leaving it out would flatter an arm that makes the model wander.
     const error = turn.stopped ? null : (turn.error ?? null)
     const invalid =
@@ -108,6 +107,15 @@ export async function runTrial(trial: Trial, { plan, setup, root, countTokens }:
     if (setup.isUsers) await server.deleteSession(session)
     await rm(copy, { recursive: true, force: true, maxRetries: 5 })
     server.events.length = 0
+  }
+}
+
+/** A turn can end a moment before its last call is recorded as answered or aborted. */
+async function readReceipts(where: AuditOptions): Promise<{ calls: Witnessed[]; gaps: string[] }> {
+  for (const deadline = Date.now() + 2000; ; await sleep(50)) {
+    const calls: Witnessed[] = []
+    const { gaps } = await auditWorktree({ ...where, recordsOnly: true, onCall: (each) => calls.push(witness(each)) })
+    if (calls.every(({ receipt }) => receipt.duration !== null) || Date.now() > deadline) return { calls, gaps }
   }
 }
 

@@ -159,7 +159,7 @@ describe.each(LINES)("on %s", (line) => {
     )
     expect(requests).toHaveLength(6)
     const hanging = await run(folder, { ...only(1), seconds: 5 }, { most: 1 })
-    expect(hanging.runs.map(({ observed }) => [observed?.stopped, observed?.score])).toEqual([["seconds", 1]])
+    expect(hanging.runs).toMatchObject([{ invalid: null, observed: { stopped: "seconds", score: 1 } }])
   })
 
   test("with delivery spoiled, every run is invalid, no score is printed, and the spending stops", async () => {

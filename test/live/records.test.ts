@@ -159,7 +159,7 @@ describe.each(LINES)("on %s", (line) => {
     const turn = (prompt) => stage.server.prompt(id, prompt)
 
     expect(() => writeFileSync(join(folder, ".ballast"), Buffer.alloc(2 ** 20))).toThrow(/ENOSPC/)
-    const incompressible = Buffer.from(crypto.getRandomValues(new Uint8Array(20_000))).toString("base64")
+    const incompressible = Buffer.from(crypto.getRandomValues(new Uint8Array(20_000))).toString("hex")
     expect(await turn(incompressible)).toEqual({ text: "ok" })
     rmSync(join(folder, ".ballast"))
     expect(mount("-o", "remount,ro")).toBe(true)
