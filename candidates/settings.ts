@@ -20,6 +20,10 @@ export function configFolder(env: NodeJS.ProcessEnv): string {
   return env.XDG_CONFIG_HOME || join(homeFolder(env), ".config")
 }
 
+export function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CACHE_HOME || join(homeFolder(env), ".cache"), "waybill")
+}
+
 export function expandHome(path: string, env: NodeJS.ProcessEnv): string {
   return /^~[/\\]/.test(path) ? join(homeFolder(env), path.slice(2)) : path
 }

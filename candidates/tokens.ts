@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto"
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
-import { homeFolder } from "./settings.ts"
+import { cacheFolder } from "./settings.ts"
 
 /** Gives each text's o200k count, in order. It never rejects. */
 export type TokenCounter = (texts: readonly string[]) => Promise<number[]>
@@ -14,7 +14,7 @@ const MAX_CACHED_COUNTS = 10_000
 
 /** Counts each distinct text once, and remembers the counts on disk. */
 export function openTokenCounter(env: NodeJS.ProcessEnv = process.env): TokenCounter {
-  const file = join(env.XDG_CACHE_HOME || join(homeFolder(env), ".cache"), "waybill", "tokens-o200k")
+  const file = join(cacheFolder(env), "tokens-o200k")
   let counts = new Map<string, number>()
 
   return async (texts) => {

@@ -93,3 +93,8 @@ export function toInput(given: unknown): Record<string, unknown> {
 export function toDelegation(prompt: unknown, agent: unknown, resumes: unknown): Delegation {
   return { prompt: String(prompt), agent: String(agent), resumes: resumes ? String(resumes) : undefined }
 }
+
+export function splitModel(name: string): { providerID: string; id: string } {
+  const [providerID = "", ...rest] = name.split("/")
+  return { providerID, id: rest.join("/") }
+}

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs"
-import { isAbsolute, relative, resolve, sep } from "node:path"
+import { relative, resolve } from "node:path"
+import { beneath } from "../candidates/disk.ts"
 import type { Utterance } from "./host.ts"
 
 /** A pasted log can name thousands of files; only so many words of one message are looked up. */
@@ -34,7 +35,8 @@ export function touchedBy(
     // The host may reach the worktree through a link, as with /tmp on macOS.
     const real = (): string =>
       existsSync(path) ? realpathSync(path) : resolve(realpathSync(directory), relative(directory, path))
-    return within(worktree, path) ?? within(worktree, real()) ?? []
+    // The worktree itself, whose path is empty, is no file.
+    return beneath(worktree, path) || beneath(worktree, real()) || []
   })
 }
 
@@ -45,9 +47,4 @@ function mentions(prose: string, directory: string): string[] {
     const name = bare.replace(/^[@([]+/, "").replace(/(?:[:#]L?\d[\d:L-]*)?[.:!)\]]*$/, "")
     return name && !name.includes("\0") && (NEW_FILE.test(name) || existsSync(resolve(directory, name))) ? [name] : []
   })
-}
-
-function within(worktree: string, path: string): string | undefined {
-  const steps = relative(worktree, path)
-  return steps && steps.split(sep)[0] !== ".." && !isAbsolute(steps) ? steps.replaceAll(sep, "/") : undefined
 }

@@ -3,6 +3,7 @@ import type { Audit } from "../../reconcile/reconcile.ts"
 import { CACHED_PRICE, type ThreadReport } from "../../reconcile/threads.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
+import { figure } from "./words.ts"
 
 const MOST_NAMED = 10
 
@@ -12,7 +13,6 @@ export function describeIsolation({ contracts = [], threads, calls }: Audit): st
 }
 
 function describeThreads({ calls, proven, raw, missed, net, routers }: ThreadReport, receipts: Audit["calls"]): string {
-  const figure = (tokens: number): string => tokens.toLocaleString("en")
   const whole = (why: string): number => receipts.filter(({ threads }) => threads?.whole === why).length
   const outcomes = [...new Set(routers.map(({ outcome }) => outcome))].map(
     (outcome) => `${routers.filter((each) => each.outcome === outcome).length} ${outcome}`,

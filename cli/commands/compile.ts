@@ -3,6 +3,7 @@ import type { Command } from "commander"
 import { compile } from "../../compiler/compile.ts"
 import { parseInput } from "../../compiler/parse.ts"
 import type { Bundle, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
+import { cell } from "../items/show.ts"
 import { count, EXIT, plain, printJson, table } from "../terminal.ts"
 
 const MAX_MEGABYTES = 128
@@ -52,18 +53,14 @@ async function read(file: string): Promise<string> {
   }
 }
 
-function oneLine(text: string): string {
-  return plain(text).replace(/[\n\t]/g, " ")
-}
-
 function showTrace(trace: readonly TraceEntry[]): string[] {
   const rows = trace.map((entry) => [
-    oneLine(entry.id),
+    cell(entry.id),
     entry.decision,
     entry.reason,
     entry.cost,
     entry.budget_after,
-    oneLine(entry.pulled_in_by === null ? (entry.detail ?? "") : `needed by ${entry.pulled_in_by}`),
+    cell(entry.pulled_in_by === null ? (entry.detail ?? "") : `needed by ${entry.pulled_in_by}`),
   ])
   return rows.length > 0 ? [table([["Candidate", "Decision", "Reason", "Cost", "Left", "Detail"], ...rows])] : []
 }
@@ -77,7 +74,7 @@ function showBundle({ admitted, tokens, token_source, label_tokens, text, trace 
 }
 
 function showRefusal({ reason, blocking, minimum_budget, trace }: Refusal): string {
-  const lines = [`Refused: ${reason}`, `Blocked by: ${blocking.map(oneLine).join(", ")}`, REMEDIES[reason]]
+  const lines = [`Refused: ${reason}`, `Blocked by: ${blocking.map(cell).join(", ")}`, REMEDIES[reason]]
   if (minimum_budget !== undefined)
     lines.push(`The smallest budget that would do is ${count(minimum_budget, "token")}.`)
   return [...showTrace(trace), lines.join("\n")].join("\n\n")

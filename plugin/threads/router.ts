@@ -84,7 +84,3 @@ export async function route(ask: Ask, parent: string, model: string, situation: 
 }
 
 /** Model ids may hold slashes of their own. */
-export function splitModel(model: string): { providerID: string; id: string } {
-  const at = model.indexOf("/")
-  return { providerID: model.slice(0, at), id: model.slice(at + 1) }
-}

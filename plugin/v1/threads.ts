@@ -1,10 +1,12 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import type { Settings } from "../../candidates/types.ts"
 import { ROUTER_AGENT } from "../../reconcile/calls.ts"
+import { splitModel } from "../host.ts"
 import type { Setting } from "../start.ts"
-import { type Ask, splitModel } from "../threads/router.ts"
+import type { Ask } from "../threads/router.ts"
 import { Threads } from "../threads/threads.ts"
 import { THREAD_COMMAND } from "../tools.ts"
+import { textOf } from "./host.ts"
 
 const ROUTER_SYSTEM = "You sort messages into threads, and answer in JSON."
 
@@ -38,7 +40,7 @@ export function startThreads(setting: Setting, settings: Settings, client: Plugi
         parts: [{ type: "text" as const, text: prompt }],
       }
       const { parts } = (await client.session.prompt({ path, body, throwOnError: true })).data
-      return parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
+      return textOf(parts)
     } finally {
       const deletion = client.session.delete({ path }).catch(setting.log)
       leaving.add(deletion)

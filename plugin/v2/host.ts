@@ -41,6 +41,10 @@ function isOwn({ type, text = "" }: StoredMessage): boolean {
   return type === "synthetic" ? RESULT.test(text) : type !== "system"
 }
 
+export function endsTurn({ type }: HostEvent): boolean {
+  return /^session\.execution\.(succeeded|failed|interrupted)$/.test(type)
+}
+
 export function purposeOf({ kind }: RequestEvent): Purpose {
   return kind === "primary" ? "step" : kind
 }

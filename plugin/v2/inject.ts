@@ -5,7 +5,7 @@ import type { Conversation } from "../conversation.ts"
 import type { Utterance } from "../host.ts"
 import { Injector } from "../injector.ts"
 import { type Setting, Stop } from "../start.ts"
-import { Models, toMessages, without } from "./host.ts"
+import { endsTurn, Models, toMessages, without } from "./host.ts"
 import { toolHooks } from "./tools.ts"
 import type { AssemblyEvent, Context, Hooks } from "./types.ts"
 
@@ -65,8 +65,7 @@ export async function inject(setting: Setting, context: Context): Promise<Hooks>
       const session = event.data?.sessionID
       if (!session) return
       if (event.type === "session.deleted") injector.forget(session)
-      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
-        injector.finished(session, event.created).catch(setting.log)
+      if (endsTurn(event)) injector.finished(session, event.created).catch(setting.log)
     },
     dispose: () => injector.close(),
   }

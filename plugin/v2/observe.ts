@@ -3,7 +3,7 @@ import { type Assembly, Observer, type Prompt, type Sent } from "../../observer/
 import { isNative } from "../../observer/wire.ts"
 import type { Purpose } from "../../records/types.ts"
 import type { Setting } from "../start.ts"
-import { Models, purposeOf } from "./host.ts"
+import { endsTurn, Models, purposeOf } from "./host.ts"
 import type { AssemblyEvent, Context, FrameEvent, Hooks, HttpEvent, RequestEvent } from "./types.ts"
 
 /**
@@ -153,7 +153,7 @@ export function observe({ host, author, log }: Setting, context: Context): Hooks
         recording = recording.then(() => observer.counted(sessionID, created, usage))
       }
       // Events come late, when the next turn may have begun.
-      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
+      if (endsTurn(event)) {
         end(sessionID, (call) => isPartOfTurn(call) && call.began < created, type.endsWith("interrupted"))
       }
       if (type === "session.deleted") {

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process"
-import { createHash } from "node:crypto"
 import { constants, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { copyFile, symlink } from "node:fs/promises"
 import { devNull } from "node:os"
 import { dirname, join } from "node:path"
+import { sha256 } from "../../candidates/digest.ts"
 
 /** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
 export function git(cwd: string, ...args: string[]): string {
@@ -44,13 +44,11 @@ export async function copyFiles(from: string, to: string, files: readonly Found[
 
 export const copyTree = (from: string, to: string): Promise<void> => copyFiles(from, to, [...filesIn(from, [])])
 
-export const digestOf = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex")
-
 /** Each file's digest, by its path. */
 export type Snapshot = ReadonlyMap<string, string>
 
 function digestOfFile(folder: string, { path, isLink }: Found): string {
-  return digestOf(isLink ? readlinkSync(join(folder, path)) : readFileSync(join(folder, path)))
+  return sha256(isLink ? readlinkSync(join(folder, path)) : readFileSync(join(folder, path)))
 }
 
 export function snapshot(folder: string): Snapshot {

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
+import { sha256 } from "../../candidates/digest.ts"
 import type { Host } from "../hosts/index.ts"
-import { digestOf } from "./files.ts"
 import type { Plan } from "./plan.ts"
 import { type Run, runSchema } from "./run.ts"
 
@@ -14,7 +14,7 @@ export interface Journal {
 }
 
 export function experimentKey(plan: Plan, { line, version }: Host, commands: boolean): string {
-  return digestOf(JSON.stringify([plan.digest, line, version, commands])).slice(0, 16)
+  return sha256(JSON.stringify([plan.digest, line, version, commands])).slice(0, 16)
 }
 
 export function openJournal(folder: string, key: string): Journal {

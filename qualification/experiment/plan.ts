@@ -1,5 +1,6 @@
 import { join } from "node:path"
 import { ContractError } from "../../candidates/contracts.ts"
+import { sha256 } from "../../candidates/digest.ts"
 import { describeProblem } from "../../candidates/fault.ts"
 import type { Violation } from "../../compiler/types.ts"
 import manifest from "../../package.json" with { type: "json" }
@@ -8,7 +9,7 @@ import { type Checkout, checkOut } from "./checkout.ts"
 import { type Bundles, writeContext } from "./context-folder.ts"
 import { blockDue } from "./contracts.ts"
 import type { Evidence } from "./evidence.ts"
-import { digestOf, snapshot } from "./files.ts"
+import { snapshot } from "./files.ts"
 import { violationsOf } from "./legality.ts"
 import { type Member, named, poolOf } from "./pool.ts"
 import { CONTROL, SCRIPTED, type Task } from "./schema.ts"
@@ -88,7 +89,7 @@ export async function planExperiment(suite: Suite, { root, env, outputs = [] }: 
     cells,
     pool,
     trials: shuffled(cells, suite),
-    digest: digestOf(JSON.stringify([manifest.version, suite, projects, blocks])),
+    digest: sha256(JSON.stringify([manifest.version, suite, projects, blocks])),
     notes: [...notes],
   }
 }
@@ -163,7 +164,7 @@ function shuffled(cells: readonly Cell[], { repeats, seed }: Suite): Trial[] {
   return Array.from({ length: repeats }, (_, repeat) =>
     cells
       .map((cell) => ({
-        id: digestOf(JSON.stringify([seed, cell.task.name, cell.arm, repeat])).slice(0, 16),
+        id: sha256(JSON.stringify([seed, cell.task.name, cell.arm, repeat])).slice(0, 16),
         cell,
         repeat,
       }))

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync } from "node:fs"
-import { homedir, tmpdir } from "node:os"
+import { tmpdir } from "node:os"
 import { basename, delimiter, dirname, join, resolve } from "node:path"
+import { cacheFolder } from "../../candidates/settings.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
 import { lastOutput, runProcess } from "./process.ts"
@@ -96,8 +97,7 @@ async function install(line: Line, target: string, { progress, env = process.env
 /** The release that this version of Waybill is tested on, installed into the user's cache on first use. */
 export async function pinnedHost(line: Line = "v1", options: FindOptions = {}): Promise<Host> {
   const env = options.env ?? process.env
-  const cache = env.XDG_CACHE_HOME || join(env.HOME || homedir(), ".cache")
-  const folder = resolve(cache, "waybill", "hosts", `${PINNED[line]}-${process.platform}-${process.arch}`)
+  const folder = resolve(cacheFolder(env), "hosts", `${PINNED[line]}-${process.platform}-${process.arch}`)
   const binary = join(folder, EXECUTABLE)
   if (!existsSync(binary)) await install(line, folder, options)
   return { binary, line, version: PINNED[line] }

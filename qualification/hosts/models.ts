@@ -1,3 +1,4 @@
+import { splitModel } from "../../plugin/host.ts"
 import type { FormatName } from "../provider/types.ts"
 import type { Line } from "./types.ts"
 
@@ -35,9 +36,4 @@ const BOTH = [
 export const MODELS: Record<Line, Model[]> = {
   v1: BOTH,
   v2: [...BOTH, model("gzip/m1", "chat", { encoding: "gzip" })],
-}
-
-export function splitModel(name: string): { providerID: string; id: string } {
-  const [providerID = "", ...rest] = name.split("/")
-  return { providerID, id: rest.join("/") }
 }

@@ -1,5 +1,5 @@
 import { createOpencodeClient, type Message, type Part } from "@opencode-ai/sdk/v2/client"
-import { splitModel } from "./models.ts"
+import { splitModel } from "../../plugin/host.ts"
 import type { Adapter, Connection, Sessions, Turn, TurnOptions } from "./types.ts"
 
 const STRICT = { throwOnError: true } as const

@@ -1,5 +1,5 @@
+import { splitModel } from "../../plugin/host.ts"
 import { CHAT_PACKAGE } from "./config.ts"
-import { splitModel } from "./models.ts"
 import type { Adapter, Connection, HostEvent, Sessions, Turn } from "./types.ts"
 
 interface Entry {
