@@ -94,6 +94,7 @@ export function toDelegation(prompt: unknown, agent: unknown, resumes: unknown):
   return { prompt: String(prompt), agent: String(agent), resumes: resumes ? String(resumes) : undefined }
 }
 
+/** Model ids may hold slashes of their own. */
 export function splitModel(name: string): { providerID: string; id: string } {
   const [providerID = "", ...rest] = name.split("/")
   return { providerID, id: rest.join("/") }

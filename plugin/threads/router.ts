@@ -82,5 +82,3 @@ export async function route(ask: Ask, parent: string, model: string, situation: 
   const tokens = Math.round(roughTokens(prompt))
   return { name, record: { type: "router", at, duration: Date.now() - at, model, session, outcome, tokens } }
 }
-
-/** Model ids may hold slashes of their own. */
