@@ -4,7 +4,7 @@ import { dirname, join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import { openCatalog } from "../candidates/catalog.ts"
 import type { World } from "../candidates/types.ts"
-import { compileView } from "../plugin/bundle.ts"
+import { compileView } from "../transport/payload.ts"
 import { heading, median, race, randomSource, report } from "./measure.ts"
 
 const random = randomSource()

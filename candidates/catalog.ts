@@ -1,16 +1,19 @@
-import { sha256 } from "./digest.ts"
-import { Forms } from "./forms.ts"
-import type { Item } from "./item.ts"
-import { type Facts, watchVerified } from "./judge.ts"
-import { Library } from "./library.ts"
-import { idOf, once, Recent } from "./recent.ts"
-import { watchSettings } from "./settings.ts"
-import { findMarkedFolders } from "./subfolders.ts"
-import { Task } from "./task.ts"
-import { openTokenCounter } from "./tokens.ts"
-import type { Catalog, Settings, View, World } from "./types.ts"
-import { buildView, type Stock } from "./view.ts"
-import { readBranch, realPath } from "./worktree.ts"
+import { sha256 } from "../workspace/digest.ts"
+import { idOf, memoByKey, once } from "../workspace/memo.ts"
+import { type Settings, watchSettings } from "../workspace/settings.ts"
+import { readBranch, realPath } from "../workspace/worktree.ts"
+import { brief, offer } from "./contracts/briefs.ts"
+import { type Contract, findContract, watchContracts } from "./contracts/files.ts"
+import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
+import { Inventory } from "./discover/inventory.ts"
+import { findFoldersWithRules } from "./discover/subfolders.ts"
+import type { Item } from "./parse/item.ts"
+import { type Facts, watchVerified } from "./select/eligibility.ts"
+import { Forms } from "./select/forms.ts"
+import { PathMatches } from "./select/path-matches.ts"
+import { openTokenCounter } from "./select/token-cache.ts"
+import { buildView, type ItemSet } from "./select/view.ts"
+import type { Catalog, View, World } from "./types.ts"
 
 const DEFAULT_BUDGET = 8000
 
@@ -19,36 +22,48 @@ function budgetFor({ budget }: Settings, window: number): number {
   return window > 0 ? Math.min(DEFAULT_BUDGET, Math.floor(window / 10)) : DEFAULT_BUDGET
 }
 
-/** Within one stock, two views with the same gates are the same view. */
+/** Within one set of items, two views with the same gates are the same view. */
 function fingerprint({ candidates, budget, branch }: View): string {
   const gates = candidates.map((each) => each.scope_reason || each.freshness_reason || each.authority_reason)
   return sha256([budget, branch, ...gates].join("\0"))
 }
 
-const watchList = once(({ items }: Stock) => ({
+const watchList = once(({ items }: ItemSet) => ({
   verified: items.filter((item) => item.verified),
   deadlines: items.flatMap((item) => item.expires ?? []),
 }))
 
-type Viewer = (world: World, everywhere: boolean) => Promise<View>
+const offerOf = once(offer)
+const briefsOf = once((contract: Contract) => ({ direct: brief(contract, true), below: brief(contract, false) }))
 
-function openViewer(worktree: string, env: NodeJS.ProcessEnv): Viewer {
+/** Reads nothing until the first view, and holds no watcher, timer or open file. */
+export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv }): Catalog {
+  const [worktree, env] = [realPath(options.worktree), options.env ?? process.env]
   const settingsNow = watchSettings(worktree, env)
+  const contracts = watchContracts(worktree)
   const forms = new Forms(openTokenCounter(env))
-  const library = new Library(worktree, env, forms)
+  const inventory = new Inventory(worktree, env, forms)
   const verification = once((item: Item) => watchVerified(worktree, item))
-  const taskOf = once((_: World["paths"]) => new Task())
-  const views = new Recent<string, View>(32)
+  const matchesOf = once((_: World["paths"]) => new PathMatches())
+  const views = memoByKey<View>(32)
+  const narrowed = once((whole: ItemSet) =>
+    once(async (contract: Contract) => {
+      const itemSet = narrow(whole, contract)
+      await forms.prepare(itemSet.items)
+      return itemSet
+    }),
+  )
 
-  return async (world, everywhere) => {
+  async function judgeItems(world: World, moreFolders?: readonly string[]): Promise<View> {
     const loaded = await settingsNow()
-    const task = taskOf(world.paths)
-    task.follow(world.paths)
-    const folders = everywhere ? new Set([...task.folders, ...findMarkedFolders(worktree)]) : task.folders
-    const stock = await library.stock(loaded, folders, world.hostLoaded)
-    task.match(stock.items)
+    const matches = matchesOf(world.paths)
+    matches.follow(world.paths)
+    const folders = moreFolders ? new Set([...matches.folders, ...moreFolders]) : matches.folders
+    const whole = await inventory.itemSet(loaded, folders, world.hostLoaded)
+    const itemSet = world.bound ? await narrowed(whole)(world.bound.contract) : whole
+    matches.match(itemSet.items)
 
-    const { verified, deadlines } = watchList(stock)
+    const { verified, deadlines } = watchList(itemSet)
     const { agent, model, shared } = world
     const { settings } = loaded
     const [branch, now, budget] = [world.branch ?? readBranch(worktree), Date.now(), budgetFor(settings, world.window)]
@@ -56,35 +71,49 @@ function openViewer(worktree: string, env: NodeJS.ProcessEnv): Viewer {
     const expired = deadlines.filter((deadline) => deadline <= now).length
 
     // Most calls repeat the facts of an earlier one, and are not judged again.
-    return task.views.get(JSON.stringify([idOf(stock), agent, model, shared, branch, budget, expired, changed]), () => {
-      const unverified = new Map(verified.flatMap((item, at) => (changed[at] ? [[item, changed[at]]] : [])))
-      const facts: Facts = { agent, model, shared, branch, now, settings, touched: task.touched, unverified }
-      const view = buildView(stock, facts, budget, forms)
-      return views.get(`${idOf(stock)} ${fingerprint(view)}`, () => view)
-    })
+    return matches.views(
+      JSON.stringify([idOf(itemSet), agent, model, shared, branch, budget, expired, changed]),
+      () => {
+        const unverified = new Map(verified.flatMap((item, at) => (changed[at] ? [[item, changed[at]]] : [])))
+        const facts: Facts = { agent, model, shared, branch, now, settings, touched: matches.touched, unverified }
+        const view = buildView(itemSet, facts, budget, forms)
+        return views(`${idOf(itemSet)} ${fingerprint(view)}`, () => view)
+      },
+    )
   }
-}
 
-/** Reads nothing until the first view, and holds no watcher, timer or open file. */
-export function openCatalog({ worktree, env = process.env }: { worktree: string; env?: NodeJS.ProcessEnv }): Catalog {
-  let viewer: Viewer | undefined
   let queue: Promise<unknown> = Promise.resolve()
-
   // One at a time, so that calls which arrive together share one count of the tokens.
-  function next(world: World, everywhere: boolean): Promise<View> {
-    const view = queue.then(() => {
-      viewer ??= openViewer(realPath(worktree), env)
-      return viewer(world, everywhere)
-    })
-    queue = view.then(Boolean, Boolean)
-    return view
+  function view(world: World, moreFolders = world.bound?.contract.folders): Promise<View> {
+    const judged = queue.then(() => judgeItems(world, moreFolders))
+    queue = judged.then(Boolean, Boolean)
+    return judged
   }
 
   return {
-    view: (world) => next(world, false),
-    survey: (world) => next(world, true),
-    close() {
-      viewer = undefined
+    view: (world) => view(world),
+    survey: (world) => view(world, findFoldersWithRules(worktree)),
+    contracts,
+    contractTexts({ bound, isChild }) {
+      if (bound) return briefsOf(bound.contract)[bound.isDirect ? "direct" : "below"]
+      return isChild ? [] : offerOf(contracts())
+    },
+    async open(terms, hostLoaded) {
+      const contract = { ...terms, folders: findFoldersWithRules(worktree) }
+      const whole = await inventory.itemSet(await settingsNow(), new Set(contract.folders), hostLoaded)
+      refuseUnknownItems(contract, (await narrowed(whole)(contract)).items)
+      return contract
     },
   }
+}
+
+/** The world of a lead agent that has touched nothing yet. */
+export function firstWorld(given: Partial<World> = {}): World {
+  return { paths: new Set(), agent: "build", model: "", window: 0, shared: false, hostLoaded: [], ...given }
+}
+
+/** The same world, for a sub-agent that is delegated to under the contract of this name. */
+export async function underContract(catalog: Catalog, world: World, name: string): Promise<World> {
+  const contract = await catalog.open(findContract(catalog.contracts(), name), world.hostLoaded)
+  return { ...world, isChild: true, bound: { contract, isDirect: true } }
 }

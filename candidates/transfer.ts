@@ -1,14 +1,16 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { basename, dirname, join, parse } from "node:path"
-import { host } from "./dialects/index.ts"
-import { waybill } from "./dialects/waybill.ts"
-import { sha256 } from "./digest.ts"
-import { beneath, Disk, readText } from "./disk.ts"
-import { describeProblem } from "./fault.ts"
-import { type Item, readItem } from "./item.ts"
-import { watchVerified } from "./judge.ts"
-import { worktreeShelf } from "./shelf.ts"
-import { findProject, findWorktree, realPath } from "./worktree.ts"
+import { sha256 } from "../workspace/digest.ts"
+import { beneath, createFile, Disk, readText } from "../workspace/disk.ts"
+import { describeProblem } from "../workspace/problem.ts"
+import { findProject, findWorktree, realPath } from "../workspace/worktree.ts"
+import { watchWorktreeFolder } from "./discover/rule-folder.ts"
+import { host } from "./parse/dialects/index.ts"
+import { waybill } from "./parse/dialects/waybill.ts"
+import { describeGate } from "./parse/gates.ts"
+import { writeHeader } from "./parse/header.ts"
+import { type Item, readItem } from "./parse/item.ts"
+import { watchVerified } from "./select/eligibility.ts"
 
 export interface Transfer {
   /** The new item's name. */
@@ -46,10 +48,8 @@ export function transferItem(file: string, worktree: string, reason: string): Tr
     readers: item.readers,
     expires: item.expires === undefined ? undefined : new Date(item.expires).toISOString(),
   }
-  // JSON is YAML, so no value can start a key of its own.
-  const lines = Object.entries(header).flatMap(([key, value]) => (value ? `${key}: ${JSON.stringify(value)}` : []))
   const path = `${FOLDER}/${`${project}-${parse(item.name).name}`.replace(/[^\p{L}\p{N}_.-]+|^\./gu, "_")}.md`
-  write(worktree, path, `---\n${lines.join("\n")}\n---\n\n${item.body}\n`)
+  createFile(worktree, path, writeHeader(header, item.body), "Delete or rename it, then transfer again.")
   return { path, origin, digest, reason }
 }
 
@@ -58,12 +58,12 @@ function readSource(file: string, home: string): Item {
   const name = beneath(home, path) ?? basename(file)
   if (!existsSync(path)) throw new Error(`${file} does not exist. Give the path of a rule file in another project.`)
   const base = /^(?:[^.][^/]*\/)+(?=\.)/.exec(name)?.[0] ?? ""
-  const shelved = worktreeShelf(home, base, process.env)().items.find((item) => item.name === name)
-  const item = shelved && shelved.dialect !== host ? shelved : readLoose(path, name)
-  if (item.broken && item.fault) throw new Error(describeProblem(item.fault.at(file)))
+  const found = watchWorktreeFolder(home, base, process.env)().items.find((item) => item.name === name)
+  const item = found && found.dialect !== host ? found : readLoose(path, name)
+  if (item.broken && item.problem) throw new Error(describeProblem(item.problem.at(file)))
   const stale = watchVerified(home, item)()
   const objection =
-    item.gate?.reason ??
+    (item.gate && describeGate(item.gate)) ??
     (stale && `${stale} has changed since it was verified`) ??
     (item.expires !== undefined && item.expires <= Date.now() ? "it has expired" : undefined)
   if (objection) throw new Error(`${file} is not in force in its own project: ${objection}. Mend it there first.`)
@@ -81,21 +81,5 @@ function readLoose(path: string, name: string): Item {
     )
   } catch (error) {
     throw new Error(describeProblem(disk.explain(error).at(name)))
-  }
-}
-
-function write(worktree: string, path: string, text: string): void {
-  const file = join(worktree, path)
-  let existing = dirname(file)
-  while (!existsSync(existing)) existing = dirname(existing)
-  if (beneath(worktree, realPath(existing)) === undefined) {
-    throw new Error(`${FOLDER} leads outside the worktree, so nothing was written. Replace the link with a folder.`)
-  }
-  mkdirSync(dirname(file), { recursive: true })
-  try {
-    writeFileSync(file, text, { flag: "wx" })
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error
-    throw new Error(`${path} already exists, and was left as it is. Delete or rename it, then transfer again.`)
   }
 }

@@ -1,4 +1,9 @@
 import type { Candidate, Requirement } from "../compiler/types.ts"
+import type { Problem } from "../workspace/problem.ts"
+import type { Settings } from "../workspace/settings.ts"
+import type { Contract, ContractFile } from "./contracts/files.ts"
+import type { GateCode } from "./parse/gates.ts"
+import type { Activation } from "./parse/item.ts"
 
 /** Everything about one call that decides what it receives. Taken from the host and git, never from a file's claims. */
 export interface World {
@@ -15,16 +20,16 @@ export interface World {
   hostLoaded: readonly string[]
   /** Stands in for the branch that is checked out, in a preview. */
   branch?: string
+  /** A sub-agent is not offered the contracts. */
+  isChild?: boolean
+  /** The contract that binds the call. `isDirect` is false for a sub-agent of the one that it was delegated to. */
+  bound?: { contract: OpenContract; isDirect: boolean }
 }
 
-/** Something wrong with a user's file. */
-export interface Problem {
-  path: string
-  line?: number
-  message: string
+/** A contract as it stood when its delegation began, with the subfolders that may hold its items. */
+export interface OpenContract extends Contract {
+  folders: readonly string[]
 }
-
-export type Activation = "always" | "paths" | "on-request" | "inactive"
 
 /** One item as it was found, whatever the world. */
 export interface Listing {
@@ -38,35 +43,30 @@ export interface Listing {
   tokens: number | null
 }
 
-/** A folder of items outside the worktree, mounted by the user's own config. */
-export interface Layer {
+/** What a candidate is made from: an item, or a text that a session adds. */
+export interface Offer {
   name: string
-  kind: "organisation" | "team" | "personal"
-  /** Absolute. */
-  path: string
-  /** Absolute folders, or globs of them. */
-  projects: "all" | readonly string[]
+  requirement: Requirement
+  /** A team's items have from a half to one. */
+  relevance: number
+  role: string
+  origin?: string | null
+  floor?: number
 }
 
-/** The project's and the user's config as they take effect. `layers` holds absolute paths: never record it. */
-export interface Settings {
-  /** Null leaves it to the model's window. "unknown" when a broken config hides it, so only required items go. */
-  budget: number | "unknown" | null
-  /** Everyone who may see a session, in lower case. Null when it is not set, or a broken config may hide a member. */
-  audience: readonly string[] | null
-  /** Whether the user's own config names an audience. A project's word alone unlocks nothing in a layer. */
-  audienceFromUser: boolean
-  layers: readonly Layer[]
-  threads: "off" | "manual" | "auto"
-  router_model?: string
-  retention_mb: number
-  export: { otlp?: string }
+/** Text that goes beside the team's items, such as a note. Its name goes into receipts, so it quotes no conversation. */
+export interface Addition extends Offer {
+  text: string
+  /** Stands in for the text when the budget is tight. */
+  summary?: string
 }
 
 /** The candidates of one world. A catalog returns the same object for as long as nothing that matters has changed. */
 export interface View {
   /** `source_ref` is the item's name: its path in the worktree, or its layer's name and its path there. */
   candidates: readonly Candidate[]
+  /** Why each item that stays out does so, by its name. */
+  gates: ReadonlyMap<string, GateCode>
   /** Ids that the bundle must hold. One without a candidate stands for a required item that could not be read. */
   requiredIds: readonly string[]
   /** Tokens for the whole block, delimiters included. */
@@ -80,9 +80,13 @@ export interface View {
 }
 
 export interface Catalog {
-  /** Checks the files and judges them for this world. Trouble with a file is a problem in the view, never a throw. */
+  /** Checks the files and judges them for this world. Trouble with a file is a problem in the view. Only a broken contract throws. */
   view(world: World): Promise<View>
   /** As `view`, but it also searches the folders that the world has not touched. Too slow for a model call. */
   survey(world: World): Promise<View>
-  close(): void
+  contracts(): readonly ContractFile[]
+  /** What the block says about contracts in this world: a child's brief, or the lead's list. */
+  contractTexts(world: World): readonly Addition[]
+  /** Throws a ContractError if the contract cannot be kept. It searches all subfolders, so it is not for every call. */
+  open(contract: Contract, hostLoaded: readonly string[]): Promise<OpenContract>
 }

@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from "node:util"
+import stringWidth from "string-width"
 
 export const EXIT = { pass: 0, fail: 1, usage: 2, unproven: 3 } as const
 
@@ -29,7 +29,8 @@ export function count(n: number, noun: string): string {
 /** Aligned columns. Cells may be coloured, so pass users' text through `plain` first. */
 export function table(rows: readonly (readonly (string | number)[])[]): string {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === "number" ? cell.toLocaleString("en") : cell)))
-  const width = (cell: string): number => stripVTControlCharacters(cell).length
+  // Measuring is slow, and plain ASCII needs none.
+  const width = (cell: string): number => (/^[ -~]*$/.test(cell) ? cell.length : stringWidth(cell))
   const widths = (cells[0] ?? []).map((_, at) => cells.reduce((most, row) => Math.max(most, width(row[at] ?? "")), 0))
   const numeric = widths.map((_, at) => rows.some((row) => typeof row[at] === "number"))
   const pad = (cell: string, at: number): string => {

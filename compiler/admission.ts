@@ -1,16 +1,16 @@
+import { inOrder } from "./order.ts"
 import { type Content, type Form, NONE } from "./pool.ts"
-import { type MayReplace, type Selection, STANDING } from "./selection.ts"
-import { inTurn } from "./turns.ts"
+import { DEMAND, type MayReplace, type Selection } from "./selection.ts"
 
 /** An exchange can free what an earlier one lacked, so enriching is repeated, but never for long. */
 const ENRICH_ROUNDS = 8
 
 /**
- * Admits the contents of one optional class, and returns them in the order of their turns. All that fit in their
+ * Admits the contents of one optional class, and returns them in the order in which they were tried. All that fit in their
  * richest form come first. The rest then get their poorest form, and any room left over makes those richer.
  */
 export function admitOptional(level: number, selection: Selection, threshold: number): Content[] {
-  const { pool, chosen, standing } = selection
+  const { pool, chosen, demand } = selection
   const { forms, keys, rank, relevance } = pool
   const contents = pool.ofLevel(level)
   if (contents.length === 0) return contents
@@ -33,27 +33,27 @@ export function admitOptional(level: number, selection: Selection, threshold: nu
     const earns = relevance.get(content) >= threshold || keys.get(content).some((key) => !selection.covers(key))
     if (earns && chosen.get(content) === NONE) admit(content)
     if (earns && chosen.get(content) === NONE) return true
-    standing.set(content, earns ? STANDING.wanted : STANDING.unearned)
+    demand.set(content, earns ? DEMAND.wanted : DEMAND.unearned)
     return false
   }
 
-  const turns = inTurn(contents, selection, threshold)
-  const waiting = turns.filter((content) => offer(content, admitRichest) && forms.size(content) > 1)
+  const order = inOrder(contents, selection, threshold)
+  const waiting = order.filter((content) => offer(content, admitRichest) && forms.size(content) > 1)
   for (const content of waiting.sort((a, b) => relevance.get(b) - relevance.get(a))) offer(content, admitPoorest)
   enrich(contents, selection)
-  return turns
+  return order
 }
 
 /** Gives admitted contents richer forms: as many as possible their richest, then the others the best that fits. */
 export function enrich(contents: readonly Content[], selection: Selection): void {
-  const { pool, chosen, standing } = selection
+  const { pool, chosen, demand } = selection
   const { blocker, cost, forms, rank } = pool
   const richer = (content: Content): Form[] =>
     forms.get(content).filter((form) => blocker.get(form) === NONE && rank.get(form) > rank.get(chosen.get(content)))
   const extra = (content: Content): number =>
     selection.price.get(forms.item(content, 0)) - cost.get(chosen.get(content))
   const reduced = contents
-    .filter((content) => standing.get(content) === STANDING.wanted && chosen.get(content) !== forms.item(content, 0))
+    .filter((content) => demand.get(content) === DEMAND.wanted && chosen.get(content) !== forms.item(content, 0))
     .sort((a, b) => extra(a) - extra(b) || pool.compareContents(a, b))
 
   const noPoorer: MayReplace = (present, form) => rank.get(form) >= rank.get(present)

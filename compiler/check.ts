@@ -2,10 +2,10 @@
 import { label, labelTokens } from "./label.ts"
 import type { Bundle, Candidate, Input, Violation } from "./types.ts"
 
-type Claim = Pick<Bundle, "admitted" | "text" | "tokens">
+type ClaimedBundle = Pick<Bundle, "admitted" | "text" | "tokens">
 
 /** Every way in which a bundle is illegal for this input. It trusts nothing in the bundle and ignores the trace. */
-export function check(input: Input, bundle: Claim): Violation[] {
+export function check(input: Input, bundle: ClaimedBundle): Violation[] {
   const held = new Map<string, Candidate | null>()
   const violations: Violation[] = []
   const report = (kind: Violation["kind"], id: string | null = null): void => void violations.push({ kind, id })

@@ -4,7 +4,7 @@ import { compareText, LEVEL, Pool } from "./pool.ts"
 import { refuse } from "./refusal.ts"
 import { render } from "./render.ts"
 import { cheapestCore, richestCore } from "./search.ts"
-import { Selection, STANDING } from "./selection.ts"
+import { DEMAND, Selection } from "./selection.ts"
 import { bundleTrace } from "./trace.ts"
 import type { Candidate, Input, Policy, Result, TokenSource } from "./types.ts"
 
@@ -25,7 +25,7 @@ export function compile(input: Input): Result {
   const selection = new Selection(pool, budget)
   const mustHave = pool.mustHave()
   for (const content of mustHave) {
-    selection.standing.set(content, STANDING.wanted)
+    selection.demand.set(content, DEMAND.wanted)
     selection.survey(content)
   }
   let core = richestCore(pool, mustHave, budget)

@@ -83,7 +83,7 @@ export class Pool {
       this.rank.set(form, candidate.form_rank)
       if (candidate.depends_on.length > 0 || groupOf(candidate) !== null) linked.push(form)
 
-      // A gated form lends its content no standing, but it does not lift an obligation either.
+      // A gated form lends its content no weight, but it does not lift an obligation either.
       const gated = gateOf(candidate) !== null
       const level = LEVEL[candidate.requirement]
       if (!gated || level <= LEVEL.REQUIRED) this.raise(content, level)

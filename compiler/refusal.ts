@@ -1,6 +1,6 @@
 import { type Content, type Form, gateOf, groupOf, LEVEL, Pool } from "./pool.ts"
 import type { Core } from "./search.ts"
-import { Selection, STANDING } from "./selection.ts"
+import { DEMAND, Selection } from "./selection.ts"
 import { refusalTrace } from "./trace.ts"
 import type { Input, Refusal, RefusalReason } from "./types.ts"
 
@@ -86,7 +86,7 @@ function stage({ level, fault, group }: Demand): number {
 
 /** Admits the cheapest form that will do, or says why none will. */
 function meet({ content, forms, group }: Demand, selection: Selection, impossible: boolean): RefusalReason | null {
-  selection.standing.set(content, STANDING.wanted)
+  selection.demand.set(content, DEMAND.wanted)
   if (forms.some((form) => selection.holds(form))) return null
   selection.survey(content)
   let tooDear = false

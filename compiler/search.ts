@@ -1,7 +1,7 @@
 import { type Content, type Form, NONE, type Pool } from "./pool.ts"
-import { Trial } from "./trial.ts"
+import { SearchState } from "./search-state.ts"
 
-/** Steps that all hard parts of one input share, and that each part has for every form and link in it. */
+/** Steps that all hard clusters of one input share, and that each cluster has for every form and link in it. */
 const SHARED_STEPS = 2_000_000
 const STEPS_PER_LINK = 32
 
@@ -15,7 +15,7 @@ export interface Core {
 }
 
 /** Contents whose choices bear on each other, and on no others. */
-interface Part {
+interface Cluster {
   contents: Content[]
   links: number
 }
@@ -31,25 +31,25 @@ function options(pool: Pool, content: Content): Form[] {
 /** Every must-have content in its richest form, if those go together and fit. The contents have been surveyed. */
 export function richestCore(pool: Pool, mustHave: readonly Content[], budget: number): Form[] | null {
   if (mustHave.length === 0) return []
-  const trial = new Trial(pool)
+  const state = new SearchState(pool)
   const forms = mustHave.map((content) => options(pool, content)[0] ?? NONE)
-  return forms.every((form) => form !== NONE && trial.take(form)) && trial.cost <= budget ? forms : null
+  return forms.every((form) => form !== NONE && state.take(form)) && state.cost <= budget ? forms : null
 }
 
 /** The cheapest core. The search never looks at the budget, so more budget cannot make it fail. */
 export function cheapestCore(pool: Pool, mustHave: readonly Content[]): Core {
-  const trial = new Trial(pool)
+  const state = new SearchState(pool)
   const impossible = { forms: null, cost: Infinity, lowerBound: Infinity }
-  if (!mustHave.every((content) => takeUnavoidable(content, trial))) return impossible
-  const forms = mustHave.map((content) => trial.chosen.get(content)).filter((form) => form !== NONE)
-  const core = { cost: trial.cost, lowerBound: trial.cost }
-  const { parts, needed } = split(mustHave, trial)
+  if (!mustHave.every((content) => takeUnavoidable(content, state))) return impossible
+  const forms = mustHave.map((content) => state.chosen.get(content)).filter((form) => form !== NONE)
+  const core = { cost: state.cost, lowerBound: state.cost }
+  const { clusters, needed } = split(mustHave, state)
   let shared = SHARED_STEPS
-  for (const part of parts) {
-    const own = part.links * STEPS_PER_LINK
-    trial.steps = 0
-    const best = searchPart(part.contents, needed, trial, own + shared)
-    shared = Math.max(0, shared - Math.max(0, trial.steps - own))
+  for (const cluster of clusters) {
+    const own = cluster.links * STEPS_PER_LINK
+    state.steps = 0
+    const best = searchCluster(cluster.contents, needed, state, own + shared)
+    shared = Math.max(0, shared - Math.max(0, state.steps - own))
     if (best.lowerBound === Infinity) return impossible
     for (const form of best.forms ?? []) forms.push(form)
     core.cost += best.cost
@@ -59,21 +59,24 @@ export function cheapestCore(pool: Pool, mustHave: readonly Content[]): Core {
 }
 
 /** Takes a content's only form, or else what all of its forms need. */
-function takeUnavoidable(content: Content, trial: Trial): boolean {
-  const [first, ...others] = options(trial.pool, content)
+function takeUnavoidable(content: Content, state: SearchState): boolean {
+  const [first, ...others] = options(state.pool, content)
   if (first === undefined) return false
-  if (others.length === 0) return trial.take(first)
-  let common = trial.pool.needs.get(first)
+  if (others.length === 0) return state.take(first)
+  let common = state.pool.needs.get(first)
   for (const other of others) {
     if (common.length === 0) break
-    const needs = new Set(trial.pool.needs.get(other))
+    const needs = new Set(state.pool.needs.get(other))
     common = common.filter((need) => needs.has(need))
   }
-  return common.every((need) => trial.take(need))
+  return common.every((need) => state.take(need))
 }
 
-/** Splits the open contents into parts, and finds the contents that some form needs. */
-function split(mustHave: readonly Content[], { pool, chosen }: Trial): { parts: Part[]; needed: Set<Content> } {
+/** Splits the open contents into clusters, and finds the contents that some form needs. */
+function split(
+  mustHave: readonly Content[],
+  { pool, chosen }: SearchState,
+): { clusters: Cluster[]; needed: Set<Content> } {
   const open = mustHave.filter((content) => chosen.get(content) === NONE)
   const neighbours = new Map<Content, Content[]>(open.map((content) => [content, []]))
   const needed = new Set<Content>()
@@ -88,72 +91,72 @@ function split(mustHave: readonly Content[], { pool, chosen }: Trial): { parts: 
   }
 
   const unplaced = new Set(open)
-  const parts: Part[] = []
+  const clusters: Cluster[] = []
   for (const start of unplaced) {
     const reached = new Set([start])
-    const part: Part = { contents: [], links: 0 }
+    const cluster: Cluster = { contents: [], links: 0 }
     for (const content of reached) {
-      if (unplaced.delete(content)) part.contents.push(content)
-      for (const form of pool.forms.get(content)) part.links += 1 + pool.needs.size(form)
+      if (unplaced.delete(content)) cluster.contents.push(content)
+      for (const form of pool.forms.get(content)) cluster.links += 1 + pool.needs.size(form)
       for (const other of neighbours.get(content) ?? []) reached.add(other)
     }
-    part.contents.sort((a, b) => pool.compareContents(a, b))
-    parts.push(part)
+    cluster.contents.sort((a, b) => pool.compareContents(a, b))
+    clusters.push(cluster)
   }
-  return { parts, needed }
+  return { clusters, needed }
 }
 
 /**
  * Branch and bound. Each branch takes one form or bans it. It turns on a dependency before the form that needs it,
  * because once a shared dependency is settled, the forms that share it need no branches of their own.
  */
-function searchPart(contents: readonly Content[], needed: Set<Content>, trial: Trial, limit: number): Core {
-  const { pool, chosen } = trial
+function searchCluster(contents: readonly Content[], needed: Set<Content>, state: SearchState, limit: number): Core {
+  const { pool, chosen } = state
   const cheapestFirst = (a: Form, b: Form): number => pool.cost.get(a) - pool.cost.get(b) || pool.compareForms(a, b)
   const choices = contents.map((content) => pool.forms.get(content).sort(cheapestFirst))
-  const start = { length: trial.taken.length, cost: trial.cost }
-  trial.leastOpen = 0
+  const start = { length: state.taken.length, cost: state.cost }
+  state.leastOpen = 0
   for (const [at, content] of contents.entries()) {
-    const cheapest = choices[at]?.find((form) => trial.allows(form))
+    const cheapest = choices[at]?.find((form) => state.allows(form))
     const least = cheapest === undefined ? 0 : pool.cost.get(cheapest)
-    trial.least.set(content, least)
-    trial.leastOpen += least
+    state.least.set(content, least)
+    state.leastOpen += least
   }
-  const best: Core = { forms: null, cost: Infinity, lowerBound: trial.leastOpen }
+  const best: Core = { forms: null, cost: Infinity, lowerBound: state.leastOpen }
   const branches: { pivot: Form; at: number; length: number; last: boolean }[] = []
   let at = 0
 
   const advance = (): boolean => {
-    if (trial.cost - start.cost + trial.leastOpen >= best.cost) return false
-    for (; at < contents.length && chosen.get(contents[at] as Content) !== NONE; at++) trial.steps++
+    if (state.cost - start.cost + state.leastOpen >= best.cost) return false
+    for (; at < contents.length && chosen.get(contents[at] as Content) !== NONE; at++) state.steps++
     if (at === contents.length) {
       best.forms = contents.map((content) => chosen.get(content))
-      best.cost = trial.cost - start.cost
-      trial.steps += contents.length
+      best.cost = state.cost - start.cost
+      state.steps += contents.length
       return false
     }
     const form = choices[at]?.find((choice) => {
-      trial.steps += 1 + pool.needs.size(choice)
-      return trial.allows(choice) && pool.needs.get(choice).every((need) => trial.allows(need))
+      state.steps += 1 + pool.needs.size(choice)
+      return state.allows(choice) && pool.needs.get(choice).every((need) => state.allows(need))
     })
     if (form === undefined) return false
-    const pivot = pool.needs.get(form).find((need) => !trial.holds(need)) ?? form
+    const pivot = pool.needs.get(form).find((need) => !state.holds(need)) ?? form
     // The cheapest form, with nothing more to bring and in nobody's way, cannot be bettered.
     branches.push({
       pivot,
       at,
-      length: trial.taken.length,
+      length: state.taken.length,
       last: pivot === form && !needed.has(pool.content.get(form)),
     })
-    return trial.take(pivot)
+    return state.take(pivot)
   }
 
   const retreat = (): boolean => {
     for (let branch = branches.pop(); branch; branch = branches.pop()) {
-      trial.undo(branch.length)
-      trial.banned.delete(branch.pivot)
+      state.undo(branch.length)
+      state.banned.delete(branch.pivot)
       if (branch.last) continue
-      trial.banned.add(branch.pivot)
+      state.banned.add(branch.pivot)
       branches.push({ ...branch, last: true })
       at = branch.at
       return true
@@ -162,8 +165,8 @@ function searchPart(contents: readonly Content[], needed: Set<Content>, trial: T
   }
 
   let searching = true
-  while (searching && trial.steps < limit) searching = advance() || retreat()
+  while (searching && state.steps < limit) searching = advance() || retreat()
   if (!searching) best.lowerBound = best.cost
-  trial.undo(start.length)
+  state.undo(start.length)
   return best
 }

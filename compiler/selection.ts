@@ -1,13 +1,13 @@
 import { type Column, integers, reals } from "./columns.ts"
 import { type Content, type Form, NONE, type Pool } from "./pool.ts"
 
-export type Outcome = "admitted" | "blocked" | "too_dear"
+export type Admission = "admitted" | "blocked" | "too_dear"
 
 /** Whether a form may take the place of another form of its content. */
 export type MayReplace = (present: Form, form: Form) => boolean
 
 /** Whether a content is in the bundle for its own sake, or could not earn a place. Until its turn it is neither. */
-export const STANDING = { wanted: 1, unearned: 2 }
+export const DEMAND = { wanted: 1, unearned: 2 }
 
 /** How many forms of a closure are priced to decide an order. Admission prices them all. */
 const SURVEY_LIMIT = 16
@@ -22,7 +22,7 @@ export class Selection {
 
   // For each content:
   readonly chosen: Column
-  readonly standing: Column
+  readonly demand: Column
   private readonly contentWalk: Column
 
   // For each form:
@@ -51,7 +51,7 @@ export class Selection {
     this.pool = pool
     this.room = budget
     this.chosen = integers(contents, NONE)
-    this.standing = integers(contents)
+    this.demand = integers(contents)
     this.contentWalk = integers(contents)
     this.price = reals(forms)
     this.obstacle = integers(forms, NONE)
@@ -103,7 +103,7 @@ export class Selection {
   }
 
   /** Admits a form with all that it needs, or changes nothing. */
-  admit(form: Form, mayReplace: MayReplace): Outcome {
+  admit(form: Form, mayReplace: MayReplace): Admission {
     const { blocker, cost, needs } = this.pool
     if (this.holds(form)) return "admitted"
     this.via.set(form, NONE)
@@ -116,7 +116,7 @@ export class Selection {
     return "admitted"
   }
 
-  private exchange(root: Form, mayReplace: MayReplace): Outcome {
+  private exchange(root: Form, mayReplace: MayReplace): Admission {
     const arriving = this.closure(root, mayReplace)
     if (typeof arriving === "string") return arriving
     const leaving = this.displaced(root, arriving)
@@ -133,7 +133,7 @@ export class Selection {
   }
 
   /** The forms that `root` would bring, depth first, or why it cannot come. */
-  private closure(root: Form, mayReplace: MayReplace): Form[] | Outcome {
+  private closure(root: Form, mayReplace: MayReplace): Form[] | Admission {
     const { pool } = this
     const walk = ++this.walk
     if (mayReplace !== this.stuckUnder) this.stuck.clear()
@@ -178,7 +178,7 @@ export class Selection {
     const lost = new Map(replaced.map((form) => [form, 0]))
     for (const form of lost.keys()) {
       for (const need of needs.get(form)) {
-        const mayLeave = this.standing.get(content.get(need)) !== STANDING.wanted && !stillNeeded.has(need)
+        const mayLeave = this.demand.get(content.get(need)) !== DEMAND.wanted && !stillNeeded.has(need)
         if (mayLeave || lost.has(need)) lost.set(need, (lost.get(need) ?? 0) + 1)
       }
     }
@@ -196,7 +196,7 @@ export class Selection {
     return doubtful.filter((form) => !staying.has(form))
   }
 
-  private blocked(root: Form, obstacle: Form): Outcome {
+  private blocked(root: Form, obstacle: Form): Admission {
     this.obstacle.set(root, obstacle)
     return "blocked"
   }
@@ -208,13 +208,13 @@ export class Selection {
     return path
   }
 
-  private stick(root: Form, form: Form, obstacle: Form): Outcome {
+  private stick(root: Form, form: Form, obstacle: Form): Admission {
     for (const step of this.pathTo(form)) this.stuck.set(step, obstacle)
     return this.blocked(root, obstacle)
   }
 
   /** The walk has met a second form of one content. Whatever needs both is ruled out for good. */
-  private clash(root: Form, second: Form, arriving: readonly Form[]): Outcome {
+  private clash(root: Form, second: Form, arriving: readonly Form[]): Admission {
     const { blocker, content } = this.pool
     const first = arriving.find((form) => content.get(form) === content.get(second)) as Form
     const needFirst = new Set(this.pathTo(first))
@@ -226,7 +226,7 @@ export class Selection {
    * Prices each branch of a failed walk, which may have stopped at a form `known` to be too dear. Remembering the dear
    * branches keeps a long chain from being walked once for every link.
    */
-  private tooDear(arriving: readonly Form[], known: Form): Outcome {
+  private tooDear(arriving: readonly Form[], known: Form): Admission {
     const { cost } = this.pool
     for (const form of arriving) {
       const rival = this.present(form)

@@ -1,7 +1,7 @@
 import { integers } from "./columns.ts"
 import { labelTokens } from "./label.ts"
 import { type Content, compareText, type Form, gateOf, LEVEL, NONE, type Pool } from "./pool.ts"
-import { type Selection, STANDING } from "./selection.ts"
+import { DEMAND, type Selection } from "./selection.ts"
 import type { Candidate, TraceEntry, TraceReason } from "./types.ts"
 
 function newEntry(candidate: Candidate, reason: TraceReason, cost: number, room: number): TraceEntry {
@@ -37,7 +37,7 @@ function rejected(pool: Pool, form: Form, reason: TraceReason, other: Form, cost
 function whyRejected(selection: Selection, form: Form): TraceEntry {
   const { pool, room } = selection
   const [present, obstacle, cost] = [selection.present(form), selection.obstacle.get(form), pool.cost.get(form)]
-  const unearned = selection.standing.get(pool.content.get(form)) === STANDING.unearned
+  const unearned = selection.demand.get(pool.content.get(form)) === DEMAND.unearned
   if (present !== NONE) return rejected(pool, form, "alternative_selected", present, cost, room)
   if (unearned) return rejected(pool, form, "below_threshold", NONE, cost, room)
   if (obstacle !== NONE) return rejected(pool, form, "dependency_blocked", obstacle, cost, room)
@@ -45,7 +45,7 @@ function whyRejected(selection: Selection, form: Form): TraceEntry {
 }
 
 /** The admitted in the order they came, as a running account. Then the rest, against what was left in the end. */
-export function bundleTrace(turns: readonly Content[], selection: Selection, budget: number): TraceEntry[] {
+export function bundleTrace(order: readonly Content[], selection: Selection, budget: number): TraceEntry[] {
   const { pool } = selection
   const size = pool.candidates.length
   const [place, holder, left] = [integers(size, NONE), integers(size, NONE), [budget]]
@@ -56,7 +56,7 @@ export function bundleTrace(turns: readonly Content[], selection: Selection, bud
     place.set(form, next++)
     for (const need of pool.needs.get(form)) if (need !== form && holder.get(need) === NONE) holder.set(need, form)
   }
-  for (const content of turns) {
+  for (const content of order) {
     for (let at = 0; at < pool.forms.size(content); at++) {
       const form = pool.forms.item(content, at)
       if (place.get(form) === NONE) place.set(form, next++)

@@ -1,6 +1,7 @@
-import { RecentSessions } from "../records/recent.ts"
+import { SessionCache } from "../records/session-cache.ts"
 import type { Identity, Usage } from "../records/types.ts"
 import { type Author, JournalWriter } from "../records/writer.ts"
+import { Echoes, echoesOf, quotedDigests, type SeenMessage } from "./echoes.ts"
 import { decode, routeOf } from "./wire.ts"
 
 export interface Sent {
@@ -12,9 +13,28 @@ export interface Sent {
   wrapped: boolean
 }
 
-export interface Prompt {
-  id: string
-  read(): string
+/** What the observer asks of a host. Its own adapters answer, so that no mistake of the injector's can mislead it. */
+export interface ObservedHost {
+  parentOf(session: string): Promise<string | undefined>
+  /** The text of each message in the host's own store, by its id. */
+  stored(session: string): Promise<ReadonlyMap<string, string>>
+}
+
+/** A call's messages after every plugin's edits. */
+export interface FinalHistory {
+  ids(): string[]
+  /** What the user and the assistant say in them. */
+  prose: readonly string[]
+  /** A side question, which is typed but never stored. */
+  question?: string
+}
+
+interface ObservedSession {
+  journal: JournalWriter
+  echoes: Echoes
+  /** The messages that have been in a history, and the prompts that have been recorded. */
+  seen: Set<string>
+  typed: Set<string>
 }
 
 /** One request, until it is answered. */
@@ -33,34 +53,71 @@ export interface Assembly {
 
 /** Records what the host assembled and sent. It changes nothing, and knows nothing of what any plugin meant to send. */
 export class Observer {
-  readonly #sessions: RecentSessions<{ journal: JournalWriter; heard: Set<string> }>
+  readonly #sessions: SessionCache<ObservedSession>
+  readonly #host: ObservedHost
   readonly #waiting = new Set<Attempt>()
   #lastSystem: { system: readonly string[]; bytes: Buffer } | undefined
 
-  constructor(author: Author, parentOf: (session: string) => Promise<string | undefined>) {
-    this.#sessions = new RecentSessions(async (session) => {
-      const parent = await parentOf(session)
+  constructor(author: Author, host: ObservedHost) {
+    this.#host = host
+    this.#sessions = new SessionCache(async (session) => {
+      const parent = await host.parentOf(session)
       // The parent's records name the child, so that losing all of the child's records shows.
       if (parent) (await this.#sessions.use(parent)).journal.append({ type: "child", session })
-      return { journal: new JournalWriter(author, session, parent), heard: new Set() }
+      return {
+        journal: new JournalWriter(author, session, parent),
+        echoes: new Echoes(),
+        seen: new Set(),
+        typed: new Set(),
+      }
     })
   }
 
-  /** Records what was said in the user's name, once for each `id`, so that `--expect` can tell echoes from copies. */
-  async prompted(session: string, prompts: readonly Prompt[]): Promise<void> {
-    const { journal, heard } = await this.#sessions.use(session)
-    for (const { id, read } of prompts) {
-      const prompt = heard.has(id) ? "" : read()
-      heard.add(id)
-      if (prompt) journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(prompt)) })
+  /** A prompt as it was typed. `isWhole` is false if attachments will be added, for which the store must vouch. */
+  async onPrompt(session: string, id: string, text: string, isWhole = true): Promise<void> {
+    const { journal, echoes, typed } = await this.#sessions.use(session)
+    typed.add(id)
+    if (isWhole) echoes.onPrompt(id, text)
+    recordPrompt(journal, text)
+  }
+
+  /** The stored messages of a call, before later plugins edit them. */
+  async onHistory(session: string, history: readonly SeenMessage[]): Promise<void> {
+    const { journal, echoes, seen, typed } = await this.#sessions.use(session)
+    let stored: ReturnType<ObservedHost["stored"]> | undefined
+    for (const { id, read } of history) {
+      if (seen.has(id)) continue
+      seen.add(id)
+      const said = read()
+      for (const { role, text } of said.slice(typed.delete(id) ? 1 : 0))
+        if (role === "user") recordPrompt(journal, text)
+      await echoes.learn(id, said, async () => {
+        stored ??= this.#host.stored(session)
+        return (await stored).get(id) ?? ""
+      })
     }
   }
 
-  async assembled(session: string, identity: Identity, system: readonly string[]): Promise<Assembly> {
-    const { journal } = await this.#sessions.use(session)
+  /** A title call has no `history` of its own: it retells the conversation. */
+  async assembled(
+    session: string,
+    identity: Identity,
+    system: readonly string[],
+    history?: FinalHistory,
+  ): Promise<Assembly> {
+    const { journal, echoes: known } = await this.#sessions.use(session)
+    const echoes = [...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
+    const quoted = history?.prose.reduce((sum, text) => sum + quotedDigests(text).length, 0) || undefined
     const lane = identity.purpose === "title" ? "title" : "agent"
     const text = journal.text(`${lane} system`, this.#encoded(system))
-    const hook = journal.append({ type: "hook", at: Date.now(), ...identity, system: text })
+    const hook = journal.append({
+      type: "hook",
+      at: Date.now(),
+      ...identity,
+      system: text,
+      echoes: echoes.length > 0 ? echoes : undefined,
+      quoted,
+    })
     return {
       session,
       sent: (request) => this.#sent(journal, hook, lane, request),
@@ -120,4 +177,9 @@ export class Observer {
     this.#waiting.add(attempt)
     return attempt
   }
+}
+
+/** What was said in the user's name lets `--expect` tell echoes from copies. */
+function recordPrompt(journal: JournalWriter, text: string): void {
+  if (text) journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(text)) })
 }

@@ -13,8 +13,8 @@ export interface HostPort extends Host {
   session(session: string): Promise<SessionFacts>
   /** True only on the host's own word that it has no such session. */
   lacks(session: string): Promise<boolean>
-  /** The conversation as the host stores it, before any plugin edits it for a call. */
-  stored(session: string): Promise<readonly Message[]>
+  /** Every stored message, also those that a compaction has dropped, where the host tells. */
+  wholeHistory?(session: string): Promise<readonly Message[]>
   /** Tells the user. Nothing of it reaches the model. */
   notify(message: string, session?: string): Promise<void>
 }
@@ -23,20 +23,17 @@ export interface HostPort extends Host {
 export interface Message {
   /** Empty for text that the host adds to the history without storing it as a message. */
   id: string
-  /** `prompt` begins a turn, and `summary` stands for compacted ones. `standing` is an instruction of the host's. */
-  kind?: "prompt" | "summary" | "standing"
+  /** `prompt` begins a turn, and `summary` stands for compacted ones. `reminder` is an instruction of the host's. */
+  kind?: "prompt" | "summary" | "reminder"
   read(): Utterance[]
 }
 
 export interface Utterance {
   role: "user" | "assistant" | "tool"
   text: string
-  /** The arguments, if this is a tool call. */
-  call?: Record<string, unknown>
+  call?: ToolCall
   /** A tool's result, where that is more than `text`. */
   data?: unknown
-  /** The tool's name, if this is a tool call. */
-  tool?: string
   /** A file that the user attached. */
   file?: string
   /** Written by the host or a plugin, not typed by the user. */
@@ -44,7 +41,7 @@ export interface Utterance {
 }
 
 /** The call that a history is meant for. */
-export interface Hearing {
+export interface CallFacts {
   purpose: Purpose
   /** `provider/id`. */
   model: string
@@ -52,12 +49,25 @@ export interface Hearing {
   window: number
 }
 
+/** A tool call, in no host's terms. */
+export interface ToolCall {
+  name: string
+  input: Record<string, unknown>
+  /** `read` changes nothing, `edit` changes only its `writes`, and `move` takes the work out of the worktree. */
+  kind: "read" | "edit" | "move" | "other"
+  /** The files that its arguments name, and those that it says it will change, both as given. */
+  named: string[]
+  writes: string[]
+  command?: string
+  /** It goes on after the call has returned. */
+  background: boolean
+  delegation?: Delegation
+}
+
 /** A tool call that is about to run, or just has. */
-export interface ToolUse {
+export interface ToolUse extends ToolCall {
   session: string
   id: string
-  tool: string
-  input: Record<string, unknown>
 }
 
 /** A call of the tool that starts a sub-agent. */
@@ -69,7 +79,7 @@ export interface Delegation {
 }
 
 /** The result of a delegation. */
-export interface Return {
+export interface DelegationResult {
   session: string
   /** As the parent would read it. */
   text: string
@@ -78,20 +88,11 @@ export interface Return {
 }
 
 /** What the user, or a delegating agent, wrote in a message. */
-export function typedIn(message: Message): string {
+export function promptOf(message: Message): string {
   return message
     .read()
     .flatMap(({ role, text, synthetic }) => (role === "user" && !synthetic && text ? text : []))
     .join("\n")
-}
-
-/** Models can give a tool anything for its arguments. */
-export function toInput(given: unknown): Record<string, unknown> {
-  return typeof given === "object" && given !== null ? (given as Record<string, unknown>) : {}
-}
-
-export function toDelegation(prompt: unknown, agent: unknown, resumes: unknown): Delegation {
-  return { prompt: String(prompt), agent: String(agent), resumes: resumes ? String(resumes) : undefined }
 }
 
 /** Model ids may hold slashes of their own. */

@@ -1,20 +1,20 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
-import type { Options } from "./start.ts"
-import type { Context } from "./v2/types.ts"
+import type { Context } from "./hosts/v2/types.ts"
+import type { PluginOptions } from "./start.ts"
 
 interface Adapters {
-  v1: typeof import("./v1/start.ts")
-  v2: typeof import("./v2/start.ts")
+  v1: typeof import("./hosts/v1/start.ts")
+  v2: typeof import("./hosts/v2/start.ts")
 }
 
 // The path is computed, or V2 would parse and watch every source file behind it at each start, for hot reloading.
-const adapter = <Line extends keyof Adapters>(line: Line): Promise<Adapters[Line]> => import(`./${line}/start.ts`)
+const adapter = <Line extends keyof Adapters>(line: Line): Promise<Adapters[Line]> => import(`./hosts/${line}/start.ts`)
 
 /** One entry for both lines. V1 calls `server` and V2 `setup`; each loads only its own adapter. */
 export default {
   id: "waybill",
 
-  async server(input: PluginInput, options: Options = {}): Promise<Hooks> {
+  async server(input: PluginInput, options: PluginOptions = {}): Promise<Hooks> {
     return (await adapter("v1")).startV1(input, options)
   },
 

@@ -1,37 +1,21 @@
-import { findWorktree } from "../candidates/worktree.ts"
 import manifest from "../package.json" with { type: "json" }
 import { stateFolder, worktreeFolder } from "../records/folders.ts"
 import { troubleLog } from "../records/log.ts"
-import type { Header } from "../records/types.ts"
-import type { Author } from "../records/writer.ts"
+import { findWorktree } from "../workspace/worktree.ts"
+import { type PluginContext, Stop } from "./context.ts"
 import type { HostPort } from "./host.ts"
 
-export interface Options {
+export interface PluginOptions {
   /** `false` runs the observer alone. */
   inject?: unknown
 }
 
-/** What each part of the plugin is given. The parts share nothing else. */
-export interface Setting {
-  host: HostPort
-  worktree: string
-  state: string
-  /** The worktree's folder of records. */
-  folder: string
-  store: string
-  log(error: unknown): void
-  author(writer: Header["writer"]): Author
-}
-
-/** The one error that may leave a hook. It stops the call, or the tool, on purpose. */
-export class Stop extends Error {}
-
 type Hook = (...args: never[]) => unknown
 
 /** Hooks by the host's names for them, with `dispose` for the end. */
-export type Part = Record<string, Hook | undefined>
+export type HookTable = Record<string, Hook | undefined>
 
-export type PartName = "observer" | "injector" | "watcher"
+export type PartName = "observer" | "injector" | "background"
 
 // Hosts load two copies of a plugin side by side, so the claims must be shared by all copies in the process.
 const shared = globalThis as { [key: symbol]: Set<string> | undefined }
@@ -45,22 +29,22 @@ shared[CLAIMS] = claims
  */
 export async function startParts(
   host: HostPort,
-  options: Options,
-  parts: Record<PartName, (setting: Setting) => Promise<object>>,
+  options: PluginOptions,
+  parts: Record<PartName, (context: PluginContext) => Promise<object>>,
   firstPrompt: string,
-): Promise<Part> {
-  const setting = toSetting(host)
+): Promise<HookTable> {
+  const context = toContext(host)
   const wanted = Object.entries(parts).filter(([name]) => name !== "injector" || options.inject !== false)
   const free = wanted.filter(([name]) => !claims.has(`${name} ${host.directory}`))
   const started = await Promise.all(
     free.map(async ([name, start]): Promise<object[]> => {
       const claim = `${name} ${host.directory}`
       claims.add(claim)
-      return [await start(setting).catch((error) => setting.log(error) ?? {}), { dispose: () => claims.delete(claim) }]
+      return [await start(context).catch((error) => context.log(error) ?? {}), { dispose: () => claims.delete(claim) }]
     }),
   )
   const second = free.length < wanted.length ? [{ [firstPrompt]: secondCopyNotice(host) }] : []
-  return join([...started.flat(), ...second] as Part[], setting.log)
+  return join([...started.flat(), ...second] as HookTable[], context.log)
 }
 
 function secondCopyNotice(host: HostPort): Hook {
@@ -73,7 +57,7 @@ function secondCopyNotice(host: HostPort): Hook {
   }
 }
 
-function toSetting(host: HostPort): Setting {
+function toContext(host: HostPort): PluginContext {
   const worktree = findWorktree(host.directory)
   const state = stateFolder()
   const folder = worktreeFolder(state, worktree)
@@ -91,7 +75,7 @@ function storeOf({ line, version }: HostPort): string {
 }
 
 /** No trouble of ours breaks a turn. The first part's hook begins synchronously, in the host's own async context. */
-function join(parts: readonly Part[], log: Setting["log"]): Part {
+function join(parts: readonly HookTable[], log: PluginContext["log"]): HookTable {
   const names = new Set(parts.flatMap(Object.keys))
   const joined = [...names].map((name): [string, Hook] => {
     const hooks = parts.flatMap((part) => part[name] ?? [])

@@ -1,4 +1,4 @@
-import { NOTICES, type Notice } from "./v2/notices.ts"
+import { NOTICES, type Notice } from "./hosts/v2/notices.ts"
 
 interface Context {
   client: {

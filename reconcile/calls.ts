@@ -1,17 +1,12 @@
-import type { AnyRecord, Echo, Journal, RecordOf, Usage } from "../records/types.ts"
+import type { AnyRecord, Echo, Header, Journal, RecordOf, Usage } from "../records/types.ts"
 
 /** A record, with the journal that holds its texts. */
-export type Kept<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
+export type WithJournal<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
 
-export type Dispatch = Kept<"dispatch"> & {
-  /** How many blocks the conversation's prose held at the hook. */
-  quoted: number
+export type Dispatch = WithJournal<"dispatch"> & {
   /** It leaves out other turns than the step before did. */
   switched?: boolean
 }
-
-/** The hidden agent under which V1 makes a router call. */
-export const ROUTER_AGENT = "waybill-router"
 
 /** Whatever the records hold of one request attempt. At least one of dispatch, hook and request is there. */
 export interface Call {
@@ -22,12 +17,20 @@ export interface Call {
   dispatch?: Dispatch
   /** Overlapping calls were given different bundles, and nothing tells which was this one's. */
   ambiguous?: boolean
-  hook?: Kept<"hook">
-  request?: Kept<"request">
-  outcome?: Kept<"answer"> | Kept<"unsent">
+  hook?: WithJournal<"hook">
+  request?: WithJournal<"request">
+  outcome?: WithJournal<"answer"> | WithJournal<"unsent">
   duration?: number
   usage?: Usage
   echoes: readonly Echo[]
+  /** How many blocks the conversation's prose held at the hook. */
+  quoted: number
+}
+
+/** Only the observer can say what the host stored. In format 1 the injector did, and those calls keep their verdicts. */
+export function echoesIn(record: AnyRecord, { writer, format }: Header): readonly Echo[] | undefined {
+  if (format === 1) return record.type === "echoes" ? record.echoes : undefined
+  return record.type === "hook" && writer === "observer" ? record.echoes : undefined
 }
 
 /** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
@@ -61,24 +64,24 @@ function pairWithin(journals: readonly Journal[]): Call[] {
     const { journal } = record
     const id = `${journal.id}:${record.n}`
     const begin = <Own>(at: number, own: Own): Call & Own => {
-      const call = { id, journal, at, echoes, ...own }
+      const call = { id, journal, at, echoes, quoted: 0, ...own }
       calls.push(call)
       return call
     }
     switch (record.type) {
       case "echoes":
-        echoes = record.echoes
+        echoes = echoesIn(record, journal.header) ?? []
         break
       case "dispatch": {
-        const call = begin(record.at, { dispatch: { ...record, quoted: 0 } })
+        const call = begin(record.at, { dispatch: { ...record } })
         // Only side questions overlap. Any other dispatch that still waits was never observed.
         if (record.purpose !== "generate") waiting = waiting.filter((each) => each.dispatch.purpose !== record.purpose)
         if (!record.refused) waiting.push(call)
         break
       }
       case "quoted": {
-        const dispatch = calls.findLast((call) => call.dispatch)?.dispatch
-        if (dispatch) dispatch.quoted = record.count
+        const call = calls.findLast(({ dispatch }) => dispatch)
+        if (call) call.quoted = record.count
         break
       }
       case "hook": {
@@ -88,15 +91,17 @@ function pairWithin(journals: readonly Journal[]): Call[] {
           for (const rival of rivals) rival.ambiguous = true
         }
         waiting = waiting.filter((each) => each !== call)
+        call.echoes = echoesIn(record, journal.header) ?? call.echoes
+        call.quoted ||= record.quoted ?? 0
         byRecord.set(id, Object.assign(call, { hook: record, at: record.at, outcome: undefined }))
         break
       }
       case "request": {
         const first = byRecord.get(`${journal.id}:${record.hook}`)
         const clock = first?.hook ?? journal.header
-        const { dispatch, hook, ambiguous } = first ?? {}
+        const { dispatch, hook, ambiguous, echoes = [], quoted = 0 } = first ?? {}
         const at = Math.floor(clock.at + record.t - clock.t)
-        const call = first && !first.request ? first : begin(at, { dispatch, hook, ambiguous })
+        const call = first && !first.request ? first : begin(at, { dispatch, hook, ambiguous, echoes, quoted })
         byRecord.set(id, Object.assign(call, { request: record, outcome: undefined }))
         break
       }

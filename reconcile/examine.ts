@@ -1,9 +1,11 @@
-import type { Receipt, SessionRecords } from "../records/types.ts"
+import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
-import { type Finding, judge } from "./judge.ts"
-import { RequestReader, type SentRequest } from "./requests.ts"
+import { LeakSearch } from "./leaks.ts"
+import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
-import { LeakSearch, threadsOf } from "./threads.ts"
+import { threadsOf } from "./thread-report.ts"
+import { type Finding, judge } from "./verdict.ts"
+import { RequestReader, type SentRequest } from "./wire/requests.ts"
 
 export interface ExamineOptions {
   /** Look for this text instead of Waybill's block. */
@@ -20,17 +22,17 @@ export interface Examined {
   call: Call
   due?: Due
   request?: SentRequest
-  /** The one copy of an altered text. */
-  found?: string
+  /** An altered text, and its one copy. */
+  altered?: { due: string; found: string }
 }
 
 /** Judges a session's calls in order, one at a time, so that only the current request need be in memory. */
 export function* examine(records: SessionRecords, options: ExamineOptions = {}): Generator<Examined> {
-  const { session, journals, seals } = records
+  const { session, journals, keptReceipts } = records
   const target = options.expect === undefined ? blockTarget(journals) : textTarget(journals, options.expect)
   const requests = new RequestReader(target.find)
   const leaks = new LeakSearch()
-  const sealed = new Map(seals.flatMap(({ receipts }) => receipts.map((receipt) => [receipt.id, receipt])))
+  const sealed = new Map(keptReceipts.flatMap(({ receipts }) => receipts.map((receipt) => [receipt.id, receipt])))
   const sentElsewhere = (block: string): boolean => options.sentElsewhere?.(block, session) ?? false
 
   for (const [index, call] of pairCalls(journals).entries()) {
@@ -39,32 +41,31 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     const kept = sealed.get(call.id)
     const response = outcome?.type === "answer" ? outcome.id : undefined
     if (kept) {
-      const finding: Finding = { verdict: "unproven", reason: "The text of this call has been pruned." }
+      const finding: Finding = { code: "pruned" }
       const receipt = options.expect === undefined || isRouterCall(call) ? kept : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
     // An early request is still read if a later one may continue it.
     if (isEarly && !response) continue
-    const request = sent && requests.read(sent.journal, sent, response)
+    const read = sent && requests.read(sent.journal, sent, response)
     if (isEarly) continue
     const due = target.due(call)
-    const known = {
-      due: typeof due === "string" ? undefined : due,
-      request: typeof request === "string" ? undefined : request,
-    }
-    const finding = leaks.judge(judge({ call, due, request, target, sentElsewhere }), call, known.request)
-    const found = finding.verdict === "altered" ? finding.copies?.find(({ kind }) => kind !== "echo")?.text : undefined
-    yield { receipt: toReceipt(call, index, finding, { ...known, found }), call, ...known, found }
+    const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
+    const finding = judge({ call, due, request, unreadable, target, leaks, sentElsewhere })
+    const found = finding.code === "altered" ? finding.copies?.find(({ kind }) => kind !== "echo")?.text : undefined
+    const texts = { due, request, altered: found === undefined ? undefined : { due: due.texts[0]?.text ?? "", found } }
+    yield { receipt: toReceipt(call, index, finding, texts), call, ...texts }
   }
 }
 
-type Texts = Pick<Examined, "due" | "request" | "found">
+type Texts = Pick<Examined, "due" | "request" | "altered">
 
-function toReceipt(call: Call, index: number, finding: Finding, { due, request, found }: Texts = {}): Receipt {
+function toReceipt(call: Call, index: number, finding: Finding, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
   const identity = call.hook ?? call.dispatch
-  const threads = threadsOf(call, request, finding.isAbsent ?? false)
+  const outcome = describeReason(finding.code, ...(finding.facts ?? []))
+  const threads = threadsOf(call, request, outcome.verdict)
   return {
     id: call.id,
     session: header.session,
@@ -75,20 +76,19 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     purpose: isRouterCall(call) ? "router" : (identity?.purpose ?? "unknown"),
     agent: identity?.agent ?? "",
     model: identity?.model ?? "",
-    verdict: finding.verdict,
-    reason: finding.reason,
+    ...outcome,
     broke: finding.broke ?? null,
-    digest: due?.digest ?? null,
+    digest: due?.texts[0]?.digest ?? null,
     tokens: due?.bundle?.tokens ?? 0,
     items: due?.bundle?.items.map(({ name }) => name) ?? [],
-    lost: lostItems(finding, due, request),
+    lost: lostItems(outcome.verdict, finding, due, request),
     copies: (finding.copies ?? []).map(({ place, offset, claimed, kind }) => ({
       place,
       offset,
       digest: claimed,
       kind,
     })),
-    difference: due && found !== undefined ? firstDifference(due.text, found) : null,
+    difference: altered ? firstDifference(altered.due, altered.found) : null,
     notes: notesOn(request),
     format: request?.format.name ?? null,
     status: call.outcome?.type === "answer" ? call.outcome.status : null,
@@ -100,7 +100,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
 }
 
 /** The items whose text the system slot does not hold. On a refusal, those that caused it. */
-function lostItems({ verdict, copies = [] }: Finding, due?: Due, request?: SentRequest): string[] {
+function lostItems(verdict: Verdict, { copies = [] }: Finding, due?: Due, request?: SentRequest): string[] {
   const bundle = due?.bundle
   if (!bundle) return []
   if (verdict === "refused") return bundle.blocking

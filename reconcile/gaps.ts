@@ -1,12 +1,12 @@
 import type { AnyRecord, Journal, SessionRecords } from "../records/types.ts"
 
 /** Signs that some of a session's evidence is gone. Any one of them keeps an audit from passing. */
-export function findGaps({ journals, damage, seals }: SessionRecords): string[] {
-  const sealed = seals.flatMap(({ gaps, receipts }) => [
+export function findGaps({ journals, damage, keptReceipts }: SessionRecords): string[] {
+  const kept = keptReceipts.flatMap(({ gaps, receipts }) => [
     ...gaps,
     ...receipts.flatMap(({ id }) => recordGone(id, journals)),
   ])
-  return [...new Set([...damage, ...sealed, ...journals.flatMap(gapsIn)])]
+  return [...new Set([...damage, ...kept, ...journals.flatMap(gapsIn)])]
 }
 
 /** A kept receipt is shown in its call's place, so that place must still be there. */

@@ -1,13 +1,13 @@
 import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
-import { type ContractReport, reportContract } from "./contracts.ts"
+import { type ContractReport, reportContract } from "./contract-report.ts"
 import { type Examined, type ExamineOptions, examine } from "./examine.ts"
 import { findGaps } from "./gaps.ts"
-import { type RouterCall, reportThreads, routerCallsOf, type ThreadReport, withRouterCalls } from "./threads.ts"
-import { type HostSession, unrecordedSteps } from "./witness.ts"
+import { type HostSession, unrecordedSteps } from "./host-steps.ts"
+import { type RouterCall, reportThreads, routerCallsOf, type ThreadReport, withRouterCalls } from "./thread-report.ts"
 
-export type Standing = "pass" | "neutral" | "fail" | "unproven"
+export type Grade = "pass" | "neutral" | "fail" | "unproven"
 
-export const STANDING: Record<Verdict, Standing> = {
+export const COUNTS_AS: Record<Verdict, Grade> = {
   delivered: "pass",
   exempt: "neutral",
   unsent: "neutral",
@@ -91,7 +91,7 @@ function overall(
   { acceptAssembled }: ReconcileOptions,
 ): Audit["verdict"] {
   const standings = new Set(
-    calls.map(({ verdict }) => (acceptAssembled && verdict === "assembled" ? "pass" : STANDING[verdict])),
+    calls.map(({ verdict }) => (acceptAssembled && verdict === "assembled" ? "pass" : COUNTS_AS[verdict])),
   )
   if (standings.has("fail")) return "fail"
   return standings.has("pass") && !standings.has("unproven") && gaps.length === 0 ? "pass" : "unproven"

@@ -1,33 +1,42 @@
+import { ROUTER_AGENT } from "../records/format.ts"
 import type { Journal, Receipt, RecordedBundle } from "../records/types.ts"
-import { digestOf, findBlocks, type Hit } from "./blocks.ts"
-import { type Call, ROUTER_AGENT } from "./calls.ts"
-import type { Role } from "./formats.ts"
+import { type Call, echoesIn } from "./calls.ts"
+import type { ReasonCode } from "./reasons.ts"
+import { digestOf, findBlocks, type Hit } from "./wire/blocks.ts"
+import type { Role } from "./wire/formats.ts"
 
 /** A hit, and where in the request it lies. */
-export interface Placed extends Hit {
+export interface PlacedHit extends Hit {
   role: Role
   place: string
 }
 
-export type Copy = Placed & { kind: Receipt["copies"][number]["kind"] }
+export type Copy = PlacedHit & { kind: Receipt["copies"][number]["kind"] }
 
-/** What one call should carry. `text` is empty when that is nothing. */
-export interface Due {
+/** A text that a call should carry, and its place. */
+export interface DueText {
   text: string
-  digest: string | null
+  digest: string
+  role: Role
+}
+
+/** What one call should carry. */
+export interface Due {
+  texts: readonly DueText[]
   bundle?: RecordedBundle
+  /** Set when the records cannot say. */
+  unknown?: ReasonCode
 }
 
 /** What an audit looks for: Waybill's own block, or a text that the user names. */
 export interface Target {
   find(text: string): Hit[]
-  /** What was due, or why that is not known. */
-  due(call: Call): Due | string
+  due(call: Call): Due
   /** The hits that are copies of something, and of what kind each is. */
-  copies(hits: readonly Placed[], call: Call, due: Due): Copy[]
+  copies(hits: readonly PlacedHit[], call: Call, due: Due): Copy[]
 }
 
-const NOTHING: Due = { text: "", digest: null }
+const NOTHING: Due = { texts: [] }
 
 /** Whether a call runs under an agent's own system prompt. V1 compacts under a prompt of its own. */
 export function isAgentCall({ hook, dispatch, journal }: Call): boolean {
@@ -42,28 +51,28 @@ export function isRouterCall({ hook, dispatch, journal }: Pick<Call, "hook" | "d
 }
 
 export function blockTarget(journals: readonly Journal[]): Target {
-  const dues = new WeakMap<RecordedBundle, Due | string>()
+  const dues = new WeakMap<RecordedBundle, Due>()
   const ours = new Set<string>()
   const everEchoed = new Set(
-    journals.flatMap(({ records }) =>
-      records.flatMap((r) => (r.type === "echoes" ? r.echoes.map((e) => e.digest) : [])),
-    ),
+    journals
+      .flatMap(({ header, records }) => records.flatMap((each) => echoesIn(each, header) ?? []))
+      .map(({ digest }) => digest),
   )
   return {
     find: findBlocks,
     due(call) {
       if (!isAgentCall(call)) return NOTHING
-      if (!call.dispatch) return "The injector left no record of this call, so what was due is not known."
+      if (!call.dispatch) return { ...NOTHING, unknown: "no_dispatch" }
       const bundle = call.dispatch.journal.bundle(call.dispatch.bundle)
-      if (!bundle) return "The record of what was due is lost or damaged."
+      if (!bundle) return { ...NOTHING, unknown: "dispatch_lost" }
       const due = dues.get(bundle) ?? recover(bundle)
       dues.set(bundle, due)
-      if (typeof due !== "string" && due.digest) ours.add(due.digest)
+      for (const { digest } of due.texts) ours.add(digest)
       return due
     },
     copies(hits, call, due) {
       const echoes = [...call.echoes]
-      const isEcho = ({ role, claimed }: Placed): boolean => {
+      const isEcho = ({ role, claimed }: PlacedHit): boolean => {
         if (role === "system") return false
         // A title or a summary is made from the conversation, retold in one message.
         if (!isAgentCall(call)) return everEchoed.has(claimed)
@@ -75,23 +84,24 @@ export function blockTarget(journals: readonly Journal[]): Target {
         (hit) => hit.shape === "intact" || hit.shape === "broken" || ours.has(hit.claimed),
       )
       return blocks.map((hit) => {
-        const other = hit.shape === "intact" || hit.claimed !== due.digest ? "rival" : "damaged"
-        return { ...hit, kind: isEcho(hit) ? "echo" : hit.text === due.text ? "exact" : other }
+        const claimed = due.texts.find(({ digest }) => digest === hit.claimed)
+        const other = hit.shape === "intact" || !claimed ? "rival" : "damaged"
+        return { ...hit, kind: isEcho(hit) ? "echo" : hit.text === claimed?.text ? "exact" : other }
       })
     },
   }
 }
 
 /** The dispatch is evidence like any other: its block must stand up to the same recovery as the one on the wire. */
-function recover(bundle: RecordedBundle): Due | string {
+function recover(bundle: RecordedBundle): Due {
   if (bundle.block === "") return { ...NOTHING, bundle }
   const [hit] = findBlocks(bundle.block)
-  if (hit?.shape !== "intact" || hit.text !== bundle.block) return "The recorded block does not match its own digest."
-  return { text: hit.text, digest: hit.claimed, bundle }
+  if (hit?.shape !== "intact" || hit.text !== bundle.block) return { ...NOTHING, unknown: "dispatch_false" }
+  return { texts: [{ text: hit.text, digest: hit.claimed, role: "system" }], bundle }
 }
 
 /** A block that was split over two strings is one damaged copy, not two. */
-function joinHalves(hits: readonly Placed[]): Placed[] {
+function joinHalves(hits: readonly PlacedHit[]): PlacedHit[] {
   const started = new Set<string>()
   return hits.filter(({ shape, claimed }) => {
     if (shape === "start only") started.add(claimed)
@@ -133,10 +143,10 @@ export function textTarget(journals: readonly Journal[], expected: string): Targ
   }
   return {
     find,
-    due: (call) => (isAgentCall(call) ? { text, digest } : NOTHING),
+    due: (call) => (isAgentCall(call) ? { texts: [{ text, digest, role: "system" }] } : NOTHING),
     copies(hits, call) {
       let unclaimed = isAgentCall(call) ? (typed.get(call.journal.header.process) ?? 0) : Number.POSITIVE_INFINITY
-      const isEcho = ({ role }: Placed): boolean =>
+      const isEcho = ({ role }: PlacedHit): boolean =>
         role === "assistant" || role === "tool" || (role === "user" && unclaimed-- > 0)
       const whole = hits.filter(({ shape }) => shape === "intact")
       const copies = whole.map((hit): Copy => ({ ...hit, kind: isEcho(hit) ? "echo" : "exact" }))

@@ -1,4 +1,4 @@
-import type { Copy } from "./types.ts"
+import type { SharedRange } from "./types.ts"
 
 const PROBE = 48
 const MISSES = 24
@@ -7,10 +7,10 @@ const MISSES = 24
  * The stretches of `text` that `base` holds too, in order. A request repeats the one before it but for a few places,
  * so this runs on the native compare and search, and never hashes or walks the whole.
  */
-export function findCopies(base: Buffer, text: Buffer): Copy[] {
+export function findSharedRanges(base: Buffer, text: Buffer): SharedRange[] {
   const head = agreeing(base, 0, text, 0, Math.min(base.length, text.length))
   const tail = agreeingBefore(base, base.length, text, text.length, Math.min(base.length, text.length) - head)
-  const copies: Copy[] = head > 0 ? [[0, 0, head]] : []
+  const copies: SharedRange[] = head > 0 ? [[0, 0, head]] : []
   const rest = base.subarray(0, base.length - tail)
   const end = text.length - tail
   let done = head

@@ -3,9 +3,6 @@ import { existsSync, readdirSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, join } from "node:path"
 
-/** The version of everything under the state folder. */
-export const FORMAT = 1
-
 /** OpenCode uses the XDG folders on macOS and Windows too, so Waybill's lie beside the host's everywhere. */
 export function stateFolder(env: NodeJS.ProcessEnv = process.env): string {
   return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "waybill")
@@ -28,6 +25,10 @@ export function sessionFolder(worktreeFolder: string, session: string): string {
 /** The worktrees' folders that hold records of a session. V2 can move a session from one worktree to another. */
 export function foldersOf(state: string, session: string): string[] {
   return worktreeFolders(state).filter((folder) => existsSync(sessionFolder(folder, session)))
+}
+
+export function hasJournal(worktreeFolder: string, session: string, writer: string): boolean {
+  return namesIn(sessionFolder(worktreeFolder, session)).some((name) => name.startsWith(writer))
 }
 
 /** The folder's entries, or none if it is not there. Names that a file browser leaves behind are not ours. */

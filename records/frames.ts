@@ -1,6 +1,6 @@
 import { deflateSync, inflateSync } from "node:zlib"
-import { findCopies } from "./delta.ts"
-import type { Copy, Text } from "./types.ts"
+import { findSharedRanges } from "./delta.ts"
+import type { SharedRange, Text } from "./types.ts"
 
 /** Four little-endian 32-bit numbers: the payload's length, the frame's number, its base's plus one, and `context`. */
 const HEAD = 16
@@ -14,13 +14,13 @@ export interface Base {
 
 /** One text as its difference from a base. The payload repeats both numbers, so that zlib's checksum covers them. */
 export function encodeFrame(ref: number, bytes: Buffer, base?: Base): Buffer {
-  const copies = base ? findCopies(base.bytes, bytes) : []
+  const copies = base ? findSharedRanges(base.bytes, bytes) : []
   const pieces: Buffer[] = [Buffer.from(`${JSON.stringify([ref, base?.ref ?? null, copies])}\n`)]
   let done = 0
   let copied = 0
   let context = 0
   let most = 0
-  for (const [to, from, length] of [...copies, [bytes.length, base?.bytes.length ?? 0, 0] as Copy]) {
+  for (const [to, from, length] of [...copies, [bytes.length, base?.bytes.length ?? 0, 0] as SharedRange]) {
     pieces.push(bytes.subarray(done, to))
     // New text is most like what stood just before it.
     if (to - done > most) [most, context] = [to - done, Math.max(from, copied)]
@@ -92,7 +92,9 @@ export class TextReader {
     const old = tip?.bytes ?? Buffer.alloc(0)
     const inflated = inflateSync(payload, primed(old, context))
     let taken = inflated.indexOf("\n") + 1
-    const [ownRef, ownBase, copies]: [number, number | null, Copy[]] = JSON.parse(inflated.toString("latin1", 0, taken))
+    const [ownRef, ownBase, copies]: [number, number | null, SharedRange[]] = JSON.parse(
+      inflated.toString("latin1", 0, taken),
+    )
     if (ownRef !== ref || ownBase !== base) throw new Error(`The head of text ${ref} is damaged`)
     const pieces: Buffer[] = []
     const kept = copies[0]?.[0] === 0 && copies[0][1] === 0 ? copies[0][2] : 0

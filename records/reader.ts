@@ -2,17 +2,19 @@ import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { gunzipSync } from "node:zlib"
 import * as z from "zod/mini"
-import { FORMAT, foldersOf, namesIn, sessionFolder } from "./folders.ts"
+import { foldersOf, namesIn, sessionFolder } from "./folders.ts"
+import { FORMAT } from "./format.ts"
+import { migrateBundle } from "./format-1.ts"
 import { TextReader } from "./frames.ts"
 import * as schema from "./schema.ts"
-import type { AnyRecord, Header, Journal, Seal, SessionRecords } from "./types.ts"
+import type { AnyRecord, Header, Journal, KeptReceipts, SessionRecords } from "./types.ts"
 
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
 export function readSession(worktreeFolder: string, session: string, writer?: Header["writer"]): SessionRecords {
   const folder = sessionFolder(worktreeFolder, session)
   const names = namesIn(folder).filter((name) => name.startsWith(writer ?? ""))
   const journals: Journal[] = []
-  const seals: Seal[] = []
+  const keptReceipts: KeptReceipts[] = []
   const damage: string[] = []
   for (const name of names.sort()) {
     const [id = "", extension] = name.split(".")
@@ -20,14 +22,14 @@ export function readSession(worktreeFolder: string, session: string, writer?: He
       const journal = readJournal(folder, id, damage)
       if (journal) journals.push(journal)
     } else if (extension === "gz") {
-      const seal = parse(schema.seal, () => gunzipSync(readFileSync(join(folder, name))).toString())
-      if (seal?.format === FORMAT) seals.push(seal)
+      const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
+      if (kept && kept.format <= FORMAT) keptReceipts.push(kept)
       else damage.push(`The receipts in ${name} cannot be read.`)
     } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
       damage.push(`The records of ${id} are gone.`)
     }
   }
-  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), seals, damage }
+  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
 }
 
 /** The same, from every worktree that the session has been in. */
@@ -36,7 +38,7 @@ export function readWholeSession(state: string, session: string, writer?: Header
   return {
     session,
     journals: parts.flatMap(({ journals }) => journals).sort((a, b) => a.header.at - b.header.at),
-    seals: parts.flatMap(({ seals }) => seals),
+    keptReceipts: parts.flatMap(({ keptReceipts }) => keptReceipts),
     damage: parts.flatMap(({ damage }) => damage),
   }
 }
@@ -53,7 +55,7 @@ function readJournal(folder: string, id: string, damage: string[]): Journal | un
     else if (line) damage.push(`Line ${at + 1} of ${id} is torn.`)
   }
   const [header] = records
-  if (header?.type !== "open" || header.format !== FORMAT) {
+  if (header?.type !== "open" || header.format > FORMAT) {
     const newer = header?.type === "open"
     damage.push(newer ? `${id} was written by a newer Waybill. Upgrade to read it.` : `The start of ${id} is gone.`)
     return undefined
@@ -64,7 +66,7 @@ function readJournal(folder: string, id: string, damage: string[]): Journal | un
     records,
     lastText: texts.last,
     text: (ref) => texts.read(ref),
-    bundle: documents(texts, schema.bundle),
+    bundle: documents(texts, header.format === 1 ? z.pipe(schema.bundle, z.transform(migrateBundle)) : schema.bundle),
     system: documents(texts, z.array(z.string())),
   }
 }

@@ -35,7 +35,7 @@ const header = z.object({
 const echo = z.object({ digest: z.string(), role: z.enum(["user", "assistant", "tool"]) })
 
 /** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
-const cut = {
+const filter = {
   active: z.nullable(z.int()),
   absent: z.int(),
   /** Why the whole history went: the turn has no thread, or the history is near the size that is compacted. */
@@ -76,10 +76,10 @@ const injectorRecords = [
     ...identity,
     bundle: textRef,
     refused: z.optional(z.string()),
-    /** Only under threads. `tokens` is an estimate for the absent turns, and `marks` lists stretches of them. */
-    threads: z.optional(z.object({ ...cut, tokens: z.number(), marks: z.optional(textRef) })),
+    /** Only under threads. `tokens` is an estimate for the absent turns, and `marks` holds samples of their text. */
+    threads: z.optional(z.object({ ...filter, tokens: z.number(), marks: z.optional(textRef) })),
   }),
-  /** The conversation's echoes from now on. */
+  /** Format 1 only, as is the next: the conversation's echoes from now on. Now the observer's `hook` has both. */
   z.object({ ...numbered, type: z.literal("echoes"), echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   z.object({ ...numbered, type: z.literal("quoted"), count: z.int() }),
@@ -117,7 +117,16 @@ const note = z.object({
 
 const observerRecords = [
   z.object({ ...numbered, type: z.literal("prompt"), text: textRef }),
-  z.object({ ...numbered, type: z.literal("hook"), ...identity, system: textRef }),
+  z.object({
+    ...numbered,
+    type: z.literal("hook"),
+    ...identity,
+    system: textRef,
+    /** The blocks that the host's own store holds in this call's messages. */
+    echoes: z.optional(z.array(echo)),
+    /** How many blocks the user's and assistant's text held after every plugin's edits. Absent when none. */
+    quoted: z.optional(z.int()),
+  }),
   z.object({
     ...numbered,
     type: z.literal("request"),
@@ -163,6 +172,8 @@ export const bundle = z.object({
       decision: z.enum(["admitted", "rejected"]),
       reason: z.string(),
       detail: z.nullable(z.string()),
+      /** The code of the gate that `detail` puts into words. */
+      gate: z.optional(z.string()),
       cost: z.number(),
     }),
   ),
@@ -195,6 +206,8 @@ export const receipt = z.object({
   agent: z.string(),
   model: z.string(),
   verdict,
+  /** Why, as a code that a program can rely on. Receipts kept in format 1 have none. */
+  code: z.optional(z.string()),
   reason: z.string(),
   broke: z.nullable(z.enum(["before the hook", "between hook and wire"])),
   /** Of the render that was due, as the reconciler hashed it. */
@@ -227,11 +240,11 @@ export const receipt = z.object({
    * Only under threads. `proven`: the request was searched for the absent turns, and held none. `saved` and `missed`
    * are estimates of the tokens not sent, less the ledgers, and of those that a switch kept a cache from serving.
    */
-  threads: z.optional(z.object({ ...cut, proven: z.boolean(), saved: z.number(), missed: z.number() })),
+  threads: z.optional(z.object({ ...filter, proven: z.boolean(), saved: z.number(), missed: z.number() })),
 })
 
 /** What is kept in place of a session's text. */
-export const seal = z.object({
+export const keptReceipts = z.object({
   format: z.int(),
   at: z.number(),
   cause: z.enum(["deleted", "cap", "pruned"]),

@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync, renameSync, rmSync, statSync, writeFileS
 import { join } from "node:path"
 import { gzipSync } from "node:zlib"
 import { namesIn, sessionFolder } from "./folders.ts"
-import type { Header, Seal } from "./types.ts"
+import type { Header, KeptReceipts } from "./types.ts"
 
 export interface StoredSession {
   id: string
@@ -51,10 +51,10 @@ export function peekHeader({ latest }: StoredSession): Partial<Header> {
 }
 
 /** Deletes a session's text, once the receipts that stand in for it are safely stored. */
-export function replaceText(worktreeFolder: string, session: string, seal: Seal): void {
+export function replaceText(worktreeFolder: string, session: string, kept: KeptReceipts): void {
   const folder = sessionFolder(worktreeFolder, session)
   const path = join(folder, `receipts-${randomBytes(6).toString("hex")}`)
-  writeFileSync(`${path}.new`, gzipSync(JSON.stringify(seal)), { mode: 0o600 })
+  writeFileSync(`${path}.new`, gzipSync(JSON.stringify(kept)), { mode: 0o600 })
   renameSync(`${path}.new`, `${path}.gz`)
   for (const name of namesIn(folder)) if (name.endsWith(".text")) rmSync(join(folder, name), { force: true })
 }

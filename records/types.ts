@@ -11,19 +11,19 @@ export type Echo = RecordOf<"echoes">["echoes"][number]
 export type RecordedBundle = z.infer<typeof schema.bundle>
 export type Verdict = z.infer<typeof schema.verdict>
 export type Receipt = z.infer<typeof schema.receipt>
-export type Seal = z.infer<typeof schema.seal>
+export type KeptReceipts = z.infer<typeof schema.keptReceipts>
 
 /** Whose call it is, and what for. */
 export type Identity = Pick<RecordOf<"hook">, "purpose" | "agent" | "model" | "wire">
 
 /** A stretch that a text shares with its base: `length` bytes, at `to` in the text and at `from` in the base. */
-export type Copy = [to: number, from: number, length: number]
+export type SharedRange = [to: number, from: number, length: number]
 
 export interface Text {
   /** Valid only until the journal's next `text` call, which may reuse the memory. */
   bytes: Buffer
   base: number | null
-  copies: readonly Copy[]
+  copies: readonly SharedRange[]
 }
 
 /** One writer's records of one session. The readers of texts return nothing for a text that is lost or damaged. */
@@ -41,7 +41,7 @@ export interface Journal {
 export interface SessionRecords {
   session: string
   journals: readonly Journal[]
-  seals: readonly Seal[]
+  keptReceipts: readonly KeptReceipts[]
   /** Files or lines that could not be read. */
   damage: readonly string[]
 }

@@ -1,14 +1,15 @@
 import { randomBytes } from "node:crypto"
 import { appendFileSync, mkdirSync, statSync, truncateSync } from "node:fs"
 import { join } from "node:path"
-import { FORMAT, sessionFolder } from "./folders.ts"
+import { sessionFolder } from "./folders.ts"
+import { FORMAT } from "./format.ts"
 import { type Base, encodeFrame } from "./frames.ts"
 import type { AnyRecord, Header } from "./types.ts"
 
 type Unnumbered<Record> = Record extends unknown ? Omit<Record, "n" | "t"> : never
 
 /** A record before the journal numbers it. */
-export type Entry = Unnumbered<AnyRecord>
+export type NewRecord = Unnumbered<AnyRecord>
 
 /** What every journal of one writer has in common. */
 export interface Author extends Pick<Header, "writer" | "worktree" | "host" | "store" | "plugin"> {
@@ -57,7 +58,7 @@ export class JournalWriter {
   }
 
   /** Returns the record's number. */
-  append(entry: Entry): number {
+  append(entry: NewRecord): number {
     const n = this.#records++
     try {
       // A write that failed half-way must not take the next record with it.
@@ -105,6 +106,6 @@ export class JournalWriter {
   }
 }
 
-function line(n: number, entry: Entry): string {
+function line(n: number, entry: NewRecord): string {
   return `${JSON.stringify({ n, t: Math.round(performance.now() * 1000) / 1000, ...entry })}\n`
 }

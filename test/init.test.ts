@@ -4,8 +4,8 @@ import { join } from "node:path"
 import fc from "fast-check"
 import { parse } from "jsonc-parser"
 import { describe, expect, test } from "vitest"
-import { ConfigFile } from "../cli/init/config-file.ts"
-import { addPlugin, projectScope, removePlugin } from "../cli/init/edit.ts"
+import { addPlugin, projectConfigs, removePlugin } from "../cli/init/edit.ts"
+import { ConfigFile } from "../workspace/opencode/config-file.ts"
 import { root, scratch, waybill } from "./support/command.ts"
 
 const HERE = realpathSync(root)
@@ -28,10 +28,10 @@ describe("editing a config", () => {
     ],
   ])("adds once and takes out again, to the byte: %s", (_, before, after) => {
     const folder = scratch({ "opencode.json": before })
-    expect(addPlugin(projectScope(folder), GIT).action).toBe("added")
-    expect(addPlugin(projectScope(folder)).action).toBe("unchanged")
+    expect(addPlugin(projectConfigs(folder), GIT).action).toBe("added")
+    expect(addPlugin(projectConfigs(folder)).action).toBe("unchanged")
     expect(read(folder)).toBe(after)
-    expect(removePlugin(projectScope(folder)).action).toBe("removed")
+    expect(removePlugin(projectConfigs(folder)).action).toBe("removed")
     expect(read(folder)).toBe(before)
   })
 
@@ -65,7 +65,7 @@ describe("editing a config", () => {
     ["a folder that has gone", { plugin: ["a", ["/gone/opencode-waybill", { inject: false }]] }, HERE],
   ])("moves %s first, with its options", (_, config, spec) => {
     const folder = scratch({ "opencode.json": JSON.stringify(config), "vendor/package.json": COPY })
-    expect(addPlugin(projectScope(folder)).action).toBe("updated")
+    expect(addPlugin(projectConfigs(folder)).action).toBe("updated")
     const { plugin, plugins = [] } = parse(read(folder))
     expect([...plugin, ...plugins]).toEqual([[spec, { inject: false }], "a"])
   })
@@ -73,7 +73,7 @@ describe("editing a config", () => {
   test("leaves plugins with similar names alone", () => {
     const plugin = ["waybill-extras", "not-waybill", "@waybill/other", "./waybill"]
     const folder = scratch({ "opencode.json": JSON.stringify({ plugin }), "waybill/index.js": "" })
-    expect(removePlugin(projectScope(folder)).action).toBe("absent")
+    expect(removePlugin(projectConfigs(folder)).action).toBe("absent")
   })
 
   test("goes into the file whose plugins load first", () => {
@@ -82,7 +82,7 @@ describe("editing a config", () => {
       ".opencode/opencode.json": '{"plugin":["../vendor","b"]}',
       "vendor/package.json": COPY,
     })
-    addPlugin(projectScope(folder))
+    addPlugin(projectConfigs(folder))
     expect(parse(read(folder, "opencode.jsonc")).plugin).toEqual(["./vendor", "a"])
     expect(parse(read(folder, ".opencode/opencode.json")).plugin).toEqual(["b"])
     expect(existsSync(join(folder, "opencode.json"))).toBe(false)
@@ -92,7 +92,7 @@ describe("editing a config", () => {
     const folder = scratch({ "real.json": "// none yet" })
     chmodSync(join(folder, "real.json"), 0o600)
     symlinkSync("real.json", join(folder, "opencode.json"))
-    addPlugin(projectScope(folder), GIT)
+    addPlugin(projectConfigs(folder), GIT)
     expect(parse(read(folder, "real.json")).plugin).toEqual([GIT])
     expect(lstatSync(join(folder, "opencode.json")).isSymbolicLink()).toBe(true)
     expect(statSync(join(folder, "real.json")).mode & 0o777).toBe(0o600)
@@ -107,7 +107,7 @@ describe("editing a config", () => {
     [Buffer.from("\uFEFF{}", "utf16le"), "is not UTF-8"],
   ])("leaves a broken config untouched (%#)", (content, message) => {
     const folder = scratch({ "opencode.json": content })
-    expect(() => addPlugin(projectScope(folder))).toThrow(message)
+    expect(() => addPlugin(projectConfigs(folder))).toThrow(message)
     expect(readFileSync(join(folder, "opencode.json"))).toEqual(Buffer.from(content))
   })
 })

@@ -1,5 +1,6 @@
-import type { SentRequest } from "../../reconcile/requests.ts"
-import { type Layout, SOURCES, type Source } from "../../reconcile/sources.ts"
+import type { Layout } from "../../audit/cost/layout.ts"
+import { SOURCES, type Source } from "../../audit/cost/sources.ts"
+import type { SentRequest } from "../../reconcile/wire/requests.ts"
 
 export interface SourceRow {
   source: Source | "structure"

@@ -7,16 +7,16 @@ import {
   TraceExporterMetricsHelper,
 } from "@opentelemetry/otlp-transformer"
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-base"
-import { describeProblem } from "../../candidates/fault.ts"
-import { readUserSettings } from "../../candidates/settings.ts"
-import type { CallText, Report } from "./report.ts"
+import { describeProblem } from "../../workspace/problem.ts"
+import { readUserSettings } from "../../workspace/settings.ts"
+import type { AuditReport, CallText } from "./report.ts"
 import { toSpans } from "./spans.ts"
 
 export interface Collector {
   /** Its URL without what may hold a key. */
   name: string
   /** Throws unless the collector takes every span. */
-  send(report: Report, texts: ReadonlyMap<string, CallText>): Promise<void>
+  send(report: AuditReport, texts: ReadonlyMap<string, CallText>): Promise<void>
 }
 
 const PROTOCOLS = {

@@ -1,11 +1,10 @@
-import type { ContractReport } from "../../reconcile/contracts.ts"
+import type { ContractReport } from "../../reconcile/contract-report.ts"
 import type { Audit } from "../../reconcile/reconcile.ts"
-import { CACHED_PRICE, type ThreadReport } from "../../reconcile/threads.ts"
+import { CACHED_PRICE, type ThreadReport } from "../../reconcile/thread-report.ts"
+import { listFew } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
 import { figure } from "./words.ts"
-
-const MOST_NAMED = 10
 
 /** What an audit found about contracts and threads, for the terminal. Empty when neither was in play. */
 export function describeIsolation({ contracts = [], threads, calls }: Audit): string {
@@ -38,8 +37,7 @@ function describeThreads({ calls, proven, raw, missed, net, routers }: ThreadRep
 }
 
 function named(names: readonly string[]): string {
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : ""
-  return cell(names.slice(0, MOST_NAMED).join(", ")) + more
+  return cell(listFew(names, 10))
 }
 
 function describeContract({

@@ -1,11 +1,12 @@
 import colors from "picocolors"
-import { STANDING, type Standing } from "../../reconcile/reconcile.ts"
+import { COUNTS_AS, type Grade } from "../../reconcile/reconcile.ts"
 import type { Receipt } from "../../records/types.ts"
+import { groupBy } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count, plain, table } from "../terminal.ts"
 import { diagnosis } from "./words.ts"
 
-export const PAINT: Record<Standing, (text: string) => string> = {
+export const PAINT: Record<Grade, (text: string) => string> = {
   pass: colors.green,
   neutral: colors.dim,
   fail: colors.red,
@@ -20,8 +21,7 @@ export function describeReceipts(
   calls: readonly Receipt[],
   differences: ReadonlyMap<string, string> = new Map(),
 ): string {
-  const sessions = new Map<string, Receipt[]>()
-  for (const call of calls) sessions.get(call.session)?.push(call) ?? sessions.set(call.session, [call])
+  const sessions = groupBy(calls, ({ session }) => session)
   return [...sessions.values()].map((own) => describeSession(own, differences)).join("\n\n")
 }
 
@@ -34,14 +34,14 @@ function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<str
     ...rowOf(run[0] as Receipt),
   ])
   const header = ["  call", "purpose", "agent", "model", "verdict", "block"].map(colors.dim)
-  const troubled = calls.filter(({ verdict }) => STANDING[verdict] === "fail" || STANDING[verdict] === "unproven")
+  const troubled = calls.filter(({ verdict }) => COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven")
   const diagnoses = runsOf(troubled, diagnosis).flatMap((run) => {
     const first = run[0] as Receipt
     const which =
       first.number === null ? count(run.length, "call") : `${run.length > 1 ? "Calls" : "Call"} ${numbers(run)}`
     const difference = differences.get(first.id)?.split("\n") ?? []
     const lines = [...diagnosis(first).map(cell), ...difference.map(plain)].map((line) => `    ${line}`)
-    return ["", `  ${which}: ${PAINT[STANDING[first.verdict]](first.verdict)}`, ...lines]
+    return ["", `  ${which}: ${PAINT[COUNTS_AS[first.verdict]](first.verdict)}`, ...lines]
   })
   const notes = [...new Set(calls.flatMap((call) => call.notes))].map((note) => `\n  Note: ${cell(note)}`)
   return [heading, table([header, ...rows]), ...diagnoses, ...notes].join("\n")
@@ -55,7 +55,7 @@ function rowOf({ purpose, agent, model, verdict, digest, items, tokens, copies, 
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
     ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
   ]
-  return [purpose, cell(agent), cell(model), PAINT[STANDING[verdict]](verdict), block.join(", ")]
+  return [purpose, cell(agent), cell(model), PAINT[COUNTS_AS[verdict]](verdict), block.join(", ")]
 }
 
 /** Neighbours that would be described in the same words. */

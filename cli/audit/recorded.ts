@@ -1,12 +1,10 @@
-import { findWorktree } from "../../candidates/worktree.ts"
-import type { TraceEntry } from "../../compiler/types.ts"
 import { type Call, pairCalls } from "../../reconcile/calls.ts"
 import { stateFolder, worktreeFolder, worktreeFolders } from "../../records/folders.ts"
 import { readWholeSession } from "../../records/reader.ts"
 import { listSessions, peekHeader } from "../../records/sessions.ts"
-import type { RecordedBundle } from "../../records/types.ts"
+import { listFew } from "../../workspace/lists.ts"
+import { findWorktree } from "../../workspace/worktree.ts"
 import { count } from "../terminal.ts"
-import { firstFew } from "./words.ts"
 
 export interface RecordedCall {
   worktree: string
@@ -27,7 +25,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
   const ids = stored.map(({ id }) => id)
   if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
 
-  const { journals, seals } = readWholeSession(stateFolder(), session)
+  const { journals, keptReceipts } = readWholeSession(stateFolder(), session)
   const calls = pairCalls(journals)
   const number =
     wantedNumber === undefined
@@ -40,7 +38,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
       `There is no call ${wantedNumber ?? "to explain"}: ${has}. \`waybill audit ${session}\` lists them.`,
     )
   }
-  const pruned = seals.some(({ receipts }) => receipts.some(({ id }) => id === call.id))
+  const pruned = keptReceipts.some(({ receipts }) => receipts.some(({ id }) => id === call.id))
   return { worktree, session, call, number, of: calls.length, pruned }
 }
 
@@ -50,17 +48,10 @@ function adviceOnSession(session: string, here: readonly string[]): string {
   const worktree = elsewhere && peekHeader(elsewhere).worktree
   if (worktree) return `${session} was recorded in ${worktree}. Run the command there.`
   if (here.length === 0) return "Waybill has no records for this worktree. Run `waybill init`, then use OpenCode here."
-  const latest = `The latest are ${firstFew(here, 3)}; \`waybill audit --all\` lists them all.`
+  const latest = `The latest are ${listFew(here, 3)}; \`waybill audit --all\` lists them all.`
   return `This worktree has no records of a session ${session}. ${latest}`
 }
 
 export function prunedNotice({ session, number }: RecordedCall): string {
   return `The text of call ${number} has been pruned. Its receipt is kept: see \`waybill audit ${session}\`.`
-}
-
-export type Entry = Omit<RecordedBundle["trace"][number], "reason"> & Pick<TraceEntry, "reason">
-
-/** The records keep the compiler's reasons as plain strings. */
-export function traceOf({ trace }: RecordedBundle): readonly Entry[] {
-  return trace as Entry[]
 }

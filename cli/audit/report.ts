@@ -1,14 +1,14 @@
-import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../qualification/audit.ts"
-import { type Account, type CacheBreak, openAccounts } from "../../reconcile/cache.ts"
+import { type CacheBreak, openCostReader, type RequestCost } from "../../audit/cost/cache.ts"
+import type { Span } from "../../audit/cost/sources.ts"
+import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
-import type { Span } from "../../reconcile/sources.ts"
 import type { Receipt } from "../../records/types.ts"
 import { differenceOf } from "./difference.ts"
 
 export type ReportedCall = Receipt & { cacheBreak?: CacheBreak }
 
 /** An audit, with each cache break beside its receipt. */
-export interface Report extends WorktreeAudit {
+export interface AuditReport extends WorktreeAudit {
   calls: ReportedCall[]
 }
 
@@ -16,16 +16,16 @@ export interface Report extends WorktreeAudit {
 export async function gatherReport(
   options: AuditOptions,
   countTokens: (text: string) => number,
-  onCall: (examined: Examined, account: Account | undefined) => void,
-): Promise<Report> {
-  const accountFor = openAccounts(countTokens)
+  onCall: (examined: Examined, cost: RequestCost | undefined) => void,
+): Promise<AuditReport> {
+  const costOf = openCostReader(countTokens)
   const breaks = new Map<Receipt, CacheBreak>()
   const audit = await auditWorktree({
     ...options,
     onCall(examined) {
-      const account = accountFor(examined)
-      if (account?.cacheBreak) breaks.set(examined.receipt, account.cacheBreak)
-      onCall(examined, account)
+      const cost = costOf(examined)
+      if (cost?.cacheBreak) breaks.set(examined.receipt, cost.cacheBreak)
+      onCall(examined, cost)
     },
   })
   const calls = audit.calls.map((call) => (breaks.has(call) ? { ...call, cacheBreak: breaks.get(call) } : call))
@@ -39,14 +39,14 @@ export interface CallText {
   /** The diff of an altered block. */
   difference?: string
   /** The text around a cache break. */
-  excerpt?: Account["excerpt"]
+  excerpt?: RequestCost["excerpt"]
 }
 
-export function textOfCall({ due, found }: Examined, account: Account | undefined): CallText {
+export function textOfCall({ altered }: Examined, cost: RequestCost | undefined): CallText {
   return {
-    added: account?.added().map(({ source, role, name, text }) => ({ source, role, name, text })) ?? [],
-    difference: due && found !== undefined ? differenceOf(due.text, found) : undefined,
-    excerpt: account?.excerpt,
+    added: cost?.added().map(({ source, role, name, text }) => ({ source, role, name, text })) ?? [],
+    difference: altered && differenceOf(altered),
+    excerpt: cost?.excerpt,
   }
 }
 
@@ -57,7 +57,7 @@ const FOLDERS = /(?<=^|[\s"'(/])(?:\/|[a-z]:[\\/])(?:[^\s\\/]+[\\/])+/gi
  * Only the fields that are fit for sharing, and those without absolute paths: a local model may be named by its file,
  * and a host's error may name a folder.
  */
-export function forSharing({ verdict, calls, gaps, sessions, instruments, unseen }: Report): Report {
+export function forSharing({ verdict, calls, gaps, sessions, instruments, unseen }: AuditReport): AuditReport {
   const hide = (text: string): string => text.replace(FOLDERS, "…/")
   return {
     verdict,

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander"
-import type { AuditOptions } from "../../qualification/audit.ts"
+import type { AuditOptions } from "../../audit/worktree-audit.ts"
 
 export interface SelectionFlags {
   all?: boolean

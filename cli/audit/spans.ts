@@ -3,8 +3,10 @@ import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, tr
 import { resourceFromAttributes } from "@opentelemetry/resources"
 import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from "@opentelemetry/sdk-trace-base"
 import manifest from "../../package.json" with { type: "json" }
-import { STANDING } from "../../reconcile/reconcile.ts"
-import type { CallText, Report, ReportedCall } from "./report.ts"
+import { splitModel } from "../../plugin/host.ts"
+import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { groupBy } from "../../workspace/lists.ts"
+import type { AuditReport, CallText, ReportedCall } from "./report.ts"
 import { instrumentState } from "./words.ts"
 
 /** A span to be made. `trace`, `key` and `parent` are hashed into ids, so a second export gives the same ones. */
@@ -21,9 +23,8 @@ interface Draft {
 }
 
 /** One trace for each top-level session, with a span for each session and call, and one more for the audit itself. */
-export function toSpans(report: Report, texts: ReadonlyMap<string, CallText>): ReadableSpan[] {
-  const sessions = new Map<string, ReportedCall[]>()
-  for (const call of report.calls) sessions.get(call.session)?.push(call) ?? sessions.set(call.session, [call])
+export function toSpans(report: AuditReport, texts: ReadonlyMap<string, CallText>): ReadableSpan[] {
+  const sessions = groupBy(report.calls, ({ session }) => session)
   const rootOf = (session: string): string => {
     const line = new Set([session])
     for (const each of line) line.add(sessions.get(each)?.[0]?.parent ?? each)
@@ -41,7 +42,7 @@ export function toSpans(report: Report, texts: ReadonlyMap<string, CallText>): R
   return [...drafts, auditDraft(report)].map(openTracer())
 }
 
-function auditDraft({ verdict, calls, gaps, sessions, unseen, instruments }: Report): Draft {
+function auditDraft({ verdict, calls, gaps, sessions, unseen, instruments }: AuditReport): Draft {
   const key = JSON.stringify([verdict, gaps, sessions, unseen, calls.map(({ id, verdict }) => [id, verdict])])
   const attributes = {
     "waybill.audit.verdict": verdict,
@@ -67,10 +68,9 @@ const PROVIDERS = new Map([
 
 function callDraft(call: ReportedCall, root: string, text: CallText | undefined): Draft {
   const { session, usage, cacheBreak, status, verdict } = call
-  const [provider = "", ...rest] = call.model.split("/")
-  const model = rest.join("/")
+  const { providerID: provider, id: model } = splitModel(call.model)
   const operation = call.format === "google" ? "generate_content" : "chat"
-  const failed = STANDING[verdict] === "fail" ? `waybill.${verdict}` : undefined
+  const failed = COUNTS_AS[verdict] === "fail" ? `waybill.${verdict}` : undefined
   const errorType = failed ?? (status !== null && status >= 400 ? `${status}` : undefined)
   const attributes = {
     "gen_ai.operation.name": operation,

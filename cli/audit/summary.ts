@@ -3,11 +3,11 @@ import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
 import { describeIsolation } from "./isolation.ts"
 import { describeReceipts, PAINT } from "./receipts.ts"
-import type { Report, ReportedCall } from "./report.ts"
+import type { AuditReport, ReportedCall } from "./report.ts"
 import { groupBreaks, hints, instrumentState, tally } from "./words.ts"
 
 /** `estimate` says how the tokens after a cache break were counted. */
-export function describeAudit(report: Report, differences: ReadonlyMap<string, string>, estimate: string): string {
+export function describeAudit(report: AuditReport, differences: ReadonlyMap<string, string>, estimate: string): string {
   const { calls, gaps, instruments, unseen } = report
   const footer = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
   return [
@@ -22,7 +22,7 @@ export function describeAudit(report: Report, differences: ReadonlyMap<string, s
     .join("\n\n")
 }
 
-export function headline(report: Report): string {
+export function headline(report: AuditReport): string {
   return `${colors.bold(PAINT[report.verdict](report.verdict.toUpperCase()))}  ${tally(report)}`
 }
 

@@ -1,6 +1,7 @@
-import type { WorktreeAudit } from "../../qualification/audit.ts"
-import type { CacheBreak } from "../../reconcile/cache.ts"
+import type { CacheBreak } from "../../audit/cost/cache.ts"
+import type { WorktreeAudit } from "../../audit/worktree-audit.ts"
 import type { Receipt, Usage } from "../../records/types.ts"
+import { groupBy, listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
 // What the terminal and the page both say. Nothing here is escaped yet.
@@ -23,14 +24,13 @@ export function figure(n: number): string {
   return n.toLocaleString("en")
 }
 
-export function firstFew(names: readonly string[], most = 8): string {
-  return [...names.slice(0, most), ...(names.length > most ? [`and ${names.length - most} more`] : [])].join(", ")
-}
+export const ROUGH = "a rough estimate, at four bytes a token"
+export const ESTIMATED = "estimated with o200k"
 
 export function tally({ calls }: WorktreeAudit): string {
-  const verdicts = new Map<string, number>()
-  for (const { verdict } of calls) verdicts.set(verdict, (verdicts.get(verdict) ?? 0) + 1)
-  const counts = [...verdicts].map(([name, n]) => `${figure(n)} ${name}`).join(", ")
+  const counts = [...groupBy(calls, ({ verdict }) => verdict)]
+    .map(([name, own]) => `${figure(own.length)} ${name}`)
+    .join(", ")
   return `${count(calls.length, "call")}${counts && `: ${counts}`}`
 }
 
@@ -42,7 +42,7 @@ export function diagnosis({ verdict, reason, broke, lost }: Receipt): string[] {
   return [
     reason,
     ...(broke ? [`It broke ${broke}.`] : []),
-    ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${firstFew(lost)}`] : []),
+    ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${listFew(lost, 8)}`] : []),
   ]
 }
 
@@ -57,7 +57,7 @@ export function reported(usage: Usage | null): string {
 export function causeOf({ source, name, items }: CacheBreak): string {
   if (!items) return name ?? SOURCE_NAMES[source]
   const changes = Object.entries(items).flatMap(([change, names]) =>
-    names.length > 0 ? `${change} ${firstFew(names, 3)}` : [],
+    names.length > 0 ? `${change} ${listFew(names, 3)}` : [],
   )
   return `Waybill's block${changes.length > 0 ? ` (${changes.join("; ")})` : ""}`
 }

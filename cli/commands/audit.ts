@@ -1,11 +1,13 @@
 import type { Command } from "commander"
-import { Disk, readText } from "../../candidates/disk.ts"
+import { roughTokens } from "../../records/format.ts"
+import { Disk, readText } from "../../workspace/disk.ts"
+import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { differenceOf } from "../audit/difference.ts"
 import { writePrivately } from "../audit/output.ts"
 import { gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
-import { ESTIMATED, loadTokenizer, ROUGH, roughTokens } from "../audit/tokens.ts"
+import { ESTIMATED, ROUGH } from "../audit/words.ts"
 import { EXIT, plain, printJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
@@ -35,10 +37,10 @@ export function define(command: Command): void {
       const [countTokens, estimate] = page ? [await loadTokenizer(), ESTIMATED] : [roughTokens, ROUGH]
 
       const differences = new Map<string, string>()
-      const report = await gatherReport(options, countTokens, (examined, account) => {
-        const { receipt, due, found } = examined
-        if (due && found !== undefined) differences.set(receipt.id, differenceOf(due.text, found))
-        page?.add(examined, account)
+      const report = await gatherReport(options, countTokens, (examined, cost) => {
+        const { receipt, altered } = examined
+        if (altered) differences.set(receipt.id, differenceOf(altered))
+        page?.add(examined, cost)
       })
       if (html && page) writePrivately(html, [page.render(report)])
       if (flags.json) printJson({ ...report, cacheBreakTokens: estimate })

@@ -2,17 +2,17 @@ import { writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import type { Command } from "commander"
-import { conduct } from "../../qualification/experiment/conduct.ts"
-import { experimentKey, openJournal } from "../../qualification/experiment/journal.ts"
-import { planExperiment } from "../../qualification/experiment/plan.ts"
-import { toReport } from "../../qualification/experiment/report.ts"
-import { MODEL, MODEL_FORM, SCRIPTED } from "../../qualification/experiment/schema.ts"
-import { readSuite, refuseCommands } from "../../qualification/experiment/suite.ts"
+import { planExperiment } from "../../experiment/plan/plan.ts"
+import { toReport } from "../../experiment/report.ts"
+import { runAll } from "../../experiment/run/run-all.ts"
+import { experimentKey, openSavedRuns } from "../../experiment/run/saved-runs.ts"
+import { MODEL, MODEL_FORM, SCRIPTED } from "../../experiment/schema.ts"
+import { readSuite, refuseCommands } from "../../experiment/suite.ts"
 import { temporaryFolder } from "../../qualification/hosts/cleanup.ts"
 import { findHost } from "../../qualification/hosts/index.ts"
-import { qualify } from "../../qualification/qualify/scripted.ts"
+import { qualify } from "../../qualification/scripted.ts"
 import { stateFolder } from "../../records/folders.ts"
-import { loadTokenizer } from "../audit/tokens.ts"
+import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { askToSpend } from "../experiment/consent.ts"
 import { toPage } from "../experiment/page.ts"
 import { describeReport } from "../experiment/terminal.ts"
@@ -61,9 +61,9 @@ async function experiment(directory: string, flags: Flags, root: string): Promis
 
   const key = experimentKey(plan, host, commands)
   const folder = resolve(out ?? join(stateFolder(), "experiments", key))
-  const journal = openJournal(folder, key)
-  const resumed = journal.earlier.length
-  if (suite.model !== SCRIPTED && !(await askToSpend(plan, plan.trials.length - resumed, commands, flags.yes))) {
+  const saved = openSavedRuns(folder, key)
+  const resumed = saved.earlier.length
+  if (suite.model !== SCRIPTED && !(await askToSpend(plan, plan.runs.length - resumed, commands, flags.yes))) {
     console.error("No model was called.")
     process.exitCode = EXIT.fail
     return
@@ -71,14 +71,14 @@ async function experiment(directory: string, flags: Flags, root: string): Promis
 
   const report = await withProgress(async (progress) => {
     const [{ verdict, checks }, countTokens] = await Promise.all([qualify(host, { progress }), loadTokenizer()])
-    const options = { host, commands, root, env: process.env, journal, countTokens, progress }
-    const runs = verdict === "pass" ? await conduct(plan, options) : []
+    const options = { host, commands, root, env: process.env, saved, countTokens, progress }
+    const runs = verdict === "pass" ? await runAll(plan, options) : []
     return toReport(plan, { host, qualification: checks, runs, resumed })
   })
   const page = join(folder, "report.html")
   writeFileSync(join(folder, "report.json"), `${JSON.stringify(report, null, 2)}\n`, { mode: 0o600 })
   writeFileSync(page, toPage(report), { mode: 0o600 })
-  if (report.runs.length === report.planned) journal.finish()
+  if (report.runs.length === report.planned) saved.finish()
 
   if (flags.json) printJson(report)
   else console.log(describeReport(report))

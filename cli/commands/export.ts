@@ -1,9 +1,10 @@
 import type { Command } from "commander"
+import { roughTokens } from "../../records/format.ts"
 import { writePrivately } from "../audit/output.ts"
-import { type CallText, forSharing, gatherReport, type Report, textOfCall } from "../audit/report.ts"
+import { type AuditReport, type CallText, forSharing, gatherReport, textOfCall } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
-import { ROUGH, roughTokens } from "../audit/tokens.ts"
+import { ROUGH } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
 import { count, toJson } from "../terminal.ts"
 
@@ -34,8 +35,8 @@ export function define(command: Command): void {
         otlp === undefined ? undefined : await (await import("../audit/collector.ts")).openCollector(otlp)
 
       const texts = new Map<string, CallText>()
-      const whole = await gatherReport(options, roughTokens, (examined, account) => {
-        if (withText) texts.set(examined.receipt.id, textOfCall(examined, account))
+      const whole = await gatherReport(options, roughTokens, (examined, cost) => {
+        if (withText) texts.set(examined.receipt.id, textOfCall(examined, cost))
       })
       const report = withText ? whole : forSharing(whole)
       if (out === "-") for (const line of toLines(report, texts)) process.stdout.write(line)
@@ -52,7 +53,7 @@ export function define(command: Command): void {
 }
 
 /** The audit's own line comes last, so a file that lacks it was cut short. */
-function* toLines({ calls, ...audit }: Report, texts: ReadonlyMap<string, CallText>): Generator<string> {
+function* toLines({ calls, ...audit }: AuditReport, texts: ReadonlyMap<string, CallText>): Generator<string> {
   for (const call of calls) yield `${toJson({ type: "receipt", ...call, text: texts.get(call.id) })}\n`
   yield `${toJson({ type: "audit", format: FORMAT, ...audit, receipts: calls.length, cacheBreakTokens: ROUGH })}\n`
 }

@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process"
 import { basename, dirname, isAbsolute } from "node:path"
 import type { Command } from "commander"
-import { findWorktree } from "../../candidates/worktree.ts"
 import { stateFolder } from "../../records/folders.ts"
-import { addPlugin, type Change, projectScope, removePlugin, userScope } from "../init/edit.ts"
-import { look } from "../items/world.ts"
+import { findWorktree } from "../../workspace/worktree.ts"
+import { addPlugin, type Change, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { openPreview } from "../items/world.ts"
 import { count, plain, printJson } from "../terminal.ts"
 
-interface Options {
+interface Flags {
   global?: boolean
   plugin?: string
   remove?: boolean
@@ -20,9 +20,9 @@ export function define(command: Command): void {
     .option("--plugin <spec>", "a git URL or folder to load Waybill from (default: this installation)")
     .option("--remove", "take Waybill out of the config")
     .addHelpText("after", "\nExample:\n  waybill init --global")
-    .action(async (options: Options) => {
-      const scope = options.global ? userScope() : projectScope(findWorktree(process.cwd()))
-      const change = (options.remove ? removePlugin : addPlugin)(scope, options.plugin)
+    .action(async (options: Flags) => {
+      const configs = options.global ? userConfigs() : projectConfigs(findWorktree(process.cwd()))
+      const change = (options.remove ? removePlugin : addPlugin)(configs, options.plugin)
       const records = stateFolder()
       const report = options.remove
         ? { ...change, records }
@@ -33,7 +33,7 @@ export function define(command: Command): void {
 }
 
 async function survey(): Promise<{ found: Record<string, number>; problems: number }> {
-  const { view } = await look({}, "survey")
+  const { view } = await openPreview({}, "survey")
   const found: Record<string, number> = {}
   for (const { dialect } of view.items) found[dialect] = (found[dialect] ?? 0) + 1
   return { found, problems: view.problems.length }
@@ -57,9 +57,9 @@ function warningsFor({ file, plugin }: Change): string[] {
   return warnings.filter((warning) => warning !== false)
 }
 
-type Report = Change & { records: string }
+type InitReport = Change & { records: string }
 
-function showAdded(report: Report & { warnings: string[] } & Awaited<ReturnType<typeof survey>>): string[] {
+function showAdded(report: InitReport & { warnings: string[] } & Awaited<ReturnType<typeof survey>>): string[] {
   const { action, file, plugin, records, warnings, found, problems } = report
   const did = { added: "Added Waybill to", unchanged: "Waybill is already first in" }[action as string]
   const kinds = Object.entries(found).map(
@@ -80,7 +80,7 @@ function showAdded(report: Report & { warnings: string[] } & Awaited<ReturnType<
   ]
 }
 
-function showRemoved({ action, file, records }: Report, options: Options): string[] {
+function showRemoved({ action, file, records }: InitReport, options: Flags): string[] {
   const elsewhere = options.global
     ? "For a project's config, leave out --global."
     : "For your own config, add --global."

@@ -1,31 +1,39 @@
 import type { Command } from "commander"
-import { describeProblem, oneLine } from "../../candidates/fault.ts"
 import type { View } from "../../candidates/types.ts"
+import { groupBy } from "../../workspace/lists.ts"
+import { describeProblem } from "../../workspace/problem.ts"
+import { oneLine } from "../../workspace/text.ts"
 import { cell, showProblems } from "../items/show.ts"
-import { look } from "../items/world.ts"
+import { openPreview } from "../items/world.ts"
 import { count, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
   command.addHelpText("after", "\nExample:\n  waybill list").action(async (options: { json?: boolean }) => {
-    const { view } = await look({}, "survey")
+    const { view } = await openPreview({}, "survey")
     if (options.json) printJson(toJson(view))
     else console.log([showItems(view), ...showProblems(view.problems)].join("\n\n"))
   })
 }
 
 function toJson({ items, problems }: View): object[] {
-  const faults = new Map<string, string[]>()
-  for (const problem of problems)
-    faults.set(problem.path, [...(faults.get(problem.path) ?? []), describeProblem(problem)])
+  const byPath = groupBy(problems, ({ path }) => path)
   const rows = items.map(({ name, requirement, ...rest }) => ({
     path: name,
     ...rest,
     requirement: requirement.toLowerCase(),
-    problems: faults.get(name) ?? [],
+    problems: byPath.get(name)?.map(describeProblem) ?? [],
   }))
-  for (const { name } of items) faults.delete(name)
-  // A config is no item, but its problems must not go unseen.
-  return [...rows, ...[...faults].map(([path, problems]) => ({ path, activation: "inactive", globs: [], problems }))]
+  for (const { name } of items) byPath.delete(name)
+  // A settings file is no item, but its problems must not go unseen.
+  return [
+    ...rows,
+    ...[...byPath].map(([path, own]) => ({
+      path,
+      activation: "inactive",
+      globs: [],
+      problems: own.map(describeProblem),
+    })),
+  ]
 }
 
 function showItems({ items }: View): string {

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs"
-import { dirname, join } from "node:path"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import type { Command } from "commander"
-import { beneath } from "../../candidates/disk.ts"
-import { oneLine } from "../../candidates/fault.ts"
-import { findWorktree, realPath } from "../../candidates/worktree.ts"
-import { type Note, promotedPath, readNotes } from "../../plugin/notes.ts"
+import { type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
 import { namesIn, stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { createFile } from "../../workspace/disk.ts"
+import { oneLine } from "../../workspace/text.ts"
+import { findWorktree } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
 import { plain, printJson, table } from "../terminal.ts"
 
@@ -50,17 +50,8 @@ function choose(notes: readonly Note[], id: string): Note {
 
 function promote(worktree: string, note: Note): string {
   const path = promotedPath(note)
-  const file = join(worktree, path)
-  let existing = dirname(file)
-  while (!existsSync(existing)) existing = dirname(existing)
-  if (beneath(worktree, realPath(existing)) === undefined)
-    throw new Error(
-      `${dirname(path)} leads outside the worktree, so nothing was written. Replace the link with a folder.`,
-    )
-  if (existsSync(file)) throw new Error(`${path} already exists, and was left as it is. Edit that file instead.`)
-  mkdirSync(dirname(file), { recursive: true })
   // With a line of ours between, a note that begins with dashes cannot pass for a second header.
   const text = `---\nrequirement: preferred\n---\n\nA ${note.kind} from an earlier task, confirmed by a person:\n\n${note.text}\n`
-  writeFileSync(file, text, { flag: "wx" })
+  createFile(worktree, path, text, "Edit that file instead.")
   return path
 }

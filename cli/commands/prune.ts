@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs"
 import type { Command } from "commander"
-import { readUserSettings } from "../../candidates/settings.ts"
-import { overCap, pruneText, sessionsWithText } from "../../plugin/retention.ts"
+import { overCap, pruneText, sessionsWithText } from "../../audit/retention.ts"
 import { sessionFolder, stateFolder, worktreeFolders } from "../../records/folders.ts"
 import { listSessions, peekHeader, type StoredSession } from "../../records/sessions.ts"
+import { readUserSettings } from "../../workspace/settings.ts"
 import { parseSince } from "../audit/selection.ts"
 import { count, plain, printJson } from "../terminal.ts"
 

@@ -1,16 +1,16 @@
 import type { Command } from "commander"
 import colors from "picocolors"
-import { auditWorktree } from "../../qualification/audit.ts"
-import { type Account, openAccounts } from "../../reconcile/cache.ts"
+import { openCostReader, type RequestCost } from "../../audit/cost/cache.ts"
+import { totalOf } from "../../audit/cost/layout.ts"
+import { auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
-import { STANDING } from "../../reconcile/reconcile.ts"
-import { totalOf } from "../../reconcile/sources.ts"
+import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts"
 import { differenceOf } from "../audit/difference.ts"
 import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
-import { ESTIMATED, loadTokenizer } from "../audit/tokens.ts"
-import { cacheState, diagnosis, reported, SOURCE_NAMES } from "../audit/words.ts"
+import { cacheState, diagnosis, ESTIMATED, reported, SOURCE_NAMES } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
 import { count, plain, table, toJson } from "../terminal.ts"
 
@@ -23,7 +23,7 @@ export function define(command: Command): void {
     .action(async (session: string, number: string, flags: { raw?: boolean; json?: boolean }) => {
       const recorded = findCall(session, number)
       if (flags.raw) return printBody(recorded)
-      const shown = await look(recorded)
+      const shown = await examineCall(recorded)
       console.log(flags.json ? toJson(summarise(shown), 2) : describe(recorded, shown))
     })
 }
@@ -42,24 +42,24 @@ function whyNoBody(recorded: RecordedCall): string | undefined {
   return `No request was seen for call ${recorded.number}. \`waybill audit ${recorded.session}\` says why.`
 }
 
-type Shown = Examined & { account: Account | undefined }
+type Shown = Examined & { cost: RequestCost | undefined }
 
-async function look({ worktree, session, number, pruned }: RecordedCall): Promise<Shown> {
-  const accountFor = pruned ? undefined : openAccounts(await loadTokenizer())
+async function examineCall({ worktree, session, number, pruned }: RecordedCall): Promise<Shown> {
+  const costOf = pruned ? undefined : openCostReader(await loadTokenizer())
   let shown: Shown | undefined
   const onCall = (examined: Examined): void => {
     if (shown) return
-    const account = accountFor?.(examined)
-    if (examined.receipt.number === number) shown = { ...examined, account }
+    const cost = costOf?.(examined)
+    if (examined.receipt.number === number) shown = { ...examined, cost }
   }
   await auditWorktree({ directory: worktree, session, recordsOnly: true, onCall })
   if (!shown) throw new Error(`The records of ${session} were deleted while they were being read.`)
   return shown
 }
 
-function summarise({ receipt, request, account }: Shown): object {
-  if (!request || !account) return { ...receipt, sources: null, estimated: null }
-  const { layout, against, cacheBreak, excerpt } = account
+function summarise({ receipt, request, cost }: Shown): object {
+  if (!request || !cost) return { ...receipt, sources: null, estimated: null }
+  const { layout, against, cacheBreak, excerpt } = cost
   return {
     ...receipt,
     sources: breakDown(layout, request),
@@ -71,20 +71,20 @@ function summarise({ receipt, request, account }: Shown): object {
   }
 }
 
-function describe(recorded: RecordedCall, { receipt, request, account, due, found }: Shown): string {
+function describe(recorded: RecordedCall, { receipt, request, cost, altered }: Shown): string {
   const { session, purpose, agent, model, verdict, usage, notes } = receipt
-  const difference = due && found !== undefined ? differenceOf(due.text, found).split("\n") : []
+  const difference = altered ? differenceOf(altered).split("\n") : []
   const top = [
     colors.bold(cell(`${session}, call ${recorded.number} of ${recorded.of}: ${purpose}, ${agent} on ${model}`)),
-    `${PAINT[STANDING[verdict]](verdict)}  ${cell([...diagnosis(receipt), ...notes].join(" "))}`,
+    `${PAINT[COUNTS_AS[verdict]](verdict)}  ${cell([...diagnosis(receipt), ...notes].join(" "))}`,
     ...difference.map((line) => `  ${plain(line)}`),
   ].join("\n")
-  if (!request || !account) {
+  if (!request || !cost) {
     const why = whyNoBody(recorded) ?? "The request cannot be counted. --raw prints whatever was recorded of it."
     return [top, cell(why), reported(usage)].join("\n\n")
   }
 
-  const { layout, against, cacheBreak, excerpt } = account
+  const { layout, against, cacheBreak, excerpt } = cost
   const counts = [
     `Tokens are ${ESTIMATED}, for text alone.`,
     ...(layout.continues

@@ -1,10 +1,10 @@
 import { basename, dirname, join, relative } from "node:path"
 import type { Command } from "commander"
-import { ContractCatalog } from "../../candidates/contract-view.ts"
-import { type Contract, ContractError, findContract, watchContracts } from "../../candidates/contracts.ts"
-import { findOverlaps } from "../../candidates/overlap.ts"
-import { findWorktree, realPath } from "../../candidates/worktree.ts"
-import { hostFiles } from "../items/host-files.ts"
+import { openCatalog } from "../../candidates/catalog.ts"
+import { type Contract, ContractError, findContract, watchContracts } from "../../candidates/contracts/files.ts"
+import { findOverlaps } from "../../candidates/contracts/overlap.ts"
+import { hostFiles } from "../../workspace/opencode/instructions.ts"
+import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
 import { EXIT, printJson } from "../terminal.ts"
 
@@ -76,7 +76,7 @@ function omissions({ name, body, agent, writes }: Contract): string[] {
 }
 
 async function unkeepable(directory: string, worktree: string, pair: Pair): Promise<string[]> {
-  const catalog = new ContractCatalog(worktree)
+  const catalog = openCatalog({ worktree })
   const hostLoaded = await hostFiles(directory, worktree, process.env)
   const problems: string[] = []
   for (const contract of pair) {

@@ -1,6 +1,6 @@
 import type { Command } from "commander"
 import { transferItem } from "../../candidates/transfer.ts"
-import { findWorktree } from "../../candidates/worktree.ts"
+import { findWorktree } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
 import { printJson } from "../terminal.ts"
 

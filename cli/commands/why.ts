@@ -1,15 +1,15 @@
 import { type Command, Option } from "commander"
-import { type Explanation, explainItem, findItems, splitId } from "../../candidates/explain.ts"
-import { describeProblem } from "../../candidates/fault.ts"
-import { isMounted } from "../../candidates/layers.ts"
-import { compileView } from "../../plugin/bundle.ts"
+import { isMounted } from "../../candidates/discover/layers.ts"
+import { type Explanation, explainItem, findItems, splitId } from "../../transport/explain.ts"
+import { toPayload } from "../../transport/payload.ts"
+import { describeProblem } from "../../workspace/problem.ts"
 import { cell, showExplanation, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
   describeWorld,
   inWorktree,
-  look,
-  type Sight,
+  openPreview,
+  type Preview,
   showWorld,
   type WorldOptions,
 } from "../items/world.ts"
@@ -22,7 +22,7 @@ interface Flags extends WorldOptions {
 
 export function define(command: Command): void {
   // A recorded call has a world of its own.
-  const world = ["path", "agent", "model", "branch", "window", "shared"]
+  const world = ["path", "agent", "model", "branch", "window", "shared", "subAgent", "contract"]
   addWorldOptions(command)
     .addOption(new Option("--session <id>", "in a recorded session, not now (default: the latest)").conflicts(world))
     .addOption(new Option("--call <number>", "in this recorded call (default: the last)").conflicts(world))
@@ -33,9 +33,9 @@ export function define(command: Command): void {
     )
     .action(async (wanted: string, options: Flags) => {
       if (options.session !== undefined || options.call !== undefined) return explainRecorded(wanted, options)
-      const sight = await look(options, "survey")
-      const explanation = explainNow(wanted, sight)
-      const problems = sight.view.problems.filter(
+      const preview = await openPreview(options, "survey")
+      const explanation = explainNow(wanted, preview)
+      const problems = preview.view.problems.filter(
         ({ path }) => path === explanation.item || path.endsWith("/config.json"),
       )
       const hint =
@@ -43,9 +43,9 @@ export function define(command: Command): void {
           ? ["This is for a new session. Add --path FILE to touch a file, or --call N to ask about a recorded call."]
           : []
       if (options.json)
-        printJson({ ...explanation, world: describeWorld(sight), problems: problems.map(describeProblem) })
+        printJson({ ...explanation, world: describeWorld(preview), problems: problems.map(describeProblem) })
       else
-        console.log([showExplanation(explanation), ...showProblems(problems), showWorld(sight), ...hint].join("\n\n"))
+        console.log([showExplanation(explanation), ...showProblems(problems), showWorld(preview), ...hint].join("\n\n"))
     })
 }
 
@@ -57,7 +57,7 @@ export function chooseItem(wanted: string, names: readonly string[], worktree: s
   return found[0]
 }
 
-function explainNow(wanted: string, { worktree, view }: Sight): Explanation {
+function explainNow(wanted: string, { worktree, view }: Preview): Explanation {
   const names = view.items.map(({ name }) => name)
   const item = chooseItem(wanted, names, worktree)
   if (item === undefined) {
@@ -81,18 +81,18 @@ function explainNow(wanted: string, { worktree, view }: Sight): Explanation {
       reason: "it is required and cannot be read, so every call is stopped",
     }
   }
-  const result = compileView(view)
-  const explanation = explainItem(item, result.trace)
-  if (result.ok || explanation.outcome !== "refused") return explanation
+  const { bundle, refusal } = toPayload(view)
+  const explanation = explainItem(item, bundle.trace)
+  if (!refusal || explanation.outcome !== "refused") return explanation
   return {
     ...explanation,
-    reason: `the call would be stopped with ${result.reason}; \`waybill preview\` gives the remedy`,
+    reason: `the call would be stopped with ${refusal.reason}; \`waybill preview\` gives the remedy`,
   }
 }
 
 /** From the call's own trace, whatever the files say today. */
 async function explainRecorded(wanted: string, options: Flags): Promise<void> {
-  const { findCall, prunedNotice, traceOf } = await import("../audit/recorded.ts")
+  const { findCall, prunedNotice } = await import("../audit/recorded.ts")
   const recorded = findCall(options.session, options.call)
   const { worktree, session, number, call } = recorded
   if (recorded.pruned) throw new Error(prunedNotice(recorded))
@@ -104,7 +104,7 @@ async function explainRecorded(wanted: string, options: Flags): Promise<void> {
   }
   const names = [...bundle.trace.map(({ id }) => id), ...bundle.blocking].map((id) => splitId(id).item)
   const item = chooseItem(wanted, names, worktree) ?? wanted
-  const explanation = explainItem(item, traceOf(bundle))
+  const explanation = explainItem(item, bundle.trace)
   if (explanation.outcome === "absent" && names.includes(item)) {
     Object.assign(explanation, { outcome: "refused", reason: "it is required and could not be read" })
   }

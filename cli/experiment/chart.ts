@@ -1,5 +1,5 @@
-import type { ArmReport, Report } from "../../qualification/experiment/report.ts"
-import type { Difference } from "../../qualification/experiment/statistics.ts"
+import type { ArmReport, ExperimentReport } from "../../experiment/report.ts"
+import type { Difference } from "../../experiment/statistics.ts"
 import { type Html, html } from "../page/html.ts"
 import { interval } from "./tables.ts"
 
@@ -30,7 +30,7 @@ function row({ name, difference }: ArmReport): Html {
 }
 
 /** Each arm's difference in score from the baseline, with its interval. */
-export function chart({ arms, baseline }: Report): Html {
+export function chart({ arms, baseline }: ExperimentReport): Html {
   const axis = TICKS.map((tick) => html`<text x="${place(tick)}" y="18">${tick > 0 && "+"}${tick}</text>`)
   return html`<section><h2>Difference in score from ${baseline} <small>with 95% intervals</small></h2>
 <div class="chart">${arms.slice(1).map(row)}<span></span><svg aria-hidden="true">${axis}</svg></div>

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises"
-import type { Plan } from "../../qualification/experiment/plan.ts"
+import type { Plan } from "../../experiment/plan/plan.ts"
 import { count, plain } from "../terminal.ts"
 
 /** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */

@@ -1,4 +1,4 @@
-import type { Report } from "../../qualification/experiment/report.ts"
+import type { ExperimentReport } from "../../experiment/report.ts"
 import { type Html, html, table } from "../page/html.ts"
 import { toDocument } from "../page/shell.ts"
 import { count } from "../terminal.ts"
@@ -14,7 +14,7 @@ const STYLE = `${CHART_STYLE}
 const list = (lines: readonly string[]): Html => html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`
 
 /** Made for sharing: it holds names, counts and verdicts, and nothing that the host or the model said. */
-export function toPage(report: Report): string {
+export function toPage(report: ExperimentReport): string {
   const [said, invalid] = [remarks(report), invalidRuns(report)]
   const body = html`<header class="${report.verdict}"><h1>${report.about}</h1>
 <p class="soft">${headline(report)}</p>${list(report.findings)}</header>

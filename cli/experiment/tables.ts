@@ -1,7 +1,8 @@
 import type { Violation } from "../../compiler/types.ts"
-import type { ArmReport, Report } from "../../qualification/experiment/report.ts"
-import { CONTROL } from "../../qualification/experiment/schema.ts"
-import type { Difference } from "../../qualification/experiment/statistics.ts"
+import type { ArmReport, ExperimentReport } from "../../experiment/report.ts"
+import { CONTROL } from "../../experiment/schema.ts"
+import type { Difference } from "../../experiment/statistics.ts"
+import { listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
 /** One of the four questions, answered for each arm. The terminal and the page show the same. */
@@ -33,14 +34,14 @@ function faultsOf({ legality }: ArmReport): string {
   return [...new Set(legality.violations.map(({ kind }) => FAULTS[kind] ?? kind.replaceAll("_", " ")))].join(", ")
 }
 
-export function headline({ suite, host, runs, planned, resumed, seed }: Report): string {
+export function headline({ suite, host, runs, planned, resumed, seed }: ExperimentReport): string {
   const valid = runs.filter(({ observed }) => observed).length
   const earlier = resumed > 0 ? ` (${resumed} from before an interruption)` : ""
   return `Suite ${suite} on OpenCode ${host.version}, seed ${seed}: ${valid} of ${count(planned, "run")} valid${earlier}.`
 }
 
 /** Without a valid run there is no table of behaviour or score. */
-export function sections({ arms, baseline }: Report): Section[] {
+export function sections({ arms, baseline }: ExperimentReport): Section[] {
   const section = (title: string, question: string, head: string[], row: (arm: ArmReport) => Section["rows"][0]) => ({
     title,
     question,
@@ -76,18 +77,16 @@ export function sections({ arms, baseline }: Report): Section[] {
 }
 
 /** What the tables cannot hold. It names items, and quotes no conversation. */
-export function remarks({ arms, notes }: Report): string[] {
-  const some = (names: string[]): string =>
-    names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "")
+export function remarks({ arms, notes }: ExperimentReport): string[] {
   const ofArm = ({ name, missed, stopped }: ArmReport): string[] => [
-    ...(missed.length > 0 && name !== CONTROL ? [`${name} lacked ${some(missed)}.`] : []),
+    ...(missed.length > 0 && name !== CONTROL ? [`${name} lacked ${listFew(missed, 3)}.`] : []),
     ...(stopped > 0 ? [`${name} reached a cap in ${count(stopped, "run")}, scored as far as it got.`] : []),
   ]
   return [...arms.flatMap(ofArm), ...notes]
 }
 
 /** The invalid runs, by their reason. */
-export function invalidRuns({ runs }: Report): { reason: string; runs: string[]; error: string | null }[] {
+export function invalidRuns({ runs }: ExperimentReport): { reason: string; runs: string[]; error: string | null }[] {
   return [...new Set(runs.flatMap(({ invalid }) => invalid ?? []))].map((reason) => {
     const same = runs.filter(({ invalid }) => invalid === reason)
     const error = same.find((run) => run.error)?.error ?? null

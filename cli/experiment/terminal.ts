@@ -1,5 +1,6 @@
 import colors from "picocolors"
-import type { Report } from "../../qualification/experiment/report.ts"
+import type { ExperimentReport } from "../../experiment/report.ts"
+import { firstFew } from "../../workspace/lists.ts"
 import { count, plain, table } from "../terminal.ts"
 import { headline, invalidRuns, remarks, type Section, sections } from "./tables.ts"
 
@@ -11,15 +12,14 @@ function describeSection({ title, question, head, rows }: Section): string {
   return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head, ...cells]).replace(/^/gm, "  ")}`
 }
 
-function describeInvalid(report: Report): string[] {
+function describeInvalid(report: ExperimentReport): string[] {
   return invalidRuns(report).map(({ reason, runs, error }) => {
-    const rest = runs.length > MOST_LISTED ? [`and ${runs.length - MOST_LISTED} more`] : []
-    const lines = indented([...(error ? [`OpenCode said: ${error}`] : []), ...runs.slice(0, MOST_LISTED), ...rest])
+    const lines = indented([...(error ? [`OpenCode said: ${error}`] : []), ...firstFew(runs, MOST_LISTED)])
     return [`${colors.red(count(runs.length, "invalid run"))}  ${plain(reason)}`, ...lines].join("\n")
   })
 }
 
-export function describeReport(report: Report): string {
+export function describeReport(report: ExperimentReport): string {
   const broken = report.qualification.filter(({ verdict }) => verdict === "fail")
   return [
     `${colors.bold(plain(report.about))}\n${plain(headline(report))}`,

@@ -1,11 +1,15 @@
-import { homedir } from "node:os"
 import { dirname, join } from "node:path"
-import { packageFolder } from "../../qualification/hosts/package-folder.ts"
-import { ConfigFile, type Entry } from "./config-file.ts"
+import { packageFolder } from "../../workspace/folders.ts"
+import {
+  ConfigFile,
+  type PluginListing,
+  projectConfigPaths,
+  userConfigPaths,
+} from "../../workspace/opencode/config-file.ts"
 import { recognise, toSpec } from "./spec.ts"
 
 /** The configs of one project or of the user, in the order that the hosts load them. */
-export interface Scope {
+export interface ConfigSet {
   files: ConfigFile[]
   /** Where a first entry is loaded first, and by both lines. */
   target: ConfigFile
@@ -18,17 +22,14 @@ export interface Change {
   plugin: string | null
 }
 
-const NAMES = ["opencode.json", "opencode.jsonc"]
-
-export function projectScope(worktree: string): Scope {
-  const files = ["", ".opencode"].flatMap((folder) => NAMES.map((name) => new ConfigFile(join(worktree, folder, name))))
+export function projectConfigs(worktree: string): ConfigSet {
+  const files = projectConfigPaths(worktree).map((path) => new ConfigFile(path))
   const target = files.find((file) => file.entries().length > 0) ?? files.find((file) => file.exists) ?? files[0]
   return { files, target: target as ConfigFile, worktree }
 }
 
-export function userScope(): Scope {
-  const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode")
-  const files = ["config.json", ...NAMES].map((name) => new ConfigFile(join(folder, name)))
+export function userConfigs(): ConfigSet {
+  const files = userConfigPaths().map((path) => new ConfigFile(path))
   // Here V1 keeps only the last list, so a new one would hide the user's plugins or be hidden by them.
   const target = files.findLast((file) => file.list("plugin")) ?? files.slice(1).find((file) => file.exists) ?? files[1]
   return { files, target: target as ConfigFile }
@@ -36,7 +37,7 @@ export function userScope(): Scope {
 
 const isOurs =
   (file: ConfigFile, given?: string) =>
-  ({ spec }: Entry): boolean =>
+  ({ spec }: PluginListing): boolean =>
     spec === given || recognise(spec, dirname(file.path)) !== undefined
 
 const findOurs = (files: ConfigFile[], given?: string) =>
@@ -48,7 +49,7 @@ const findOurs = (files: ConfigFile[], given?: string) =>
   )
 
 /** Leaves one entry, first in the target's list. One that is there keeps its options and, if it loads, its spelling. */
-export function addPlugin({ files, target, worktree }: Scope, given?: string): Change {
+export function addPlugin({ files, target, worktree }: ConfigSet, given?: string): Change {
   const base = dirname(target.path)
   const asked = given === undefined ? undefined : toSpec(given, base, worktree)
   const found = findOurs(files, asked)
@@ -78,7 +79,7 @@ function respell(spec: string, from: string, to: string, worktree?: string): str
   return from !== to && spec.startsWith(".") ? toSpec(join(from, spec), to, worktree) : spec
 }
 
-export function removePlugin({ files, target, worktree }: Scope, given?: string): Change {
+export function removePlugin({ files, target, worktree }: ConfigSet, given?: string): Change {
   const asked = given === undefined ? undefined : toSpec(given, dirname(target.path), worktree)
   const [found] = findOurs(files, asked)
   for (const file of files) file.removeAll(isOurs(file, asked), true)

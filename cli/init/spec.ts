@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { unescape as unescapeUrl } from "node:querystring"
-import { beneath } from "../../candidates/disk.ts"
-import { realPath } from "../../candidates/worktree.ts"
 import manifest from "../../package.json" with { type: "json" }
+import { beneath } from "../../workspace/disk.ts"
+import { realPath } from "../../workspace/worktree.ts"
 
 /** The last word of a package name, git URL, tarball or path. */
 const OUR_NAME = /(^|[/\\:])(opencode-)?waybill(\.git|-\d[^/]*\.tgz)?\/?([@#].*)?$/i

@@ -1,6 +1,5 @@
-import type { Explanation } from "../../candidates/explain.ts"
-import { describeProblem } from "../../candidates/fault.ts"
-import type { Problem } from "../../candidates/types.ts"
+import type { Explanation } from "../../transport/explain.ts"
+import { describeProblem, type Problem } from "../../workspace/problem.ts"
 import { count, plain } from "../terminal.ts"
 
 /** Users' text, safe for one line or cell. */

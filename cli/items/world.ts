@@ -1,10 +1,12 @@
 import { resolve } from "node:path"
 import { type Command, InvalidArgumentError } from "commander"
-import { openCatalog } from "../../candidates/catalog.ts"
-import { beneath } from "../../candidates/disk.ts"
+import { openCatalog, underContract } from "../../candidates/catalog.ts"
+import { findContract } from "../../candidates/contracts/files.ts"
 import type { View, World } from "../../candidates/types.ts"
-import { findWorktree, realPath } from "../../candidates/worktree.ts"
-import { hostFiles } from "./host-files.ts"
+import { withAdditions } from "../../transport/additions.ts"
+import { beneath } from "../../workspace/disk.ts"
+import { hostFiles } from "../../workspace/opencode/instructions.ts"
+import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "./show.ts"
 
 export interface WorldOptions {
@@ -14,10 +16,12 @@ export interface WorldOptions {
   branch?: string
   window?: number
   shared?: boolean
+  subAgent?: boolean
+  contract?: string
   json?: boolean
 }
 
-export interface Sight {
+export interface Preview {
   worktree: string
   world: World
   view: View
@@ -39,6 +43,8 @@ export function addWorldOptions(command: Command): Command {
     .option("--branch <name>", "judge `branches` against this name; the files are still those checked out")
     .option("--window <tokens>", "the model's context window, which sets the default budget", wholeNumber)
     .option("--shared", "the session is shared")
+    .option("--sub-agent", "the call is a sub-agent's, which is not offered the contracts")
+    .option("--contract <name>", "the call is a sub-agent's under this contract")
 }
 
 /** A file named on the command line, as a path in the worktree. */
@@ -47,7 +53,7 @@ export function inWorktree(worktree: string, file: string): string | undefined {
 }
 
 /** The view that a call from the current directory would have. A survey also looks where the call would not. */
-export async function look(options: WorldOptions, depth: "view" | "survey"): Promise<Sight> {
+export async function openPreview(options: WorldOptions, depth: "view" | "survey"): Promise<Preview> {
   const directory = realPath(process.cwd())
   const worktree = findWorktree(directory)
   const paths = (options.path ?? []).map((file) => {
@@ -55,13 +61,18 @@ export async function look(options: WorldOptions, depth: "view" | "survey"): Pro
     if (!path) throw new Error(`--path ${file} is not a file in this worktree. Give a path inside ${worktree}.`)
     return path
   })
-  const { agent = "build", model = "", window = 0, shared = false, branch } = options
+  const { model = "", window = 0, shared = false, branch, subAgent: isChild, contract } = options
+  const catalog = openCatalog({ worktree })
+  const agent =
+    options.agent ??
+    (contract === undefined ? "build" : (findContract(catalog.contracts(), contract).agent ?? "general"))
   const hostLoaded = await hostFiles(directory, worktree, process.env)
-  const world = { paths: new Set(paths), agent, model, window, shared, branch, hostLoaded }
-  return { worktree, world, view: await openCatalog({ worktree })[depth](world) }
+  const unbound = { paths: new Set(paths), agent, model, window, shared, branch, hostLoaded, isChild }
+  const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
+  return { worktree, world, view: withAdditions(await catalog[depth](world), catalog, world) }
 }
 
-export function describeWorld({ world, view }: Sight): Record<string, unknown> {
+export function describeWorld({ world, view }: Preview): Record<string, unknown> {
   const { agent, model, shared, paths } = world
   return {
     agent,
@@ -73,8 +84,8 @@ export function describeWorld({ world, view }: Sight): Record<string, unknown> {
   }
 }
 
-export function showWorld(sight: Sight): string {
-  const bindings = Object.entries(describeWorld(sight)).map(([name, value]) => {
+export function showWorld(preview: Preview): string {
+  const bindings = Object.entries(describeWorld(preview)).map(([name, value]) => {
     if (typeof value === "boolean") return value ? name : `not ${name}`
     return `${name} ${[value ?? []].flat().join(" ") || "(none)"}`
   })

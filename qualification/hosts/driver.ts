@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { get, type IncomingMessage } from "node:http"
 import { type AddressInfo, createServer } from "node:net"
 import { createInterface } from "node:readline"
+import { Agent } from "undici"
 import { type Finished, type ProcessOptions, runProcess, startProcess } from "./process.ts"
 import type { Adapter, Connection, Host, HostEvent, Line, SessionOptions, Sessions, Tools } from "./types.ts"
 import { v1 } from "./v1.ts"
@@ -38,22 +39,14 @@ export function runHost(host: Host, prompt: string, options: RunOptions & Proces
   return runProcess(host.binary, ["run", ...ADAPTERS[host.line].standalone, ...flags], { ...options, input: prompt })
 }
 
-/** A host answers when the turn is over, and Node's `fetch` gives up after five minutes. It has no option for that. */
-function allowLongTurns(): void {
-  // Node makes its dispatcher when one of fetch's classes is first used.
-  new Headers()
-  const shared = globalThis as { [key: symbol]: object | undefined }
-  const key = Symbol.for("undici.globalDispatcher.1")
-  const Agent = shared[key]?.constructor as (new (options: object) => object) | undefined
-  if (Agent) shared[key] = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
-}
+/** A host answers when the turn is over, and by default `fetch` gives up after five minutes. */
+const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 }) as unknown as RequestInit["dispatcher"]
 
 function connect(url: string, authorization: string): Connection {
-  allowLongTurns()
   const send: typeof fetch = (input, init) => {
     const request = new Request(input, init)
     request.headers.set("authorization", authorization)
-    return fetch(request)
+    return fetch(request, { dispatcher })
   }
   return {
     url,

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { basename, delimiter, dirname, join, resolve } from "node:path"
-import { cacheFolder } from "../../candidates/settings.ts"
+import { cacheFolder } from "../../workspace/folders.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
 import { lastOutput, runProcess } from "./process.ts"

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { readdirSync, readFileSync, readlinkSync } from "node:fs"
 
-interface Entry {
+interface ProcessRow {
   pid: number
   parent: number
   group: number
@@ -16,8 +16,8 @@ function unlessGone<Result>(look: () => Result): Result | undefined {
   }
 }
 
-function listProcesses(): Entry[] {
-  const entry = ([pid, parent, group]: string[]): Entry => ({
+function listProcesses(): ProcessRow[] {
+  const entry = ([pid, parent, group]: string[]): ProcessRow => ({
     pid: Number(pid),
     parent: Number(parent),
     group: Number(group),

@@ -5,11 +5,11 @@ import { join } from "node:path"
 import { onExit, temporaryFolder } from "./cleanup.ts"
 import { baseConfig, type Config, merge, type PluginEntry } from "./config.ts"
 import { ADAPTERS, type RunOptions, runHost, type Server, serveHost } from "./driver.ts"
+import { writeGuardPlugin } from "./guard-plugin.ts"
 import { type Files, forestallRipgrep, homeEnvironment, markInstalled, offlineEnvironment, writeFiles } from "./home.ts"
 import { type Finished, runProcess } from "./process.ts"
 import { killAll, orphans } from "./process-tree.ts"
 import type { Host, Tools } from "./types.ts"
-import { writeWarden } from "./warden.ts"
 
 export interface SandboxOptions {
   host: Host
@@ -60,7 +60,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
   const closing = new AbortController()
   const shared = { env, timeout, signal: closing.signal }
 
-  const plugin = [...adapter.plugins, ...plugins, writeWarden(root, commands)]
+  const plugin = [...adapter.plugins, ...plugins, writeGuardPlugin(root, commands)]
   const config = merge({ ...baseConfig(adapter, provider.url, commands), plugin }, options.config ?? {})
   const configFolder = join(home.XDG_CONFIG_HOME, "opencode")
   writeFiles(configFolder, { "opencode.json": JSON.stringify(config, null, 2) })

@@ -1,3 +1,4 @@
+import type { StoredMessage } from "../../audit/host-stores.ts"
 import type { ToolCall } from "../provider/types.ts"
 
 export type Line = "v1" | "v2"
@@ -25,14 +26,6 @@ export interface Turn {
   error?: string
 }
 
-export interface StoredMessage {
-  /** `user`, `assistant`, or one of the host's other kinds of entry. */
-  role: string
-  text: string
-  /** As the host stores it. */
-  raw: unknown
-}
-
 export interface HostEvent {
   type: string
   data: Record<string, unknown>
@@ -50,7 +43,7 @@ export interface Sessions {
   fork(session: string): Promise<string>
   abort(session: string): Promise<void>
   deleteSession(session: string): Promise<void>
-  history(session: string): Promise<StoredMessage[]>
+  history(session: string): Promise<(StoredMessage & { raw: unknown })[]>
   /** Whatever must precede SIGTERM for plugins to dispose. */
   dispose(): Promise<void>
 }

@@ -1,10 +1,9 @@
 import { createOpencodeClient, type Message, type Part } from "@opencode-ai/sdk/v2/client"
+import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import type { Adapter, Connection, Sessions, Turn, TurnOptions } from "./types.ts"
 
 const STRICT = { throwOnError: true } as const
-
-const textOf = (parts: Part[]): string => parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
 
 function describe(error: { name?: string; data?: object }): string {
   return error.data && "message" in error.data ? String(error.data.message) : (error.name ?? JSON.stringify(error))
@@ -14,8 +13,11 @@ function describe(error: { name?: string; data?: object }): string {
 function toTurn(result: { data?: { info: Message; parts: Part[] }; error?: object; response?: Response }): Turn {
   if (!result.response) throw result.error
   if (!result.data) return { text: "", error: describe(result.error ?? {}) }
-  const { info, parts } = result.data
-  return { text: textOf(parts), ...(info.role === "assistant" && info.error && { error: describe(info.error) }) }
+  const { info } = result.data
+  return {
+    text: STORES.v1.read(result.data).text,
+    ...(info.role === "assistant" && info.error && { error: describe(info.error) }),
+  }
 }
 
 function sessions({ url, fetch }: Connection): Sessions {
@@ -69,8 +71,7 @@ function sessions({ url, fetch }: Connection): Sessions {
     },
     abort: async (session) => void (await client.session.abort((await recall(session)).where, STRICT)),
     deleteSession: async (session) => void (await client.session.delete((await recall(session)).where, STRICT)),
-    history: async (session) =>
-      (await stored(session)).map((raw) => ({ role: raw.info.role, text: textOf(raw.parts), raw })),
+    history: async (session) => (await stored(session)).map((raw) => ({ ...STORES.v1.read(raw), raw })),
     dispose: async () => void (await client.global.dispose(STRICT)),
   }
 }

@@ -1,27 +1,22 @@
+import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import { CHAT_PACKAGE } from "./config.ts"
 import type { Adapter, Connection, HostEvent, Sessions, Turn } from "./types.ts"
 
-interface Entry {
+interface ExportedMessage {
   id: string
   type: string
-  text?: string
-  summary?: string
-  content?: { type: string; text?: string }[]
   outcome?: string
   error?: { message: string }
-}
-
-function textOf({ text, summary, content = [] }: Entry): string {
-  return text ?? summary ?? content.flatMap((part) => (part.type === "text" ? (part.text ?? []) : [])).join("\n")
 }
 
 function sessions({ request }: Connection): Sessions {
   const post = async <Result>(path: string, body: object = {}): Promise<Result> =>
     (await request<{ data: Result } | undefined>("POST", `/api/session${path}`, body))?.data as Result
 
-  const stored = async (session: string): Promise<Entry[]> =>
-    (await request<{ data: { messages: Entry[] } }>("GET", `/api/experimental/session/${session}/export`)).data.messages
+  const stored = async (session: string): Promise<ExportedMessage[]> =>
+    (await request<{ data: { messages: ExportedMessage[] } }>("GET", `/api/experimental/session/${session}/export`))
+      .data.messages
 
   /** V2 only queues work, so the result is read from what the history gained. */
   async function turn(session: string, action: string, body?: object): Promise<Turn> {
@@ -38,13 +33,13 @@ function sessions({ request }: Connection): Sessions {
     const reply = gained.findLast((entry) => entry.type === "assistant" || entry.type === "compaction")
     const end = gained.findLast((entry) => entry.type === "idle")
     const error = (end?.error ?? reply?.error)?.message ?? (end?.outcome === "succeeded" ? undefined : end?.outcome)
-    return { text: reply ? textOf(reply) : "", ...(error && { error }) }
+    return { text: reply ? STORES.v2.read(reply).text : "", ...(error && { error }) }
   }
 
   return {
     async createSession(directory, { title, model, agent } = {}) {
       const body = { location: { directory }, title, agent, model: model && splitModel(model) }
-      return (await post<Entry>("", body)).id
+      return (await post<ExportedMessage>("", body)).id
     },
     async prompt(session, text, { model, agent } = {}) {
       if (agent) await post(`/${session}/agent`, { agent })
@@ -54,10 +49,10 @@ function sessions({ request }: Connection): Sessions {
     command: (session, name, text = "") => turn(session, "command", { name, text }),
     compact: (session) => turn(session, "compact"),
     generate: async (session, prompt) => (await post<{ text: string }>(`/${session}/generate`, { prompt })).text,
-    fork: async (session) => (await post<Entry>(`/${session}/fork`)).id,
+    fork: async (session) => (await post<ExportedMessage>(`/${session}/fork`)).id,
     abort: async (session) => void (await request("POST", `/api/session/${session}/interrupt`)),
     deleteSession: async (session) => void (await request("DELETE", `/api/session/${session}`)),
-    history: async (session) => (await stored(session)).map((raw) => ({ role: raw.type, text: textOf(raw), raw })),
+    history: async (session) => (await stored(session)).map((raw) => ({ ...STORES.v2.read(raw), raw })),
     dispose: async () => {},
   }
 }

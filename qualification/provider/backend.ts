@@ -1,9 +1,9 @@
-import { objection, purposeOf } from "./judge.ts"
+import { objection, purposeOf } from "./strictness.ts"
 import type { Answer, Content, Format, Message, ProviderRequest, Reply, Script, Usage } from "./types.ts"
 
 export type Arrival = Pick<ProviderRequest, "transport" | "path" | "headers" | "raw"> & { format: Format }
 
-export type Outcome =
+export type Decision =
   | { kind: "answer"; answer: Answer; chunkDelay: number }
   | { kind: "error"; status: number; error: { type: string; code: string; message: string } }
   | { kind: "drop" }
@@ -18,7 +18,7 @@ const DEFAULT_TEXT = {
   step: "ok",
 }
 
-const failure = (status: number, message: string, code = "scripted"): Outcome => ({
+const failure = (status: number, message: string, code = "scripted"): Decision => ({
   kind: "error",
   status,
   error: { type: status < 500 ? "invalid_request_error" : "server_error", code, message },
@@ -27,17 +27,17 @@ const failure = (status: number, message: string, code = "scripted"): Outcome =>
 /** Reads, logs and decides each request, whichever transport brought it. */
 export function createBackend(script: Script): {
   requests: ProviderRequest[]
-  decide(arrival: Arrival): Promise<Outcome>
+  decide(arrival: Arrival): Promise<Decision>
 } {
   const requests: ProviderRequest[] = []
   const chains = new Map<unknown, Message[]>()
 
-  function reject(request: ProviderRequest, reason: string, code?: string): Outcome {
+  function reject(request: ProviderRequest, reason: string, code?: string): Decision {
     Object.assign(request, { status: 400, rejected: reason })
     return failure(400, reason, code)
   }
 
-  function answer(request: ProviderRequest, id: string, reply: Reply): Outcome {
+  function answer(request: ProviderRequest, id: string, reply: Reply): Decision {
     if (reply.drop) return { kind: "drop" }
     if (reply.hang) return { kind: "hang" }
     request.status = reply.status ?? 200
@@ -55,7 +55,7 @@ export function createBackend(script: Script): {
     }
   }
 
-  async function decide({ format, ...arrival }: Arrival): Promise<Outcome> {
+  async function decide({ format, ...arrival }: Arrival): Promise<Decision> {
     const unread: Content = { model: "", system: [], messages: [], tools: [] }
     const request: ProviderRequest = {
       ...arrival,

@@ -1,8 +1,8 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
+import { openCostReader } from "../../audit/cost/cache.ts"
+import { totalOf } from "../../audit/cost/layout.ts"
 import { bodyOf, standardSession } from "../../bench/standard-session.ts"
-import { openAccounts } from "../../reconcile/cache.ts"
-import { totalOf } from "../../reconcile/sources.ts"
 import { BODIES } from "../support/recording.ts"
 import { BUNDLE, bundleOf, project } from "./support.ts"
 
@@ -10,7 +10,7 @@ import { BUNDLE, bundleOf, project } from "./support.ts"
 async function accounts(...calls) {
   const session = project().session()
   for (const call of calls) await (call.purpose === "title" ? session.call(call) : session.step(call))
-  const accountFor = openAccounts((text) => text.length)
+  const accountFor = openCostReader((text) => text.length)
   const all = []
   session.audit({ onCall: (examined) => all.push(accountFor(examined)) })
   return all

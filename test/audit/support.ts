@@ -1,6 +1,6 @@
 import { join } from "node:path"
-import { toBlock } from "../../plugin/block.ts"
 import { worktreeFolder } from "../../records/folders.ts"
+import { toBlock } from "../../transport/block.ts"
 import { scratch, waybill } from "../support/command.ts"
 import { BODIES, recording } from "../support/recording.ts"
 

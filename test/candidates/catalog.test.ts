@@ -5,9 +5,9 @@ import { setTimeout } from "node:timers/promises"
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base"
 import { expect, onTestFinished, test, vi } from "vitest"
 import { openCatalog } from "../../candidates/catalog.ts"
-import { readUserSettings } from "../../candidates/settings.ts"
-import { openTokenCounter } from "../../candidates/tokens.ts"
-import { findProject, findWorktree, readBranch } from "../../candidates/worktree.ts"
+import { openTokenCounter } from "../../candidates/select/token-cache.ts"
+import { readUserSettings } from "../../workspace/settings.ts"
+import { findProject, findWorktree, readBranch } from "../../workspace/worktree.ts"
 import { root, scratch, writeTree } from "../support/command.ts"
 import { OWN, own, project, rule, worldOf } from "./support.ts"
 
@@ -217,7 +217,7 @@ test("finds the worktree and branch as git has them", async () => {
 
 test("tokens are counted exactly, once, and kept in a private cache", async () => {
   const env = { XDG_CACHE_HOME: scratch() }
-  const texts = [readFileSync(join(root, "candidates/shelf.ts"), "utf8"), "Stop at <|endoftext|>."]
+  const texts = [readFileSync(join(root, "candidates/discover/rule-folder.ts"), "utf8"), "Stop at <|endoftext|>."]
   const exact = texts.map((text) => countTokens(text, { disallowedSpecial: new Set() }))
   const [code, special, run] = await openTokenCounter(env)([...texts, "a".repeat(400_000)])
   expect([code, special, run]).toEqual([...exact, 50_000])

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { toBlock } from "../../plugin/block.ts"
+import { toBlock } from "../../transport/block.ts"
 import { root, waybill } from "../support/command.ts"
 import { OWN, own, project, rule } from "./support.ts"
 

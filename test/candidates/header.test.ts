@@ -2,10 +2,10 @@ import fc from "fast-check"
 import picomatch from "picomatch"
 import { expect, test } from "vitest"
 import { stringify } from "yaml"
-import { Fault } from "../../candidates/fault.ts"
-import { Fields } from "../../candidates/fields.ts"
-import { globFault, nameMatcher, pathMatcher } from "../../candidates/globs.ts"
-import { readHeader } from "../../candidates/header.ts"
+import { Fields } from "../../candidates/parse/fields.ts"
+import { readHeader } from "../../candidates/parse/header.ts"
+import { globProblem, nameMatcher, pathMatcher } from "../../workspace/globs.ts"
+import { ProblemError } from "../../workspace/problem.ts"
 
 const fieldsOf = (header) => new Fields(readHeader(`---\n${header}\n---\nBody`))
 
@@ -13,7 +13,7 @@ function faultOf(read) {
   try {
     read()
   } catch (error) {
-    expect(error).toBeInstanceOf(Fault)
+    expect(error).toBeInstanceOf(ProblemError)
     return error
   }
   throw new Error("It was accepted.")
@@ -135,7 +135,7 @@ test("the shortcut before a glob is compiled loses no match", () => {
 })
 
 test("refuses globs that leave the worktree, are unfinished or would run away", () => {
-  for (const glob of ["../x/**", "~/x", "C:\\x", "*.{ts", "*a*a*a*a*a*a*b"]) expect(globFault(glob)).toBeDefined()
+  for (const glob of ["../x/**", "~/x", "C:\\x", "*.{ts", "*a*a*a*a*a*a*b"]) expect(globProblem(glob)).toBeDefined()
 })
 
 test("matches names in any case, and across a slash", () => {

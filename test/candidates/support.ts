@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import { openCatalog } from "../../candidates/catalog.ts"
-import { explainItem } from "../../candidates/explain.ts"
-import { compileView } from "../../plugin/bundle.ts"
+import { explainItem } from "../../transport/explain.ts"
+import { compileView } from "../../transport/payload.ts"
 import { scratch, writeTree } from "../support/command.ts"
 
 export const OWN = ".waybill/context"

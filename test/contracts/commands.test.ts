@@ -2,8 +2,8 @@ import { execSync } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { Notebook, readNotes } from "../../plugin/notes.ts"
-import { pruneText } from "../../plugin/retention.ts"
+import { pruneText } from "../../audit/retention.ts"
+import { Notebook, readNotes } from "../../plugin/injector/notes/notebook.ts"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
 import { root, scratch, waybill } from "../support/command.ts"
 import { authorOf } from "../support/recording.ts"
@@ -54,11 +54,11 @@ test("a note goes with its session's text unless promoted, and cannot write its 
   const cwd = scratch({ ".waybill/config.json": "{}" })
   const env = { HOME: scratch() }
   const folder = worktreeFolder(stateFolder(env), cwd)
-  const setting = { folder, worktree: cwd, author: (writer) => authorOf(folder, writer) }
-  const notebook = new Notebook(setting, { session: "ses_a", facts: {} })
-  notebook.write({ kind: "decision", text: "---\npaths: none/**\n---\nUse cents." }, undefined)
-  notebook.write({ text: "A guess." }, undefined)
-  expect(notebook.write({ text: "x".repeat(3000) }, undefined)).toContain("Nothing was recorded")
+  const context = { folder, worktree: cwd, author: (writer) => authorOf(folder, writer) }
+  const notebook = new Notebook(context, { id: "ses_a", facts: {} })
+  notebook.write("decision", "---\npaths: none/**\n---\nUse cents.", undefined)
+  notebook.write("note", "A guess.", undefined)
+  expect(notebook.write("note", "x".repeat(3000), undefined)).toContain("Nothing was recorded")
 
   const [{ id }, other, ...rest] = (await waybill(["promote", "--json"], { cwd, env })).json()
   expect([other.text, rest]).toEqual(["A guess.", []])

@@ -1,12 +1,13 @@
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
-import { openCatalog } from "../../candidates/catalog.ts"
-import { ContractCatalog } from "../../candidates/contract-view.ts"
-import { findContract, watchContracts, writeMatcher } from "../../candidates/contracts.ts"
-import { findOverlaps } from "../../candidates/overlap.ts"
-import { compileView } from "../../plugin/bundle.ts"
-import { contractLines } from "../../plugin/contracts/request.ts"
-import { missingSections } from "../../plugin/contracts/words.ts"
+import { openCatalog, underContract } from "../../candidates/catalog.ts"
+import { findContract, watchContracts, writeMatcher } from "../../candidates/contracts/files.ts"
+import { findOverlaps } from "../../candidates/contracts/overlap.ts"
+import { contractLines } from "../../candidates/contracts/request.ts"
+import { promptOf } from "../../plugin/host.ts"
+import { toMessages } from "../../plugin/hosts/v2/host.ts"
+import { missingSections } from "../../plugin/injector/contracts/words.ts"
+import { compileView } from "../../transport/payload.ts"
 import { scratch } from "../support/command.ts"
 
 const read = (text, file = "api.md") =>
@@ -70,13 +71,10 @@ describe("a child's share", () => {
       shared: false,
       hostLoaded: hostLoaded.map((each) => worktree + each),
     }
-    const narrow = await new ContractCatalog(worktree, env).open(
-      findContract(watchContracts(worktree)(), "api"),
-      world.hostLoaded,
-    )
-    const whole = await openCatalog({ worktree, env }).view(world)
-    const view = await narrow(world, whole)
-    expect(await narrow(world, whole)).toBe(view)
+    const catalog = openCatalog({ worktree, env })
+    const bound = await underContract(catalog, world, "api")
+    const view = await catalog.view(bound)
+    expect(await catalog.view(bound)).toBe(view)
     const result = compileView(view)
     return result.ok ? (result.text.match(/FACT-\w+/g) ?? []).sort().join(" ") : result.reason
   }
@@ -144,7 +142,11 @@ test.each([
   "contract: api\nGo",
   "\n Contract: `api`\r\nGo",
   "**contract:** api.",
-  "You are a subagent spawned by another session.\ncontract:api",
+  promptOf(
+    toMessages([
+      { id: "a", role: "user", content: [{ text: "You are a subagent spawned by another session.\ncontract:api" }] },
+    ])[0],
+  ),
 ])("%j names a contract on its first line", (prompt) =>
   expect(contractLines(prompt)).toEqual([{ name: "api", isFirst: true }]),
 )

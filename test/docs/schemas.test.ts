@@ -1,11 +1,11 @@
 import { expect, test } from "vitest"
 import * as z from "zod/mini"
-import { projectConfigSchema, userConfigSchema } from "../../candidates/settings-schema.ts"
 import { receipt, record } from "../../records/schema.ts"
+import { projectSettingsSchema, userSettingsSchema } from "../../workspace/settings-schema.ts"
 
 test.each([
-  ["project-config", projectConfigSchema],
-  ["user-config", userConfigSchema],
+  ["project-config", projectSettingsSchema],
+  ["user-config", userSettingsSchema],
   ["receipt", receipt],
   ["record", record],
 ])("the published schema %s is the one that is enforced", async (name, schema) => {

@@ -3,9 +3,9 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stringify } from "yaml"
 import { openCatalog } from "../../candidates/catalog.ts"
-import { toLoad } from "../../plugin/load.ts"
-import { git } from "../../qualification/experiment/files.ts"
-import { experimentKey, openJournal } from "../../qualification/experiment/journal.ts"
+import { git } from "../../experiment/files.ts"
+import { experimentKey, openSavedRuns } from "../../experiment/run/saved-runs.ts"
+import { toPayload } from "../../transport/payload.ts"
 import { scratch, writeTree } from "../support/command.ts"
 import { plan, SCOPE, TASK, writeSuite } from "./support.ts"
 
@@ -48,7 +48,7 @@ test("the compiled arm is the block that the repository itself would send, to ea
       shared: false,
       hostLoaded: [],
     })
-    expect(await blockOf(planned, "compiled", agent)).toBe(toLoad(view).block)
+    expect(await blockOf(planned, "compiled", agent)).toBe(toPayload(view).bundle.block)
   }
   expect(await blockOf(planned, "none")).toBe("")
 })
@@ -122,7 +122,7 @@ test.each([
 
 test("the order follows the seed, and any change that matters starts the experiment anew", async () => {
   const folder = writeSuite()
-  const order = async (seed) => (await plan(folder, { seed })).trials.map(({ cell, repeat }) => `${repeat} ${cell.arm}`)
+  const order = async (seed) => (await plan(folder, { seed })).runs.map(({ cell, repeat }) => `${repeat} ${cell.arm}`)
   expect(await order(1)).toEqual(await order(1))
   expect(await order(2)).not.toEqual(await order(1))
   expect((await order(2)).sort()).toEqual((await order(1)).sort())
@@ -147,12 +147,12 @@ test("the order follows the seed, and any change that matters starts the experim
 test("a journal survives a torn line, and is empty once finished", () => {
   const folder = scratch()
   const run = (id) => ({ id, arm: "a", task: "t", repeat: 0, verdicts: [], invalid: null, error: null, observed: null })
-  const journal = openJournal(folder, "key")
+  const journal = openSavedRuns(folder, "key")
   journal.add(run("1"))
   appendFileSync(join(folder, "unfinished-key.jsonl"), '\n{"id":"2"')
   journal.add(run("3"))
-  expect(openJournal(folder, "key").earlier).toEqual([run("1"), run("3")])
-  expect(openJournal(folder, "other").earlier).toEqual([])
+  expect(openSavedRuns(folder, "key").earlier).toEqual([run("1"), run("3")])
+  expect(openSavedRuns(folder, "other").earlier).toEqual([])
   journal.finish()
-  expect(openJournal(folder, "key").earlier).toEqual([])
+  expect(openSavedRuns(folder, "key").earlier).toEqual([])
 })

@@ -1,6 +1,6 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { pairedDifference } from "../../qualification/experiment/statistics.ts"
+import { pairedDifference } from "../../experiment/statistics.ts"
 
 const same = (value, pairs) => pairedDifference(Array(pairs).fill(value))
 const factorial = (n) => (n < 2 ? 1 : n * factorial(n - 1))

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { readSuite, refuseCommands } from "../../qualification/experiment/suite.ts"
+import { readSuite, refuseCommands } from "../../experiment/suite.ts"
 import { root, scratch, waybill } from "../support/command.ts"
 import { ISOLATION, SCOPE } from "./support.ts"
 

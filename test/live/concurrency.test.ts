@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest"
-import { bodyOf } from "../../qualification/qualify/checks.ts"
+import { bodyOf } from "../../qualification/checks.ts"
 import { blocksIn, LINES, occurrences, SABOTEUR, useStage, WAYBILL } from "../support/stage.ts"
 
 describe.each(LINES)("on %s", (line) => {

@@ -4,12 +4,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { describeReport } from "../../cli/experiment/terminal.ts"
-import { conduct } from "../../qualification/experiment/conduct.ts"
-import { snapshot } from "../../qualification/experiment/files.ts"
-import { openJournal } from "../../qualification/experiment/journal.ts"
-import { toReport } from "../../qualification/experiment/report.ts"
-import { toScript } from "../../qualification/experiment/script.ts"
-import { readSuite } from "../../qualification/experiment/suite.ts"
+import { digestFiles } from "../../experiment/files.ts"
+import { toReport } from "../../experiment/report.ts"
+import { runAll } from "../../experiment/run/run-all.ts"
+import { openSavedRuns } from "../../experiment/run/saved-runs.ts"
+import { toScript } from "../../experiment/run/script.ts"
+import { readSuite } from "../../experiment/suite.ts"
 import { createSandbox, pinnedHost, toolsFor } from "../../qualification/hosts/index.ts"
 import { family } from "../../qualification/hosts/process-tree.ts"
 import { conversations, startProvider } from "../../qualification/provider/index.ts"
@@ -33,9 +33,9 @@ async function openUser(line, script, options = {}) {
       { model: MODEL, repeats: 1, ...changes },
       { XDG_CONFIG_HOME: env.XDG_CONFIG_HOME },
     )
-    planned.trials = planned.trials.slice(0, most)
-    const journal = openJournal(scratch(), "key")
-    const runs = await conduct(planned, { host, commands, root: scratch(), env, journal, countTokens: () => 1 })
+    planned.runs = planned.runs.slice(0, most)
+    const saved = openSavedRuns(scratch(), "key")
+    const runs = await runAll(planned, { host, commands, root: scratch(), env, saved, countTokens: () => 1 })
     return toReport(planned, { host, qualification: [], runs, resumed: 0 })
   }
   return { host, home, env, requests: provider.requests, run }
@@ -45,7 +45,7 @@ describe.each(LINES)("on %s", (line) => {
   const tools = toolsFor(line)
 
   test("scope: pooling leaks, scoping does not, and only the transfer brings the outside item", async () => {
-    const [home, before] = [scratch({ "tmp/.keep": "" }), snapshot(SCOPE)]
+    const [home, before] = [scratch({ "tmp/.keep": "" }), digestFiles(SCOPE)]
     const { code, json } = await waybill(["experiment", SCOPE, "--host", (await pinnedHost(line)).binary, "--json"], {
       cwd: home,
       env: { HOME: home, TMPDIR: join(home, "tmp") },
@@ -71,7 +71,7 @@ describe.each(LINES)("on %s", (line) => {
     const state = join(home, ".local/state/waybill/experiments")
     expect(readdirSync(join(state, readdirSync(state)[0]))).toEqual(["report.html", "report.json"])
     expect(readdirSync(join(home, "tmp")).filter((name) => name.startsWith("waybill"))).toEqual([])
-    expect(snapshot(SCOPE)).toEqual(before)
+    expect(digestFiles(SCOPE)).toEqual(before)
   })
 
   test("isolation: only contracts give each part its own rule and no sibling's, and they bound its writes", async () => {
@@ -120,7 +120,7 @@ describe.each(LINES)("on %s", (line) => {
       "waybill/config.json": JSON.stringify({ layers }),
     })
     writeTree(env.HOME, { ".claude/CLAUDE.md": "MINE-claude" })
-    const before = snapshot(env.XDG_CONFIG_HOME)
+    const before = digestFiles(env.XDG_CONFIG_HOME)
 
     const report = await run(writeSuite({}, { "app/AGENTS.md": "The project's own words.\n" }))
     expect(report.runs.map(({ invalid }) => invalid)).toEqual([null, null, null])
@@ -137,7 +137,7 @@ describe.each(LINES)("on %s", (line) => {
     expect(bare[0]).not.toMatch(/MINE-|Use tabs/)
     expect(last[0].tools.filter((name) => /bash|shell|web|execute|mine/.test(name))).toEqual([])
     expect(readdirSync(outside)).toEqual(["layer", "listed.md", "secret.txt"])
-    expect(snapshot(env.XDG_CONFIG_HOME)).toEqual(before)
+    expect(digestFiles(env.XDG_CONFIG_HOME)).toEqual(before)
     expect(existsSync(join(home.env.XDG_STATE_HOME, "waybill"))).toBe(false)
   })
 

@@ -69,7 +69,7 @@ describe.each(LINES)("on %s", (line) => {
   })
 
   test.each([
-    ["injector", "plugin/injector.ts", 0, /injector left no record/],
+    ["injector", "plugin/injector/injector.ts", 0, /injector left no record/],
     ["observer", "observer/observer.ts", 1, /observer left no record/],
   ])("a dead %s leaves the other half running, and the call unproven", async (name, file, blocks, reason) => {
     const own = stage.project(name, using(stage.brokenCopy(`dead-${name}`, file)))

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
-import { installEnvironment } from "../../qualification/qualify/user-setup.ts"
+import { installEnvironment } from "../../qualification/user-setup.ts"
 import { root } from "../support/command.ts"
 import { blocksIn, LINES, openStage, RULE } from "../support/stage.ts"
 

@@ -29,7 +29,7 @@ describe.each(LINES)("on %s", (line) => {
   }
 
   /** Three threads and then a return to each, with a tool loop in every turn. Gives each turn's requests. */
-  async function weave(id, say) {
+  async function alternate(id, say) {
     const turns = []
     for (const [at, name] of [...NAMES, ...NAMES].entries()) {
       const prompt = `Please go on with ASK-${name}, in turn ${at}.`
@@ -49,11 +49,11 @@ describe.each(LINES)("on %s", (line) => {
   const open = (directory, choices = {}) => stage.server.createSession(directory, { title: "Test", ...choices })
 
   let manual
-  let woven
+  let threaded
 
-  test("three woven threads send at least 43% fewer history tokens at the return points, and none with threads off", async () => {
+  test("three alternating threads send at least 43% fewer history tokens at the return points, and none with threads off", async () => {
     const off = await open(project("off", {}))
-    const whole = await weave(off, (_, prompt) => stage.server.prompt(off, prompt))
+    const whole = await alternate(off, (_, prompt) => stage.server.prompt(off, prompt))
     for (const [at, request] of steps(off).entries()) {
       const before = steps(off)[at - 1]?.messages ?? []
       expect([request.messages.slice(0, before.length), ledgersIn(request)]).toEqual([before, []])
@@ -61,8 +61,8 @@ describe.each(LINES)("on %s", (line) => {
     }
 
     manual = project("manual", { threads: "manual" })
-    woven = await open(manual)
-    const turns = await weave(woven, switching(woven))
+    threaded = await open(manual)
+    const turns = await alternate(threaded, switching(threaded))
     for (const [at, [first, second]] of turns.entries()) {
       expect([first, second].map(threadsIn)).toEqual(Array(2).fill([NAMES[at % 3]]))
       expect([second.system, second.body.tools]).toEqual([first.system, first.body.tools])
@@ -76,9 +76,9 @@ describe.each(LINES)("on %s", (line) => {
     expect(ledgersIn(turns[3][0])[0]).toMatch(
       /"web".*Files: "web.txt"\nCommands: "wc -l web.txt"\nDecisions: "Keep web small."/s,
     )
-    expect((await stage.server.history(woven)).filter(({ text }) => /ASK-|SAID-/.test(text))).toHaveLength(12)
+    expect((await stage.server.history(threaded)).filter(({ text }) => /ASK-|SAID-/.test(text))).toHaveLength(12)
 
-    const audit = await stage.audit(manual, woven)
+    const audit = await stage.audit(manual, threaded)
     expect([audit.verdict, audit.threads.calls, audit.threads.proven]).toEqual(["pass", 10, 10])
     expect(audit.calls.map(({ threads }) => threads.absent)).toEqual([0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4])
     const measured = turns
@@ -92,23 +92,23 @@ describe.each(LINES)("on %s", (line) => {
   })
 
   test("threads outlast a restart and a fork, and can be recalled, also after a compaction", async () => {
-    await stage.server.command(woven, "thread", "WEB")
+    await stage.server.command(threaded, "thread", "WEB")
     await stage.server.stop()
     await stage.start()
     const recall = (thread) => ({ calls: [{ name: "waybill_recall", input: { thread } }] })
     stage.replies.Recall = [recall("api"), "Seen.", recall("docs"), "Seen."]
-    const fork = await stage.server.fork(woven)
+    const fork = await stage.server.fork(threaded)
     await stage.server.command(fork, "thread", "docs Hello")
     expect(threadsIn(steps(fork)[0])).toEqual(["docs"])
 
-    await stage.server.prompt(woven, "Recall")
-    expect(steps(woven).slice(-2).map(threadsIn)).toEqual([["web"], ["api", "web"]])
-    await stage.server.compact(woven)
-    expect(threadsIn(stage.requestsOf(woven).at(-1))).toEqual(NAMES.toSorted())
-    await stage.server.prompt(woven, "Recall")
-    expect(steps(woven).at(-1).messages.at(-1).text).toMatch(/ASK-docs, in turn 2.*BODY-docs.*SAID-docs.*in turn 5/s)
-    expect(ledgersIn(steps(woven).at(-1)).join()).toMatch(/api.txt.*docs.txt/s)
-    expect((await stage.audit(manual, woven)).verdict).toBe("pass")
+    await stage.server.prompt(threaded, "Recall")
+    expect(steps(threaded).slice(-2).map(threadsIn)).toEqual([["web"], ["api", "web"]])
+    await stage.server.compact(threaded)
+    expect(threadsIn(stage.requestsOf(threaded).at(-1))).toEqual(NAMES.toSorted())
+    await stage.server.prompt(threaded, "Recall")
+    expect(steps(threaded).at(-1).messages.at(-1).text).toMatch(/ASK-docs, in turn 2.*BODY-docs.*SAID-docs.*in turn 5/s)
+    expect(ledgersIn(steps(threaded).at(-1)).join()).toMatch(/api.txt.*docs.txt/s)
+    expect((await stage.audit(manual, threaded)).verdict).toBe("pass")
   })
 
   test.each(["anthropic/m1", "responses/m1", "google/m1", "bedrock/m1", "openai/m1"])(

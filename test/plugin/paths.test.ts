@@ -1,7 +1,9 @@
 import { symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { touchedBy } from "../../plugin/paths.ts"
+import { readToolCall } from "../../plugin/hosts/tool-calls.ts"
+import { V1_TOOLS } from "../../plugin/hosts/v1/host.ts"
+import { touchedBy } from "../../plugin/injector/paths.ts"
 import { scratch } from "../support/command.ts"
 
 const FILES = { "src/a.ts": "", "app/(auth)/[id]/page.tsx": "", Dockerfile: "", "README.md": "" }
@@ -20,7 +22,12 @@ test.each([
 
 test("a tool call touches the files it names, from the session's folder", () => {
   const worktree = scratch(FILES)
-  const touched = (call) => touchedBy({ role: "assistant", text: "", call }, join(worktree, "src"), worktree)
+  const touched = (call) =>
+    touchedBy(
+      { role: "assistant", text: "", call: readToolCall(V1_TOOLS, "tool", call) },
+      join(worktree, "src"),
+      worktree,
+    )
   expect(touched({ filePath: join(worktree, "README.md") })).toEqual(["README.md"])
   expect(touched({ command: "cat a.ts | wc -l" })).toEqual(["src/a.ts"])
   expect(touched({ patchText: "*** Update File: a.ts\r\n*** Move to: b c.ts\n+*** Add File: no.ts" })).toEqual([

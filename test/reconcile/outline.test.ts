@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { outline } from "../../reconcile/outline.ts"
-import { findCopies } from "../../records/delta.ts"
+import { outline } from "../../reconcile/wire/outline.ts"
+import { findSharedRanges } from "../../records/delta.ts"
 
 const settings = { seed: 11, numRuns: Number(process.env.WAYBILL_RUNS ?? 300) }
 const keep = (_, value) => value
@@ -28,7 +28,11 @@ test("an outline that builds on the one before equals JSON.parse", () => {
     let last
     for (const [body, indent] of all) {
       const bytes = Buffer.from(JSON.stringify(body, null, indent))
-      const elements = outline(bytes, keep, last && { elements: last.elements, copies: findCopies(last.bytes, bytes) })
+      const elements = outline(
+        bytes,
+        keep,
+        last && { elements: last.elements, copies: findSharedRanges(last.bytes, bytes) },
+      )
       expect(assemble(elements)).toEqual(JSON.parse(bytes.toString()))
       last = { bytes, elements }
     }
@@ -50,7 +54,7 @@ test("it accepts a spoiled body only if JSON.parse does, and then reads the same
       ].map((t) => Buffer.from(t))
       let elements
       try {
-        elements = outline(after, keep, { elements: outline(before, keep), copies: findCopies(before, after) })
+        elements = outline(after, keep, { elements: outline(before, keep), copies: findSharedRanges(before, after) })
       } catch {
         expect(() => JSON.parse(after.toString())).toThrow()
         return
@@ -67,7 +71,7 @@ test("only what is new is read", () => {
     return Buffer.from(JSON.stringify({ system: `rule ${turns}`, messages, tools: ["t".repeat(300)] }))
   })
   const read = []
-  outline(after, (key) => read.push(key), { elements: outline(before, keep), copies: findCopies(before, after) })
+  outline(after, (key) => read.push(key), { elements: outline(before, keep), copies: findSharedRanges(before, after) })
   // The two that changed, and at most the two that border on the new message.
   expect(read.length).toBeLessThanOrEqual(4)
   expect(read).toContain("system")

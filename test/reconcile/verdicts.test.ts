@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest"
-import { toBlock } from "../../plugin/block.ts"
+import { toBlock } from "../../transport/block.ts"
 import { scratch } from "../support/command.ts"
 import { BLOCK, BODIES, recording } from "../support/recording.ts"
 
@@ -56,12 +56,24 @@ describe.each(Object.keys(BODIES))("in the %s format", (format) => {
   })
 
   test.each(["user", "assistant", "tool"])("an echo in the %s's words is shown, and excuses one copy", async (role) => {
-    const echoed = ({ injector }) => injector.append({ type: "echoes", echoes: [{ digest: DIGEST, role }] })
+    const echoed = ({ stored }) => stored(role, BLOCK)
     const once = await receiptOf({ format, history: [[role, BLOCK]] }, {}, echoed)
     expect([once.verdict, once.copies.map(({ kind }) => kind).sort()]).toEqual(["delivered", ["echo", "exact"]])
     expect((await receiptOf({ format, history: [[role, BLOCK + BLOCK]] }, {}, echoed)).verdict).toBe("duplicated")
     expect((await receiptOf({ format, system: "", history: [[role, BLOCK]] }, {}, echoed)).verdict).toBe("missing")
   })
+})
+
+test("the injector's own word excuses no copy", async () => {
+  const claimed = ({ injector }) => injector.append({ type: "echoes", echoes: [{ digest: DIGEST, role: "tool" }] })
+  expect((await receiptOf({ history: [["tool", BLOCK]] }, {}, claimed)).verdict).toBe("duplicated")
+})
+
+test("a receipt gives its reason as a code too", async () => {
+  const codes = [{}, { system: "" }, { model: "m2" }, { status: "none" }].map(
+    async (call) => (await receiptOf(call)).code,
+  )
+  expect(await Promise.all(codes)).toEqual(["delivered", "missing", "wrong_model", "no_answer"])
 })
 
 test("a repeated key is not read in the way that suits us", async () => {
@@ -204,11 +216,7 @@ describe("--expect", () => {
   test("a copy that the user typed is an echo", async () => {
     const call = { system: text, history: [["user", text]], dispatch: false }
     expect(
-      (
-        await receiptOf(call, { expect: text }, ({ observer }) =>
-          observer.prompted("ses_a", [{ id: "a", read: () => text }]),
-        )
-      ).verdict,
+      (await receiptOf(call, { expect: text }, ({ observer }) => observer.onPrompt("ses_a", "a", text))).verdict,
     ).toBe("delivered")
   })
 })

@@ -1,8 +1,8 @@
 import { Observer } from "../../observer/observer.ts"
-import { toBlock } from "../../plugin/block.ts"
 import { reconcile } from "../../reconcile/reconcile.ts"
 import { readSession } from "../../records/reader.ts"
 import { JournalWriter } from "../../records/writer.ts"
+import { toBlock } from "../../transport/block.ts"
 
 export const RULES = ["Use tabs.", "Never edit generated files."]
 export const BLOCK = toBlock(RULES.join("\n"))
@@ -77,9 +77,17 @@ export function authorOf(folder, writer, { line = "v1", worktree = "/project", o
 /** Writes one session's records through the real writers. Each call is a good one, but for what it is told. */
 export function recording(folder, { session = "ses_a", parent = undefined, ...author } = {}) {
   const injector = new JournalWriter(authorOf(folder, "injector", author), session, parent)
-  const observer = new Observer(authorOf(folder, "observer", author), async (id) =>
-    id === session ? parent : undefined,
-  )
+  /** The host's store, by message id. */
+  const store = new Map()
+  const host = { parentOf: async (id) => (id === session ? parent : undefined), stored: async () => store }
+  const observer = new Observer(authorOf(folder, "observer", author), host)
+
+  /** Puts a message into the host's store, and shows it to the observer. */
+  function stored(role, text) {
+    const id = `msg_${store.size}`
+    store.set(id, text)
+    return observer.onHistory(session, [{ id, read: () => [{ role, text }] }])
+  }
 
   function dispatch({ purpose = "step", block = BLOCK, agent = "build", wire = "m1", refused = undefined } = {}) {
     const items = RULES.filter((rule) => block.includes(rule)).map((rule, at) => {
@@ -127,6 +135,7 @@ export function recording(folder, { session = "ses_a", parent = undefined, ...au
     injector,
     observer,
     dispatch,
+    stored,
     call,
     audit: (options = {}) => reconcile([readSession(folder, session)], options),
   }

@@ -2,11 +2,10 @@ import { readdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
+import { pruneText } from "../../audit/retention.ts"
 import { Observer } from "../../observer/observer.ts"
-import { Injector } from "../../plugin/injector.ts"
-import { pruneText } from "../../plugin/retention.ts"
-import { Threads } from "../../plugin/threads/threads.ts"
-import { NOTE, RECALL } from "../../plugin/tools.ts"
+import { Injector } from "../../plugin/injector/injector.ts"
+import { threadsFeature } from "../../plugin/injector/threads/feature.ts"
 import { reconcile } from "../../reconcile/reconcile.ts"
 import { worktreeFolder } from "../../records/folders.ts"
 import { readSession } from "../../records/reader.ts"
@@ -14,31 +13,30 @@ import { scratch } from "../support/command.ts"
 import { authorOf, BODIES } from "../support/recording.ts"
 
 /** The real injector and observer, with the test in the host's place. Each turn is a list of `[role, text]`. */
-function stand({ format = "chat", window = 0 } = {}) {
+function standIn({ format = "chat", window = 0 } = {}) {
   const [worktree, state] = [scratch(), scratch()]
   const folder = worktreeFolder(state, worktree)
   const facts = async (id) => ({ parent: id === "child" ? "ses" : undefined })
   const host = { directory: worktree, session: facts, notify: async () => {} }
   const log = (error) => expect.unreachable(String(error))
-  const setting = { host, worktree, state, folder, log, author: (writer) => authorOf(folder, writer) }
-  const threads = new Threads(setting, { threads: "manual" }, undefined)
-  const injector = new Injector(setting, threads)
-  const observer = new Observer(setting.author("observer"), async () => undefined)
+  const context = { host, worktree, state, folder, log, author: (writer) => authorOf(folder, writer) }
+  const threads = threadsFeature(context, { threads: "manual" }, undefined)
+  const injector = new Injector(context, threads)
+  const observer = new Observer(context.author("observer"), { parentOf: async () => undefined })
   const identity = { purpose: "step", agent: "build", model: "mock/m1", wire: "m1" }
   const history = []
 
   /** Makes one call. `spoil` is given the request's system text and history, and the messages that were left out. */
   async function turn(thread, said, spoil = (system, sent, _absent) => [system, sent]) {
-    const conversation = await injector.conversation("ses")
-    threads.switch(conversation, thread)
-    threads.typed(conversation, `m${history.length}`)
+    threads.switch(await injector.session("ses"), thread)
+    await injector.onPrompt("ses", `m${history.length}`)
     for (const [at, [role, text]] of said.entries())
       history.push({ id: `m${history.length}`, kind: at === 0 ? "prompt" : undefined, read: () => [{ role, text }] })
-    const cut = await injector.hear("ses", history, { ...identity, window })
-    const block = await injector.dispatch({ session: "ses", window, system: ["Agent."], cut, ...identity })
+    const leftOut = await injector.onHistory("ses", history, { ...identity, window })
+    const block = await injector.dispatch("ses", { window, system: ["Agent."], ...identity })
     const [sent, absent] = [false, true].map((wanted) =>
       history
-        .filter(({ id }) => cut.absent.has(id) === wanted)
+        .filter(({ id }) => leftOut.has(id) === wanted)
         .flatMap((each) => each.read().map(({ role, text }) => [role, text])),
     )
     const { url, body } = BODIES[format](...spoil(`Agent.\n${block}`, sent, absent), "m1")
@@ -47,7 +45,9 @@ function stand({ format = "chat", window = 0 } = {}) {
     return { block, sent }
   }
   const last = () => reconcile([readSession(folder, "ses")]).calls.at(-1)
-  return { turn, last, folder, injector }
+  const runTool = async (name, session, input) =>
+    injector.tools.find((tool) => tool.name === name).run(await injector.session(session), input)
+  return { turn, last, folder, runTool }
 }
 
 const FILE = "export const limit = 10 // The same file, read in both threads."
@@ -69,7 +69,7 @@ describe.each(Object.keys(BODIES))("in the %s format", (format) => {
       (system, sent, absent) => [`${system}\nEarlier:${absent[0][1]}`, sent],
     ],
   ])("a request that gets back %s is %s", async (_, verdict, spoil) => {
-    const { turn, last } = stand({ format })
+    const { turn, last } = standIn({ format })
     await turn("billing", FIRST)
     await turn(
       "docs",
@@ -97,7 +97,7 @@ test("whatever threads say, an honest call passes and one with the whole history
     .map((texts) => ["user", "assistant", "tool"].map((role, at) => [role, texts[at]]))
   const turns = fc.array(fc.tuple(fc.constantFrom("a", "b"), said), { minLength: 1, maxLength: 4 })
   const property = fc.asyncProperty(turns, said, fc.boolean(), async (earlier, latest, leaks) => {
-    const { turn, last } = stand()
+    const { turn, last } = standIn()
     for (const each of earlier) await turn(...each)
     await turn("c", latest, (system, sent, absent) => [system, leaks ? [...absent, ...sent] : sent])
     expect(last().verdict).toBe(leaks ? "misrouted" : "delivered")
@@ -106,7 +106,7 @@ test("whatever threads say, an honest call passes and one with the whole history
 })
 
 test("without the injector's texts a call proves nothing, while a pruned one keeps its proof", async () => {
-  const [lost, pruned] = [stand(), stand()]
+  const [lost, pruned] = [standIn(), standIn()]
   for (const { turn } of [lost, pruned]) for (const thread of ["a", "b"]) await turn(thread, FIRST)
   for (const name of readdirSync(join(lost.folder, "ses")))
     if (/^injector.*text$/.test(name)) rmSync(join(lost.folder, "ses", name))
@@ -118,7 +118,7 @@ test("without the injector's texts a call proves nothing, while a pruned one kee
 })
 
 test("a history that nears the window goes whole, so that the host can still compact it", async () => {
-  const { turn, last } = stand({ window: 10_000 })
+  const { turn, last } = standIn({ window: 10_000 })
   await turn("a", [
     ["user", "Read it."],
     ["tool", "word ".repeat(4000)],
@@ -136,14 +136,14 @@ test("a history that nears the window goes whole, so that the host can still com
 })
 
 test("a thread's notes stay with it, a long one is recalled by pages, and a sub-agent recalls none", async () => {
-  const { turn, injector } = stand()
+  const { turn, runTool } = standIn()
   await turn("a", [
     ["user", "Read it."],
     ["tool", `${"word ".repeat(7000)}THE END`],
   ])
-  await injector.runTool(NOTE, "ses", { kind: "hypothesis", text: "A GUESS" })
+  await runTool("waybill_note", "ses", { kind: "hypothesis", text: "A GUESS" })
   expect((await turn("b", [["user", "Next."]])).block).not.toContain("A GUESS")
-  const recall = (thread, session = "ses") => injector.runTool(RECALL, session, { thread })
+  const recall = (thread, session = "ses") => runTool("waybill_recall", session, { thread })
   expect(await recall("A")).toMatch(/recall "a 2".*Read it/s)
   expect(await recall("a 2")).toMatch(/THE END$/)
   expect(await recall("a", "child")).not.toContain("Read it")

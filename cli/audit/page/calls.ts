@@ -1,12 +1,14 @@
-import { STANDING } from "../../../reconcile/reconcile.ts"
-import { SOURCES, type Tally, totalOf } from "../../../reconcile/sources.ts"
+import { totalOf } from "../../../audit/cost/layout.ts"
+import { SOURCES, type Tally } from "../../../audit/cost/sources.ts"
+import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
+import { groupBy, listFew } from "../../../workspace/lists.ts"
 import { type Html, html } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
 import type { CallText, ReportedCall } from "../report.ts"
-import { cacheState, diagnosis, figure, firstFew, reported, SOURCE_NAMES } from "../words.ts"
+import { cacheState, diagnosis, figure, reported, SOURCE_NAMES } from "../words.ts"
 
 /** What the page keeps of a call once its text has gone by. */
-export interface Kept {
+export interface CallDetails {
   sources?: Tally
   against?: number | null
   trace?: number
@@ -14,12 +16,10 @@ export interface Kept {
 }
 
 /** `index` is its place among all calls of the page. */
-export type PageCall = ReportedCall & Kept & { index: number }
+export type PageCall = ReportedCall & CallDetails & { index: number }
 
 export function bySession(calls: readonly PageCall[]): PageCall[][] {
-  const sessions = new Map<string, PageCall[]>()
-  for (const call of calls) sessions.get(call.session)?.push(call) ?? sessions.set(call.session, [call])
-  return [...sessions.values()]
+  return [...groupBy(calls, ({ session }) => session).values()]
 }
 
 /** A shared page is read in other time zones. */
@@ -28,7 +28,7 @@ export function timeOf(at: number): string {
 }
 
 export function isTroubled({ verdict }: ReportedCall): boolean {
-  return STANDING[verdict] === "fail" || STANDING[verdict] === "unproven"
+  return COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven"
 }
 
 export function linksTo(calls: readonly PageCall[], most = 6): Html {
@@ -56,7 +56,7 @@ function callRow(call: PageCall): Html {
   const cells = [number ?? "-", timeOf(at).slice(11, 19), purpose, agent, model].map(
     (cell) => html`<span>${cell}</span>`,
   )
-  return html`<details class="call${!isTroubled(call) && !cacheBreak && " quiet"}" id="call-${index}"><summary>${cells}<span class="badge ${STANDING[verdict]}">${verdict}</span><span class="n">${sources && figure(totalOf(sources))}</span><span>${cacheBreak && "break"}</span></summary><div>${callDetails(call)}</div></details>
+  return html`<details class="call${!isTroubled(call) && !cacheBreak && " quiet"}" id="call-${index}"><summary>${cells}<span class="badge ${COUNTS_AS[verdict]}">${verdict}</span><span class="n">${sources && figure(totalOf(sources))}</span><span>${cacheBreak && "break"}</span></summary><div>${callDetails(call)}</div></details>
 `
 }
 
@@ -70,10 +70,13 @@ function callDetails(call: PageCall): Html {
     digest && block,
     difference !== null && `It first differs at character ${figure(difference)}.`,
     strays.length > 0 &&
-      `Copies: ${firstFew(strays.map(({ kind, place, offset }) => `${kind} in ${place} at ${offset}`))}.`,
+      `Copies: ${listFew(
+        strays.map(({ kind, place, offset }) => `${kind} in ${place} at ${offset}`),
+        8,
+      )}.`,
     status !== null && status >= 400 && `The provider answered ${status}.`,
     pruned &&
-      `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` Items: ${firstFew(items)}.` : ""}`,
+      `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` Items: ${listFew(items, 8)}.` : ""}`,
     against !== undefined && cacheState(against, cacheBreak),
     reported(call.usage),
   ]

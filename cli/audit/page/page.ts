@@ -1,14 +1,14 @@
+import type { RequestCost } from "../../../audit/cost/cache.ts"
 import manifest from "../../../package.json" with { type: "json" }
-import type { Account } from "../../../reconcile/cache.ts"
 import type { Examined } from "../../../reconcile/examine.ts"
-import { STANDING } from "../../../reconcile/reconcile.ts"
+import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
+import { groupBy } from "../../../workspace/lists.ts"
 import { type Html, html, table } from "../../page/html.ts"
 import { toDocument } from "../../page/shell.ts"
-import { forSharing, type Report, textOfCall } from "../report.ts"
-import { ESTIMATED } from "../tokens.ts"
-import { diagnosis, groupBreaks, hints, instrumentState, tally } from "../words.ts"
+import { type AuditReport, forSharing, textOfCall } from "../report.ts"
+import { diagnosis, ESTIMATED, groupBreaks, hints, instrumentState, tally } from "../words.ts"
 import { SCRIPT, STYLE } from "./assets.ts"
-import { callList, isTroubled, type Kept, linksTo, type PageCall } from "./calls.ts"
+import { type CallDetails, callList, isTroubled, linksTo, type PageCall } from "./calls.ts"
 import { plot } from "./plot.ts"
 import { Traces } from "./traces.ts"
 
@@ -20,22 +20,22 @@ export interface PageOptions {
 
 export interface AuditPage {
   /** Takes what the page needs of each call, while its text is in memory. */
-  add(examined: Examined, account: Account | undefined): void
-  render(report: Report): string
+  add(examined: Examined, cost: RequestCost | undefined): void
+  render(report: AuditReport): string
 }
 
 export function openPage({ withText, expects }: PageOptions): AuditPage {
-  const kept = new Map<string, Kept>()
+  const kept = new Map<string, CallDetails>()
   const traces = new Traces(withText)
   return {
-    add(examined, account) {
+    add(examined, cost) {
       const { receipt, call } = examined
       const bundle = call.dispatch?.journal.bundle(call.dispatch.bundle)
       kept.set(receipt.id, {
-        sources: account?.layout.tokens,
-        against: account?.against,
+        sources: cost?.layout.tokens,
+        against: cost?.against,
         trace: bundle?.trace.length ? traces.add(bundle, receipt) : undefined,
-        text: withText ? textOfCall(examined, account) : undefined,
+        text: withText ? textOfCall(examined, cost) : undefined,
       })
     },
     render(whole) {
@@ -56,7 +56,7 @@ function sentence(text: string): Html {
   return html`${text.split("`").map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`
 }
 
-function verdictOf(report: Report, { withText, expects }: PageOptions): Html {
+function verdictOf(report: AuditReport, { withText, expects }: PageOptions): Html {
   const { verdict, gaps, unseen, instruments } = report
   const small = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
   return html`<header class="${verdict}">
@@ -70,14 +70,10 @@ ${small.map((line) => html`<p class="soft">${sentence(line)}</p>`)}
 const ROWS = 20
 
 function faults(calls: readonly PageCall[]): Html {
-  const groups = new Map<string, PageCall[]>()
-  for (const call of calls.filter(isTroubled)) {
-    const words = diagnosis(call).join(" ")
-    groups.get(words)?.push(call) ?? groups.set(words, [call])
-  }
+  const groups = groupBy(calls.filter(isTroubled), (call) => diagnosis(call).join(" "))
   const rows = [...groups].map(([words, own]) => {
     const { verdict } = own[0] as PageCall
-    return [html`<span class="badge ${STANDING[verdict]}">${verdict}</span>`, words, linksTo(own)]
+    return [html`<span class="badge ${COUNTS_AS[verdict]}">${verdict}</span>`, words, linksTo(own)]
   })
   return rows.length > 0
     ? html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "Diagnosis", "Calls"], rows)}</section>`

@@ -1,8 +1,8 @@
-import { STANDING } from "../../../reconcile/reconcile.ts"
-import { SOURCES, totalOf } from "../../../reconcile/sources.ts"
+import { totalOf } from "../../../audit/cost/layout.ts"
+import { SOURCES } from "../../../audit/cost/sources.ts"
+import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
 import { type Html, html } from "../../page/html.ts"
-import { ESTIMATED } from "../tokens.ts"
-import { figure, SOURCE_NAMES } from "../words.ts"
+import { ESTIMATED, figure, SOURCE_NAMES } from "../words.ts"
 import { bySession, type PageCall, timeOf } from "./calls.ts"
 
 const HEIGHT = 1000
@@ -27,7 +27,7 @@ export function plot(calls: readonly PageCall[]): Html {
     const shapes = ["neutral", "pass", "unproven", "fail"].map((tone) =>
       marks(
         tone,
-        own.filter(({ verdict }) => STANDING[verdict] === tone),
+        own.filter(({ verdict }) => COUNTS_AS[verdict] === tone),
       ),
     )
     return html`<span title="${session}">${parent && "↳ "}${agent} <small>${session.slice(-4)}</small></span>${svg("lane", shapes)}`

@@ -1,27 +1,33 @@
-import { createHash } from "node:crypto"
-import { explainAll } from "../../../candidates/explain.ts"
+import type { GateCode } from "../../../candidates/parse/gates.ts"
 import type { Receipt, RecordedBundle } from "../../../records/types.ts"
+import { explainAll, type TraceRow } from "../../../transport/explain.ts"
+import { sha256 } from "../../../workspace/digest.ts"
 import { type Html, html } from "../../page/html.ts"
-import { type Entry, traceOf } from "../recorded.ts"
+
+const AUDIENCE = "it is not for this audience"
 
 /** A gate's own words can name branches, people and files. By default a page says only which kind of gate it was. */
-const GATES: [start: RegExp, words: string][] = [
-  [/^paths:/, "no touched file matches its paths"],
-  [/^agents:/, "it is for other agents"],
-  [/^models:/, "it is for other models"],
-  [/^branches:/, "it is for other branches"],
-  [/^audience:/, "it is not for this audience"],
-  [/^verified:/, "a file that it was verified against has changed"],
-  [/^it expired/, "it has expired"],
-  [/^the host loads/, "the host loads the same text itself"],
-  [/^it mirrors/, "another item stands for it"],
-  [/superseded/, "it is superseded"],
-]
+const GATES: Partial<Record<GateCode, string>> = {
+  paths: "no touched file matches its paths",
+  agents: "it is for other agents",
+  models: "it is for other models",
+  branches: "it is for other branches",
+  shared_personal: AUDIENCE,
+  shared_readers: AUDIENCE,
+  audience_unknown: AUDIENCE,
+  outsiders: AUDIENCE,
+  unverified: "a file that it was verified against has changed",
+  expired: "it has expired",
+  host_loads: "the host loads the same text itself",
+  duplicate: "another item stands for it",
+  retired: "it is superseded",
+  superseded: "it is superseded",
+  decision_ended: "the decision no longer holds",
+}
 
-function shareable(entry: Entry): Entry {
-  if (!entry.reason.endsWith("_ineligible")) return entry
-  const [, detail = "`waybill why` gives the reason"] = GATES.find(([start]) => start.test(entry.detail ?? "")) ?? []
-  return { ...entry, detail }
+function shareable(row: TraceRow): TraceRow {
+  if (!row.reason.endsWith("_ineligible")) return row
+  return { ...row, detail: GATES[row.gate as GateCode] ?? "`waybill why` gives the reason" }
 }
 
 interface Row {
@@ -49,13 +55,13 @@ export class Traces {
   add(bundle: RecordedBundle, { lost, verdict }: Receipt): number {
     if (this.#last?.bundle === bundle && this.#last.lost === lost.join("\n")) return this.#last.number
     const troubled = new Set(lost)
-    const keys = explainAll(this.#withText ? traceOf(bundle) : traceOf(bundle).map(shareable)).map(
+    const keys = explainAll(this.#withText ? bundle.trace : bundle.trace.map(shareable)).map(
       ({ item, reason, ...own }) => {
         const outcome = troubled.has(item) ? (verdict === "refused" ? "blocking" : "lost") : own.outcome
         return [item, outcome, reason] as const
       },
     )
-    const digest = createHash("sha256").update(JSON.stringify(keys)).digest("base64")
+    const digest = sha256(JSON.stringify(keys))
     const known = this.#numbers.get(digest)
     const number = known ?? this.#numbers.size
     this.#numbers.set(digest, number)

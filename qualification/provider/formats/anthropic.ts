@@ -1,14 +1,14 @@
 import { z } from "zod"
 import type { Format } from "../types.ts"
-import { EVENT_STREAM, fromParts, namedEvent, type Part, texts, toolInput } from "./shared.ts"
+import { EVENT_STREAM, fromParts, type MessagePiece, namedEvent, texts, toolInput } from "./shared.ts"
 
 const Block = z.union([
   z
     .object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: toolInput })
-    .transform(({ id, name, input }): Part => ({ call: { id, name, input } })),
+    .transform(({ id, name, input }): MessagePiece => ({ call: { id, name, input } })),
   z
     .object({ type: z.literal("tool_result"), tool_use_id: z.string(), content: texts })
-    .transform((block): Part => ({ result: { answers: block.tool_use_id, text: block.content.join("\n") } })),
+    .transform((block): MessagePiece => ({ result: { answers: block.tool_use_id, text: block.content.join("\n") } })),
   z.object({ text: z.string().optional() }),
 ])
 

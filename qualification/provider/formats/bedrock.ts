@@ -1,14 +1,14 @@
 import { crc32 } from "node:zlib"
 import { z } from "zod"
 import type { Format } from "../types.ts"
-import { fromParts, type Part, texts, toolInput } from "./shared.ts"
+import { fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 
 const Block = z.union([
   z
     .object({ toolUse: z.object({ toolUseId: z.string(), name: z.string(), input: toolInput }) })
-    .transform(({ toolUse: { toolUseId, name, input } }): Part => ({ call: { id: toolUseId, name, input } })),
+    .transform(({ toolUse: { toolUseId, name, input } }): MessagePiece => ({ call: { id: toolUseId, name, input } })),
   z.object({ toolResult: z.object({ toolUseId: z.string(), content: texts }) }).transform(
-    ({ toolResult }): Part => ({
+    ({ toolResult }): MessagePiece => ({
       result: { answers: toolResult.toolUseId, text: toolResult.content.join("\n") },
     }),
   ),

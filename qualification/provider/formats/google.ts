@@ -1,15 +1,15 @@
 import { z } from "zod"
 import type { Format } from "../types.ts"
-import { dataEvent, EVENT_STREAM, fromParts, type Part, texts, toolInput } from "./shared.ts"
+import { dataEvent, EVENT_STREAM, fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 
 // This format pairs a result with its call by the tool's name.
 const GooglePart = z.union([
   z
     .object({ functionCall: z.object({ name: z.string(), args: toolInput.default({}) }) })
-    .transform(({ functionCall: { name, args } }): Part => ({ call: { id: name, name, input: args } })),
+    .transform(({ functionCall: { name, args } }): MessagePiece => ({ call: { id: name, name, input: args } })),
   z
     .object({ functionResponse: z.object({ name: z.string(), response: toolInput }) })
-    .transform(({ functionResponse: { name, response } }): Part => {
+    .transform(({ functionResponse: { name, response } }): MessagePiece => {
       const text = typeof response.content === "string" ? response.content : JSON.stringify(response)
       return { result: { answers: name, text } }
     }),

@@ -14,14 +14,14 @@ export const EVENT_STREAM = "text/event-stream"
 export const dataEvent = (value: object): string => `data: ${JSON.stringify(value)}\n\n`
 export const namedEvent = (value: { type: string }): string => `event: ${value.type}\n${dataEvent(value)}`
 
-export interface Part {
+export interface MessagePiece {
   text?: string
   call?: NonNullable<Message["calls"]>[number]
   result?: { answers: string; text: string }
 }
 
 /** For the formats that carry tool results inside a user message. */
-export function fromParts(role: Message["role"], parts: Part[]): Message[] {
+export function fromParts(role: Message["role"], parts: MessagePiece[]): Message[] {
   const results = parts.flatMap(({ result }): Message[] => (result ? [{ role: "tool", ...result }] : []))
   const said = parts.flatMap((part) => part.text ?? [])
   const calls = parts.flatMap((part) => part.call ?? [])

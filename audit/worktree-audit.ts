@@ -1,0 +1,181 @@
+import { existsSync } from "node:fs"
+import type { HostSession } from "../reconcile/host-steps.ts"
+import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { foldersOf, stateFolder, worktreeFolder, worktreeFolders } from "../records/folders.ts"
+import { ROUTER_AGENT } from "../records/format.ts"
+import { isQualified } from "../records/qualified.ts"
+import { readSession, readWholeSession } from "../records/reader.ts"
+import { listSessions, peekHeader, type StoredSession } from "../records/sessions.ts"
+import type { Header, SessionRecords } from "../records/types.ts"
+import { findWorktree } from "../workspace/worktree.ts"
+import { type HostQuery, hostSession, hostSessions } from "./host-account.ts"
+
+export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere"> {
+  /** Any folder in the worktree. */
+  directory: string
+  env?: NodeJS.ProcessEnv
+  /** One session with its sub-agents. By default the latest. */
+  session?: string
+  all?: boolean
+  /** Do not ask the host which sessions and steps exist. */
+  recordsOnly?: boolean
+  /** Ask this host, not the one that the observer recorded. */
+  host?: HostQuery["host"]
+}
+
+export interface WorktreeAudit extends Audit {
+  /** The top-level sessions that were audited. */
+  sessions: string[]
+  /** The host and plugin versions in the records, and whether `qualify` has passed on each pair. */
+  instruments: { host: string; plugin: string; qualified: boolean }[]
+  /** What this audit could not see. */
+  unseen: string[]
+}
+
+type KnownSession = StoredSession & Partial<Header>
+
+const NEVER_RAN =
+  "Waybill has no records for this worktree. Run `waybill init`, restart OpenCode and send a prompt. " +
+  "If that is done already, the plugin did not load: `waybill qualify --project` finds out why."
+
+/** Gathers a worktree's records and the host's own account of its sessions, and reconciles them. */
+export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudit> {
+  const { env = process.env, recordsOnly } = options
+  const state = stateFolder(env)
+  const worktree = findWorktree(options.directory)
+  const folder = worktreeFolder(state, worktree)
+  const stored = listSessions(folder).map((session): KnownSession => ({ ...peekHeader(session), ...session }))
+  const unseen = ["What the provider did with each request after it arrived."]
+  if (recordsOnly) unseen.push("Sessions and steps that left no records: the host was not asked.")
+  if (stored.length === 0)
+    return { verdict: "unproven", calls: [], gaps: [NEVER_RAN], sessions: [], instruments: [], unseen }
+
+  const { roots, witness } = recordsOnly
+    ? { roots: chooseStored(stored, options), witness: undefined }
+    : await consult(stored, worktree, { ...options, env })
+
+  const instruments = new Map<string, WorktreeAudit["instruments"][number]>()
+  const absent: string[] = []
+  function* load(): Generator<SessionRecords> {
+    const sessions = withDescendants(roots, stored)
+    for (const session of sessions) {
+      const records = readWholeSession(state, session)
+      for (const child of childrenOf(records)) if (foldersOf(state, child).length > 0) sessions.add(child)
+      if (records.journals.length === 0)
+        absent.push(`${session}: Waybill has no records of this session. ${NOT_LOADED}`)
+      for (const { header } of records.journals) {
+        const pairing = { host: header.host.version, plugin: header.plugin }
+        instruments.set(JSON.stringify(pairing), { ...pairing, qualified: isQualified(state, pairing) })
+      }
+      yield records
+    }
+  }
+  const audit = reconcile(load(), { ...options, witness, sentElsewhere: blockFinder(state) })
+  const verdict = audit.verdict === "pass" && absent.length > 0 ? "unproven" : audit.verdict
+  return {
+    ...audit,
+    verdict,
+    gaps: [...absent, ...audit.gaps],
+    sessions: roots,
+    instruments: [...instruments.values()],
+    unseen,
+  }
+}
+
+const NOT_LOADED = "If it ran in this worktree, the plugin was not loaded then: check with `waybill qualify --project`."
+
+function chooseStored(stored: readonly KnownSession[], { session, all, since = 0 }: AuditOptions): string[] {
+  if (session) return [session]
+  const parents = new Map(stored.map(({ id, parent }) => [id, parent]))
+  const rootOf = (id: string, depth = 0): string => {
+    const parent = parents.get(id)
+    return parent && depth < stored.length ? rootOf(parent, depth + 1) : id
+  }
+  const roots = new Set(stored.filter(({ updated }) => updated >= since).map(({ id }) => rootOf(id)))
+  return [...roots].slice(0, all ? undefined : 1)
+}
+
+function withDescendants(roots: readonly string[], stored: readonly KnownSession[]): Set<string> {
+  const children = new Map<string | undefined, string[]>()
+  for (const { id, parent } of stored) children.set(parent, [...(children.get(parent) ?? []), id])
+  const sessions = new Set(roots)
+  for (const session of sessions) for (const child of children.get(session) ?? []) sessions.add(child)
+  return sessions
+}
+
+/** Load failures are silent, so the host says which sessions there are, and which steps they took. */
+async function consult(
+  stored: readonly KnownSession[],
+  worktree: string,
+  options: AuditOptions & { env: NodeJS.ProcessEnv },
+): Promise<{ roots: string[]; witness: HostSession[] | string }> {
+  const { session, all, since = 0, env } = options
+  const fromRecords = chooseStored(stored, options)
+  const byId = new Map(stored.map((each) => [each.id, each]))
+  const query = (id = ""): HostQuery => {
+    const host = options.host ?? byId.get(id)?.host ?? stored.find((each) => each.host)?.host
+    if (!host) throw new Error("the records name no host")
+    return { host, directory: worktree, env }
+  }
+  const witness: HostSession[] = []
+  /** Returns whether the session ever called a model. */
+  const ask = async (id: string): Promise<boolean> => {
+    if (wasDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
+    const { children, ...known } = await hostSession(query(id), id)
+    witness.push(known)
+    for (const child of new Set(children)) if (!witness.some((each) => each.session === child)) await ask(child)
+    return known.steps.length > 0 || byId.has(id)
+  }
+
+  try {
+    const listed = session ? [] : await hostSessions(query())
+    const here = listed.filter(
+      ({ directory, updated }) => updated >= since && existsSync(directory) && findWorktree(directory) === worktree,
+    )
+    const roots: string[] = []
+    for (const id of new Set([...here.map(({ id }) => id), ...fromRecords])) {
+      if ((await ask(id)) || session) roots.push(id)
+      if (roots.length > 0 && !all) break
+    }
+    for (const id of withDescendants(roots, stored)) if (!witness.some((each) => each.session === id)) await ask(id)
+    return { roots, witness }
+  } catch (error) {
+    // Node's own message would put the binary's path into a report.
+    const { code, message, name } = error as NodeJS.ErrnoException
+    const cause = code
+      ? `its binary cannot be run: ${code}`
+      : name === "Error"
+        ? message
+        : "its answer was not understood"
+    const remedy = "Name another with --host BINARY, or judge the records alone with --records-only."
+    return { roots: fromRecords, witness: `OpenCode could not vouch for the records (${cause}). ${remedy}` }
+  }
+}
+
+function wasDeleted(session: KnownSession | undefined): boolean {
+  if (!session || session.textBytes > 0) return false
+  return readSession(session.folder, session.id).keptReceipts.some(({ cause }) => cause === "deleted")
+}
+
+/** A router's session is deleted as soon as it has answered, which can be before its records say so. */
+function isRouters(session: KnownSession | undefined): boolean {
+  if (!session?.parent || session.writer !== "observer") return false
+  const { journals } = readSession(session.folder, session.id)
+  const hooks = journals.flatMap(({ records }) => records.filter((record) => record.type === "hook"))
+  return hooks.length > 0 && hooks.every(({ agent }) => agent === ROUTER_AGENT)
+}
+
+/** Looks through every session on this machine, but only once a call turns out to hold a block that is not its own. */
+function blockFinder(state: string): (block: string, session: string) => boolean {
+  const owners = new Map<string, string[]>()
+  const dispatched = ({ folder, id }: StoredSession, block: string): boolean =>
+    readSession(folder, id, "injector").journals.some((journal) =>
+      journal.records.some((record) => record.type === "dispatch" && journal.bundle(record.bundle)?.block === block),
+    )
+  return (block, session) => {
+    const sessions = (): StoredSession[] => worktreeFolders(state).flatMap(listSessions)
+    const found = owners.get(block) ?? sessions().flatMap((each) => (dispatched(each, block) ? each.id : []))
+    owners.set(block, found)
+    return found.some((owner) => owner !== session)
+  }
+}

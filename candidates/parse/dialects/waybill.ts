@@ -1,0 +1,115 @@
+import type { Requirement } from "../../../compiler/types.ts"
+import { sha256 } from "../../../workspace/digest.ts"
+import { globProblem } from "../../../workspace/globs.ts"
+import { ProblemError } from "../../../workspace/problem.ts"
+import { oneLine } from "../../../workspace/text.ts"
+import type { Fields } from "../fields.ts"
+import { gate } from "../gates.ts"
+import type { Dialect, Rule } from "../item.ts"
+
+export const DEFAULT_PRIORITY = 50
+
+const KEYS = [
+  ...["requirement", "paths", "agents", "models", "branches", "description", "summary", "expires", "readers"],
+  ...["floor", "role", "priority", "depends_on", "group", "supersedes", "superseded_by", "verified"],
+  ...["transferred_from", "transferred_digest", "transferred_reason"],
+]
+
+export const waybill: Dialect = {
+  name: "waybill",
+  places: [".waybill/context"],
+  nested: true,
+  files: /\.(?:mdc?|markdown)$/i,
+  read(fields, { body }) {
+    fields.refuseOthers(KEYS)
+    const globs = fields.filled("paths")
+    const successor = fields.text("superseded_by")
+    const requirement = fields.choice("requirement", ["mandatory", "required", "preferred", "discretionary"])
+    if (!body && !successor && (requirement === "mandatory" || requirement === "required")) {
+      throw new ProblemError("It is required, but has no text below its header. Write the rule there.")
+    }
+    const rule: Rule = {
+      activation: successor ? "inactive" : globs ? "paths" : "always",
+      globs,
+      agents: fields.filled("agents"),
+      models: fields.filled("models"),
+      branches: fields.filled("branches"),
+      readers: fields.filled("readers")?.map((reader) => reader.toLowerCase()),
+      requirement: requirement?.toUpperCase() as Requirement | undefined,
+      description: fields.text("description"),
+      summary: fields.text("summary"),
+      floor: fields.choice("floor", ["full", "summary", "reference"]),
+      role: fields.choice("role", ["instruction", "task", "state", "evidence", "support", "tool"]),
+      priority: readPriority(fields),
+      dependsOn: fields.list("depends_on"),
+      group: fields.text("group"),
+      supersedes: fields.list("supersedes"),
+      expires: fields.deadline("expires"),
+      verified: readVerified(fields),
+      gate: successor ? gate("retired") : undefined,
+    }
+    return fields.get("transferred_from") ? transferred(rule, fields, body) : rule
+  },
+  salvage(text) {
+    const header = likelyHeader(text)
+    // Generous, since the very slip that broke the header may be in this line.
+    const marked = /^[ \t]*["']?(?:requ\w*["']?[ \t]*[:=]|requirement )\s{0,20}["'[]?(?:req|mand|true|yes)/im.test(
+      header,
+    )
+    const required = marked && !/^transferred.?from/im.test(header)
+    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(header)?.[1]?.trim()
+    return { requirement: required ? "REQUIRED" : "PREFERRED", group }
+  },
+}
+
+/** What lies between the first two rules of dashes. If the header is unclosed or unopened, the first paragraph. */
+function likelyHeader(text: string): string {
+  const opening = text.slice(0, 64 * 1024).split("```", 1)[0] ?? ""
+  const [before = "", inside = "", ...after] = opening.split(/^[ \t]*(?:[-+]{3,}|[–—]+)[ \t]*$/m)
+  const paragraph = (part: string): string => part.trim().split("\n\n", 1)[0] ?? ""
+  if (before.trim().split("\n").length > 20) return paragraph(before)
+  const second = after.length > 2 && after[0]?.trim() === "" ? after[1] : ""
+  return [paragraph(before), after.length > 0 ? inside : paragraph(inside), second].join("\n")
+}
+
+function readPriority(fields: Fields): number | undefined {
+  const text = fields.text("priority")
+  if (text && !/^(?:100|\d\d?)$/.test(text)) throw fields.problem("priority", "must be a whole number from 0 to 100.")
+  return text ? Number(text) : undefined
+}
+
+function readVerified(fields: Fields): Rule["verified"] {
+  const field = fields.get("verified")
+  if (!field) return undefined
+  const problem = fields.problem(
+    "verified",
+    "needs lines of `PATH: DIGEST`, with at least 8 digits of the file's SHA-256.",
+  )
+  return [field.value].flat().flatMap((entry) => {
+    if (entry === null || typeof entry === "string") throw problem
+    return Object.entries(entry).map(([path, value]) => {
+      const digest = typeof value === "string" && /^(?:sha256:)?([\da-f]{8,64})$/i.exec(value)?.[1]
+      if (!digest) throw problem
+      if (path.startsWith("/") || globProblem(path))
+        throw fields.problem("verified", "takes paths inside the worktree.")
+      return [path, digest.toLowerCase()] as const
+    })
+  })
+}
+
+/** Whatever its header claims, a transferred item outranks nothing and binds no other item. */
+function transferred(rule: Rule, fields: Fields, body: string): Rule {
+  const from = fields.text("transferred_from")
+  const digest = fields.text("transferred_digest")?.match(/^sha256:([\da-f]{64})$/)?.[1]
+  if (!from || !digest)
+    throw fields.problem("transferred_from", "needs its origin and digest. Transfer the file again.")
+  return {
+    ...rule,
+    requirement: rule.requirement === "DISCRETIONARY" ? "DISCRETIONARY" : "PREFERRED",
+    priority: Math.min(rule.priority ?? DEFAULT_PRIORITY, DEFAULT_PRIORITY),
+    supersedes: undefined,
+    dependsOn: undefined,
+    group: undefined,
+    transfer: { from: oneLine(from, 200), digest, edited: sha256(body) !== digest },
+  }
+}

@@ -1,0 +1,146 @@
+import type { Candidate } from "../../compiler/types.ts"
+import { oneLine } from "../../workspace/text.ts"
+import { proseLines } from "../parse/dialects/decisions.ts"
+import { DEFAULT_PRIORITY } from "../parse/dialects/waybill.ts"
+import { describeGate, type Gate } from "../parse/gates.ts"
+import { type FormName, type Item, isRequired } from "../parse/item.ts"
+import type { Listing, Offer } from "../types.ts"
+import type { TokenCounter } from "./token-cache.ts"
+
+const RANKS = { reference: 0, summary: 2, full: 3 }
+
+interface FormText {
+  form: FormName
+  content: string
+}
+
+function richestForm(item: Item): FormName {
+  return item.activation === "on-request" ? "reference" : "full"
+}
+
+export function candidateId(item: Item): string {
+  return `${item.name}#${richestForm(item)}`
+}
+
+/** The rank of the poorest form that may stand for the item. A group goes whole, so its members have one form. */
+export function floorRank(item: Item): number {
+  return RANKS[item.group ? "full" : (item.floor ?? (isRequired(item) ? "full" : "reference"))]
+}
+
+function reference(item: Item): string {
+  const heading = (): string | undefined => proseLines(item.body.slice(0, 2000)).find((line) => /^#+ /.test(line))
+  const about = oneLine(item.description ?? heading()?.replace(/^#+/, "") ?? "", 300)
+  const when = item.activation === "on-request" ? "when it bears on the task" : "before you go on; it applies here"
+  return `Read ${oneLine(item.name, 1000)} ${when}${about ? `: ${about}` : "."}`
+}
+
+/** Richest first. */
+function formsOf(item: Item): FormText[] {
+  if (item.gate) return []
+  if (item.activation === "on-request") return [{ form: "reference", content: reference(item) }]
+  const forms: FormText[] = [{ form: "full", content: item.body }]
+  if (item.summary) forms.push({ form: "summary", content: item.summary })
+  // A layer's file lies outside the worktree, where no relative path leads.
+  if (!item.layer) forms.push({ form: "reference", content: reference(item) })
+  return forms.filter(({ form }) => RANKS[form] >= floorRank(item))
+}
+
+function originOf({ layer, transfer }: Item): string | null {
+  const names = []
+  if (layer) names.push(`${layer.kind} layer ${layer.name}`)
+  if (transfer)
+    names.push(
+      `transferred from ${transfer.from}, ${transfer.edited ? "edited since" : `sha256 ${transfer.digest.slice(0, 12)}`}`,
+    )
+  return names.join(", ") || null
+}
+
+export function toCandidate(offer: Offer, { form, content }: FormText, tokens: number, gate?: Gate): Candidate {
+  const reason = (kind: Gate["kind"]): string => (gate?.kind === kind ? describeGate(gate) : "")
+  return {
+    candidate_id: `${offer.name}#${form}`,
+    content_identity: offer.name,
+    representation_id: form,
+    content,
+    token_count: tokens,
+    token_source: "estimated",
+    source_ref: offer.name,
+    origin: offer.origin ?? null,
+    // The compiler refuses over gated required content, which is right only when that content is due.
+    requirement: gate && gate.effect !== "blocked" && isRequired(offer) ? "PREFERRED" : offer.requirement,
+    relevance: offer.relevance,
+    order_role: offer.role,
+    form_rank: RANKS[form],
+    min_rank: offer.floor ?? 0,
+    scope_eligible: gate?.kind !== "scope",
+    scope_reason: reason("scope"),
+    freshness_eligible: gate?.kind !== "freshness",
+    freshness_reason: reason("freshness"),
+    authority_eligible: gate?.kind !== "authority",
+    authority_reason: reason("authority"),
+    depends_on: [],
+    group_id: null,
+    group_required: false,
+    coverage_keys: [],
+  }
+}
+
+function toOffer(item: Item): Offer {
+  return {
+    name: item.name,
+    requirement: item.requirement,
+    // Priority orders items. Even the lowest stays above the compiler's threshold.
+    relevance: (100 + (item.priority ?? DEFAULT_PRIORITY)) / 200,
+    role: item.role ?? (item.activation === "on-request" ? "support" : "instruction"),
+    origin: originOf(item),
+    floor: floorRank(item),
+  }
+}
+
+/** Each item's candidates. They are made once and shared by all views, so a view costs little more than its arrays. */
+export class Forms {
+  readonly #count: TokenCounter
+  readonly #open = new WeakMap<Item, Candidate[]>()
+  readonly #gated = new WeakMap<Item, { gate: Gate; candidate: Candidate }>()
+
+  constructor(count: TokenCounter) {
+    this.#count = count
+  }
+
+  /** Counts out-of-scope items too, so that a newly touched path never waits for the tokenizer. */
+  async prepare(items: readonly Item[]): Promise<void> {
+    const fresh = items.filter((item) => !this.#open.has(item)).map((item) => ({ item, forms: formsOf(item) }))
+    const counts = (await this.#count(fresh.flatMap(({ forms }) => forms.map(({ content }) => content)))).values()
+    for (const { item, forms } of fresh) {
+      const kept: Candidate[] = []
+      for (const form of forms) {
+        const tokens = counts.next().value ?? 0
+        // A poorer form that saves nothing has no use.
+        if (tokens < (kept.at(-1)?.token_count ?? Number.POSITIVE_INFINITY))
+          kept.push(toCandidate(toOffer(item), form, tokens))
+      }
+      this.#open.set(item, kept)
+    }
+  }
+
+  /** A gated item is one candidate without content: it is there to be explained, and can leak nothing. */
+  candidates(item: Item, gate: Gate | undefined): readonly Candidate[] {
+    if (!gate) return this.#open.get(item) ?? []
+    let last = this.#gated.get(item)
+    if (!last || (last.gate !== gate && describeGate(last.gate) !== describeGate(gate))) {
+      last = { gate, candidate: toCandidate(toOffer(item), { form: richestForm(item), content: "" }, 0, gate) }
+      this.#gated.set(item, last)
+    }
+    return [last.candidate]
+  }
+
+  listing(item: Item): Listing {
+    const { name, base, requirement } = item
+    const within = (glob: string): string =>
+      glob.replace(/^(!?)(?:\.?\/)?/, (_, not) => not + base + (glob.includes("/") ? "" : "**/"))
+    const activation = base && item.activation === "always" ? "paths" : item.activation
+    const globs = activation !== "paths" ? [] : base ? (item.globs?.map(within) ?? [`${base}**`]) : (item.globs ?? [])
+    const tokens = this.#open.get(item)?.[0]?.token_count ?? null
+    return { name, dialect: item.dialect.name, activation, globs, requirement, origin: originOf(item), tokens }
+  }
+}

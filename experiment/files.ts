@@ -1,0 +1,71 @@
+import { execFileSync } from "node:child_process"
+import { constants, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
+import { copyFile, symlink } from "node:fs/promises"
+import { devNull } from "node:os"
+import { dirname, join } from "node:path"
+import { sha256 } from "../workspace/digest.ts"
+
+/** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
+export function git(cwd: string, ...args: string[]): string {
+  const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost", "-c", "maintenance.auto=false"]
+  const { PATH, SystemRoot } = process.env
+  const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" }
+  return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
+}
+
+export interface FileOrLink {
+  /** Relative, with forward slashes. */
+  path: string
+  isLink: boolean
+}
+
+const NOT_SOURCE = [".git", "node_modules"]
+
+/** Files and links, in order of name. No link is followed. */
+export function* filesIn(folder: string, except = NOT_SOURCE, within = ""): Generator<FileOrLink> {
+  const entries = readdirSync(join(folder, within), { withFileTypes: true })
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    if (except.includes(entry.name)) continue
+    if (entry.isDirectory()) yield* filesIn(folder, except, `${within}${entry.name}/`)
+    else if (entry.isFile() || entry.isSymbolicLink()) yield { path: within + entry.name, isLink: !entry.isFile() }
+  }
+}
+
+/** Node's own `cp` takes one file at a time, which is several times slower on a large repository. */
+export async function copyFiles(from: string, to: string, files: readonly FileOrLink[]): Promise<void> {
+  const folders = new Set([to, ...files.map(({ path }) => dirname(join(to, path)))])
+  for (const folder of folders) mkdirSync(folder, { recursive: true })
+  const copy = ({ path, isLink }: FileOrLink): Promise<void> =>
+    isLink
+      ? symlink(readlinkSync(join(from, path)), join(to, path))
+      : copyFile(join(from, path), join(to, path), constants.COPYFILE_FICLONE)
+  await Promise.all(files.map(copy))
+}
+
+export const copyTree = (from: string, to: string): Promise<void> => copyFiles(from, to, [...filesIn(from, [])])
+
+/** Each file's digest, by its path. */
+export type FileDigests = ReadonlyMap<string, string>
+
+function digestOfFile(folder: string, { path, isLink }: FileOrLink): string {
+  return sha256(isLink ? readlinkSync(join(folder, path)) : readFileSync(join(folder, path)))
+}
+
+export function digestFiles(folder: string): FileDigests {
+  return new Map([...filesIn(folder)].map((file) => [file.path, digestOfFile(folder, file)]))
+}
+
+/** Some file systems keep times no finer than this. */
+const COARSEST_TICK = 2000
+
+/** The files that were added, changed or deleted in a folder that held `before` at the wall time `since`. */
+export function changedFiles(folder: string, before: FileDigests, since: number): string[] {
+  const differs = (file: FileOrLink): boolean =>
+    !before.has(file.path) ||
+    (lstatSync(join(folder, file.path)).ctimeMs >= since - COARSEST_TICK &&
+      digestOfFile(folder, file) !== before.get(file.path))
+  const files = [...filesIn(folder)]
+  const present = new Set(files.map(({ path }) => path))
+  const deleted = [...before.keys()].filter((path) => !present.has(path))
+  return [...files.filter(differs).map(({ path }) => path), ...deleted].sort()
+}

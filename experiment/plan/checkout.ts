@@ -1,0 +1,126 @@
+import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, statSync } from "node:fs"
+import { basename, dirname, isAbsolute, join, resolve } from "node:path"
+import { watchWorktreeFolder } from "../../candidates/discover/rule-folder.ts"
+import { findFoldersWithRules } from "../../candidates/discover/subfolders.ts"
+import { decisions } from "../../candidates/parse/dialects/decisions.ts"
+import { host } from "../../candidates/parse/dialects/index.ts"
+import type { Item } from "../../candidates/parse/item.ts"
+import { beneath } from "../../workspace/disk.ts"
+import { readBranch, realPath } from "../../workspace/worktree.ts"
+import { copyFiles, digestFiles, type FileDigests, type FileOrLink, filesIn, git } from "../files.ts"
+import type { Task } from "../schema.ts"
+import type { FieldPath, Suite } from "../suite.ts"
+
+/** One repository on one branch, as the experiment found it. */
+export interface Checkout {
+  repository: string
+  branch: string
+  /** With its rules, for Waybill to scope. No agent works here. */
+  project: string
+  items: readonly Item[]
+  /** Without its rules. Each run gets a copy of this. */
+  start: string
+  files: FileDigests
+}
+
+/** A task with its checkout. `problem` takes a field of that task. */
+export interface TaskCheckout {
+  task: Task
+  checkout: Checkout
+  problem(field: FieldPath, cause: string): Error
+}
+
+/** Every item that Waybill could send from a worktree. */
+export function itemsIn(worktree: string): Item[] {
+  const bases = new Set(["", ...findFoldersWithRules(worktree)])
+  const items = [...bases].flatMap((base) => watchWorktreeFolder(worktree, base, process.env)().items)
+  return items.filter((item) => item.dialect !== host)
+}
+
+/** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
+export async function checkOut(suite: Suite, root: string, outputs: readonly string[]): Promise<TaskCheckout[]> {
+  const sources = new Map<string, string>()
+  const checkouts = new Map<string, Checkout>()
+  async function place(task: Task, at: number): Promise<TaskCheckout> {
+    const problem = (field: FieldPath, cause: string): Error => suite.problem(["tasks", at, ...field], cause)
+    const source = realPath(resolve(suite.folder, task.repository.replaceAll("\\", "/")))
+    if (!existsSync(source) || !statSync(source).isDirectory())
+      throw problem(["repository"], `leads to ${source}, which is no folder. Give a path from the suite's folder`)
+    const repository = basename(source)
+    if ((sources.get(repository) ?? source) !== source)
+      throw problem(
+        ["repository"],
+        `is a second folder called ${repository}. Rename one, so that items can be told apart`,
+      )
+    sources.set(repository, source)
+
+    const branch = task.branch ?? readBranch(source) ?? "main"
+    const known = checkouts.get(`${repository}/${branch}`)
+    if (known) return { task, checkout: known, problem }
+    const project = join(root, `${checkouts.size}`, "project", repository)
+    const start = join(root, `${checkouts.size}`, "start", repository)
+    try {
+      await copyProject(source, branch, project)
+    } catch (error) {
+      const said = (error as { stderr?: string }).stderr?.trim().split("\n").at(-1) ?? (error as Error).message
+      throw problem([task.branch ? "branch" : "repository"], `cannot be checked out: ${said}`)
+    }
+    // The suite says what is checked, and earlier reports say more.
+    for (const folder of [suite.folder, ...outputs]) {
+      const inner = beneath(source, realPath(folder))
+      if (inner) rmSync(join(project, inner), { recursive: true, force: true })
+    }
+    const items = itemsIn(project)
+    await prepareStart(project, items, branch, start)
+    const checkout = { repository, branch, project, items, start, files: digestFiles(start) }
+    checkouts.set(`${repository}/${branch}`, checkout)
+    return { task, checkout, problem }
+  }
+  const placed: TaskCheckout[] = []
+  for (const [at, task] of suite.tasks.entries()) placed.push(await place(task, at))
+  return placed
+}
+
+/** The branch that is checked out is taken as it stands, so that a rule can be tried before it is committed. */
+async function copyProject(source: string, branch: string, project: string): Promise<void> {
+  mkdirSync(project, { recursive: true })
+  const isRepository = existsSync(join(source, ".git"))
+  if (isRepository && branch !== (readBranch(source) ?? "main")) {
+    git(project, "clone", "--quiet", "--shared", `--branch=${branch}`, "--", source, ".")
+    rmSync(join(project, ".git"), { recursive: true })
+  } else {
+    await copyFiles(source, project, isRepository ? worktreeFiles(source) : [...filesIn(source)])
+  }
+  git(project, "init", "--template=", `--initial-branch=${branch}`)
+}
+
+/** What git does not ignore, and the rules even where it does. */
+function worktreeFiles(worktree: string): FileOrLink[] {
+  const listed = git(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+  // A rule in a linked folder comes with the link.
+  const rules = itemsIn(worktree).filter(({ file }) => realPath(dirname(file)) === dirname(file))
+  return [...new Set([...listed, ...rules.map(({ name }) => name)])].flatMap((path) => {
+    // A folder here is another repository, with remotes of its own.
+    const found = lstatSync(join(worktree, path), { throwIfNoEntry: false })
+    return found && !found.isDirectory() ? [{ path, isLink: found.isSymbolicLink() }] : []
+  })
+}
+
+/** Rules that Waybill would send, and settings that would make the host run code. */
+const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.ya?ml$)/
+
+/** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays. */
+async function prepareStart(project: string, items: readonly Item[], branch: string, start: string): Promise<void> {
+  const rules = items.filter(({ activation, dialect }) => activation !== "on-request" && dialect !== decisions)
+  const withheld = new Set(rules.flatMap(({ file }) => [file, realPath(file)]))
+  const leadsOut = (link: string): boolean =>
+    isAbsolute(readlinkSync(link)) ||
+    beneath(project, realPath(resolve(dirname(link), readlinkSync(link)))) === undefined
+  const stays = ({ path, isLink }: FileOrLink): boolean =>
+    !withheld.has(join(project, path)) && !WITHHELD.test(path) && !(isLink && leadsOut(join(project, path)))
+  await copyFiles(project, start, [...filesIn(project)].filter(stays))
+  git(start, "init", "--template=", `--initial-branch=${branch}`)
+  // Into one pack, since each object would be one more file to copy for every run.
+  git(start, "-c", "core.bigFileThreshold=1", "add", "--all")
+  git(start, "commit", "--allow-empty", `--message=Start ${basename(start)}`)
+}

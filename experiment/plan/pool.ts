@@ -1,0 +1,36 @@
+import picomatch from "picomatch"
+import type { Item } from "../../candidates/parse/item.ts"
+import type { Checkout } from "./checkout.ts"
+
+/** An item of any of the suite's repositories. */
+export interface Member {
+  checkout: Checkout
+  item: Item
+}
+
+export const CONTEXT_FOLDER = ".waybill/context/"
+
+export const shortName = (name: string): string => name.replace(/^\.waybill\/context\//, "")
+
+export function poolOf(checkouts: readonly Checkout[]): Member[] {
+  return checkouts.flatMap((checkout) => checkout.items.filter(({ body }) => body).map((item) => ({ checkout, item })))
+}
+
+/** The members that `[REPOSITORY[@BRANCH]:]NAME` stands for. NAME may be a glob. */
+export function named(reference: string, pool: readonly Member[], home: Checkout): Member[] {
+  const [, repository, branch, name = ""] =
+    /^(?:([^:@]+)(?:@([^:]+))?:)?(?:\.\/)?(.*)$/s.exec(reference.replaceAll("\\", "/")) ?? []
+  const matches = name ? picomatch(name, { dot: true }) : () => false
+  return pool.filter(({ checkout, item }) => {
+    const isThere = repository
+      ? checkout.repository === repository && (branch ?? checkout.branch) === checkout.branch
+      : checkout === home
+    return isThere && (matches(item.name) || matches(shortName(item.name)))
+  })
+}
+
+/** The first of each text. */
+export function distinct<Each>(all: readonly Each[], textOf: (each: Each) => string): Each[] {
+  const seen = new Set<string>()
+  return all.filter((each) => !seen.has(textOf(each)) && seen.add(textOf(each)))
+}

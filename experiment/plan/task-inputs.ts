@@ -1,0 +1,78 @@
+import { transferItem } from "../../candidates/transfer.ts"
+import { touchedBy } from "../../plugin/injector/paths.ts"
+import type { Expectation } from "../exposure.ts"
+import { copyTree } from "../files.ts"
+import type { Task } from "../schema.ts"
+import type { FieldPath } from "../suite.ts"
+import type { TaskInputs } from "./arms.ts"
+import { type Checkout, itemsIn, type TaskCheckout } from "./checkout.ts"
+import { type Member, named } from "./pool.ts"
+import type { Scope } from "./scoping.ts"
+
+const HOW_TO_NAME = "Name it as `waybill list` does, after `REPOSITORY:` if it lies in another task's repository"
+
+export function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonly Member[]): Expectation[] {
+  const find = (field: FieldPath, references: readonly string[]): Member[] =>
+    references.flatMap((reference, at) => {
+      const members = named(reference, pool, checkout)
+      if (members.length === 0) throw problem([...field, at], `names no item: "${reference}". ${HOW_TO_NAME}`)
+      return members
+    })
+  const resolve = (field: FieldPath, { needs, forbids }: Pick<Task, "needs" | "forbids">): Expectation => ({
+    needs: find([...field, "needs"], needs),
+    forbids: find([...field, "forbids"], forbids),
+  })
+  return [
+    resolve([], task),
+    ...task.parts.map((part, at) => ({ writes: part.writes, ...resolve(["parts", at], part) })),
+  ]
+}
+
+const pathsOf = ({ task, checkout: { start } }: TaskCheckout): string[] => [
+  ...task.paths,
+  ...touchedBy({ role: "user", text: task.prompt }, start, start),
+]
+
+/** `spare` is a free path, for the project that receives the task's transfers. */
+export async function inputsOf(
+  own: TaskCheckout,
+  all: readonly TaskCheckout[],
+  pool: readonly Member[],
+  scope: Scope,
+  spare: string,
+): Promise<TaskInputs> {
+  const { checkout } = own
+  const relatives = all.filter((each) => each.checkout.repository === checkout.repository)
+  return {
+    checkout,
+    transferred: await transfer(own, pool, spare),
+    branches: [...new Set([own, ...relatives].map((each) => each.checkout))],
+    pool,
+    paths: new Set(pathsOf(own)),
+    everyPath: new Set([...checkout.files.keys(), ...relatives.flatMap(pathsOf)]),
+    needs: expectationsOf(own, pool).flatMap(({ needs }) => needs),
+    scope,
+  }
+}
+
+async function transfer(
+  { task, checkout, problem }: TaskCheckout,
+  pool: readonly Member[],
+  project: string,
+): Promise<Checkout> {
+  if (task.transfers.length === 0) return checkout
+  await copyTree(checkout.project, project)
+  for (const [at, { item, reason }] of task.transfers.entries()) {
+    const field = ["transfers", at, "item"]
+    const outside = named(item, pool, checkout).filter((each) => each.checkout.repository !== checkout.repository)
+    const [source] = outside
+    if (!source || outside.some((each) => each.item.body !== source.item.body))
+      throw problem(field, `must name one item of another repository, and "${item}" does not. ${HOW_TO_NAME}`)
+    try {
+      transferItem(source.item.file, project, reason)
+    } catch (error) {
+      throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.item.file, item)}`)
+    }
+  }
+  return { ...checkout, project, items: itemsIn(project) }
+}

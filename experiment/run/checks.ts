@@ -1,0 +1,54 @@
+import { readFileSync, statSync } from "node:fs"
+import { join } from "node:path"
+import picomatch from "picomatch"
+import { runProcess } from "../../qualification/hosts/process.ts"
+import type { TaskCheck } from "../schema.ts"
+import { type Action, toolName } from "./trajectory.ts"
+
+/** What the agent and its sub-agents did in one run. */
+export interface Behaviour {
+  copy: string
+  actions: readonly Action[]
+  changed: readonly string[]
+  reply: string
+}
+
+/** Whether each check passed. Commands run last, since they may change the files that other checks read. */
+export async function applyChecks(
+  checks: readonly TaskCheck[],
+  behaviour: Behaviour,
+  seconds: number,
+): Promise<boolean[]> {
+  const found = checks.map((check) => observe(check, behaviour))
+  for (const [at, { run, status = 0 }] of checks.entries()) {
+    if (run) found[at] = (await exitStatus(run, behaviour.copy, seconds)) === status
+  }
+  return checks.map((check, at) => found[at] !== check.not)
+}
+
+function observe({ tool, command, changed, file, reply, contains = "" }: TaskCheck, behaviour: Behaviour): boolean {
+  const wasCalled = (name: string, words: string): boolean =>
+    behaviour.actions.some(
+      ({ tool, input }) => tool === name && ["", ...Object.values(input)].some((value) => `${value}`.includes(words)),
+    )
+  if (tool) return wasCalled(toolName(tool), contains)
+  if (command)
+    return behaviour.actions.some(({ tool, input }) => tool === "shell" && `${input.command}`.includes(command))
+  if (changed)
+    return behaviour.changed.some((path) =>
+      picomatch.isMatch(path, [changed, `${changed.replace(/\/$/, "")}/**`], { dot: true }),
+    )
+  if (reply) return behaviour.reply.includes(reply)
+  const path = file && join(behaviour.copy, file)
+  if (!path || !statSync(path, { throwIfNoEntry: false })?.isFile()) return false
+  return readFileSync(path, "utf8").replaceAll("\r\n", "\n").includes(contains)
+}
+
+/** Null when the command does not end in time. */
+async function exitStatus(command: string, cwd: string, seconds: number): Promise<number | null> {
+  const [shell, flag] = process.platform === "win32" ? ["cmd.exe", "/c"] : ["sh", "-c"]
+  return runProcess(shell, [flag, command], { cwd, env: process.env, timeout: seconds * 1000 }).then(
+    ({ code }) => code,
+    () => null,
+  )
+}

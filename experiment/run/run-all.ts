@@ -1,0 +1,69 @@
+import { mkdtempSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import { openTokenCounter } from "../../candidates/select/token-cache.ts"
+import { itemsIn } from "../plan/checkout.ts"
+import type { Plan, PlannedRun } from "../plan/plan.ts"
+import { SCRIPTED } from "../schema.ts"
+import { type Run, runOne } from "./run.ts"
+import type { SavedRuns } from "./saved-runs.ts"
+import { openSetup, type SetupOptions } from "./setups.ts"
+
+export interface RunAllOptions extends Omit<SetupOptions, "suite"> {
+  saved: SavedRuns
+  countTokens(text: string): number
+  progress?(message: string): void
+}
+
+const AT_ONCE = 2
+/** A host keeps every directory that it has served in memory. */
+const RUNS_PER_SERVER = 60
+/** Nobody should pay for a whole wave of runs that prove nothing. */
+const MOST_INVALID_IN_A_ROW = 4
+
+/** Makes the runs that are not saved yet, and gives all in the plan's order. With a real model it may stop early. */
+export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]> {
+  const { saved, countTokens, progress } = options
+  const runs = new Map(saved.earlier.map((run) => [run.id, run]))
+  const waiting = plan.runs.filter(({ id }) => !runs.has(id))
+  let invalidInARow = 0
+  let isStopped = false
+  const tell = (): void => {
+    const invalid = [...runs.values()].filter((run) => run.invalid).length
+    const bar = "#".repeat(Math.floor((10 * runs.size) / plan.runs.length)).padEnd(10, ".")
+    progress?.(`[${bar}] ${runs.size} of ${plan.runs.length} runs, ${invalid} invalid`)
+  }
+
+  async function runBatch(batch: PlannedRun[]): Promise<void> {
+    const root = mkdtempSync(join(options.root, "host-"))
+    const setup = await openSetup({ ...options, suite: plan.suite, root })
+    async function work(): Promise<void> {
+      for (let planned = batch.shift(); planned && !isStopped; planned = batch.shift()) {
+        const run = await runOne(planned, { plan, setup, root, countTokens })
+        runs.set(run.id, run)
+        if (!run.invalid) saved.add(run)
+        // An empty arm can be valid while no block arrives, so it clears no suspicion.
+        invalidInARow = run.invalid ? invalidInARow + 1 : run.observed?.delivered ? 0 : invalidInARow
+        isStopped ||= plan.suite.model !== SCRIPTED && invalidInARow >= MOST_INVALID_IN_A_ROW
+        tell()
+      }
+    }
+    try {
+      // Counted here all at once, lest the plugin load the tokenizer for each new bundle.
+      const texts = plan.cells.flatMap(({ context }) => itemsIn(context).map(({ body }) => body))
+      await openTokenCounter(setup.env)(texts)
+      await Promise.all(Array.from({ length: AT_ONCE }, work))
+    } catch (cause) {
+      isStopped = true
+      throw new Error(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {
+        cause,
+      })
+    } finally {
+      await setup.close()
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 })
+    }
+  }
+
+  tell()
+  while (waiting.length > 0 && !isStopped) await runBatch(waiting.splice(0, RUNS_PER_SERVER))
+  return plan.runs.flatMap(({ id }) => runs.get(id) ?? [])
+}

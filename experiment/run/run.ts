@@ -1,0 +1,147 @@
+import { rm } from "node:fs/promises"
+import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
+import * as z from "zod"
+import { type AuditOptions, auditWorktree } from "../../audit/worktree-audit.ts"
+import type { Server, Turn } from "../../qualification/hosts/index.ts"
+import { verdict } from "../../records/schema.ts"
+import { measure } from "../exposure.ts"
+import { changedFiles, copyTree } from "../files.ts"
+import type { Plan, PlannedRun } from "../plan/plan.ts"
+import { LEAD } from "../plan/scoping.ts"
+import { applyChecks } from "./checks.ts"
+import { CAP_MESSAGE, type Setup, untilGuarded } from "./setups.ts"
+import { type Trajectory, trajectories } from "./trajectory.ts"
+import { objection, type SeenCall, toSeenCall } from "./validity.ts"
+
+const fraction = z.number().nullable()
+
+export const runSchema = z.object({
+  id: z.string(),
+  arm: z.string(),
+  task: z.string(),
+  repeat: z.int(),
+  verdicts: z.array(verdict),
+  /** Why the run does not count. */
+  invalid: z.string().nullable(),
+  /** In the host's own words, so not for sharing. */
+  error: z.string().nullable(),
+  /** Null for an invalid run, which is never looked at. */
+  observed: z
+    .object({
+      /** The cap that ended it. */
+      stopped: z.enum(["calls", "seconds"]).nullable(),
+      /** Whether any call carried a block. */
+      delivered: z.boolean(),
+      actions: z.array(z.string()),
+      changed: z.array(z.string()),
+      checks: z.array(z.boolean()),
+      score: z.number(),
+      leakage: fraction,
+      recall: fraction,
+      leaked: z.array(z.string()),
+      missed: z.array(z.string()),
+      tokens: z.number(),
+    })
+    .nullable(),
+})
+
+export type Run = z.infer<typeof runSchema>
+export type Observed = NonNullable<Run["observed"]>
+
+export interface RunContext {
+  plan: Plan
+  setup: Setup
+  root: string
+  countTokens(text: string): number
+}
+
+/** One run, in a copy of its own. The copy's path tells nothing of the arm, and is equally long in all. */
+export async function runOne(planned: PlannedRun, { plan, setup, root, countTokens }: RunContext): Promise<Run> {
+  const { id, cell, repeat } = planned
+  const { task, checkout, arm } = cell
+  const { server, env } = setup
+  const place = String(100_000 + plan.runs.indexOf(planned))
+  const [copy, context] = [join(root, "runs", place, checkout.repository), join(root, "contexts", place)]
+  await Promise.all([copyTree(checkout.start, copy), copyTree(cell.context, context)])
+  const copied = Date.now()
+
+  const session = await server.createSession(copy, { title: "Experiment", model: plan.model, agent: LEAD })
+  try {
+    await untilGuarded(setup, copy, context)
+    const turn = await takeTurn(server, session, task.prompt, plan.suite.seconds)
+    const sessions = await trajectories(setup, session, copy)
+    const { calls, gaps } = await readReceipts({ directory: context, env, session })
+    // A run that reaches a cap is scored as it stands. Leaving it out would flatter an arm that makes the model wander.
+    const error = turn.stopped ? null : (turn.error ?? null)
+    const invalid =
+      (await objection({ calls, gaps, sessions, model: plan.model, intended: cell.intended })) ??
+      (error ? "The turn ended with an error." : null)
+    const run = {
+      id,
+      arm,
+      task: task.name,
+      repeat,
+      verdicts: calls.map(({ receipt }) => receipt.verdict),
+      invalid,
+      error,
+    }
+    if (invalid) return { ...run, observed: null }
+
+    const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
+    const actions = sessions.flatMap(({ actions }) => actions)
+    const changed = changedFiles(copy, checkout.files, copied)
+    const checks = await applyChecks(task.checks, { copy, actions, changed, reply: turn.text }, plan.suite.seconds)
+    const observed: Observed = {
+      stopped: turn.stopped,
+      delivered: run.verdicts.includes("delivered"),
+      actions: actions.map(({ tool, files }) => [tool, ...files].join(" ")),
+      changed,
+      checks,
+      score: checks.filter(Boolean).length / checks.length,
+      ...measure(cell.expectations, plan.pool, (writes) => seenBy(writes, sessions, sent)),
+      tokens: sent.flatMap(({ texts }) => texts).reduce((sum, text) => sum + countTokens(text), 0),
+    }
+    return { ...run, observed }
+  } finally {
+    if (setup.isUsers) await server.deleteSession(session)
+    await rm(copy, { recursive: true, force: true, maxRetries: 5 })
+    server.events.length = 0
+  }
+}
+
+/** A turn can end a moment before its last call is recorded as answered or aborted. */
+async function readReceipts(where: AuditOptions): Promise<{ calls: SeenCall[]; gaps: string[] }> {
+  for (const deadline = Date.now() + 2000; ; await sleep(50)) {
+    const calls: SeenCall[] = []
+    const { gaps } = await auditWorktree({
+      ...where,
+      recordsOnly: true,
+      onCall: (each) => calls.push(toSeenCall(each)),
+    })
+    if (calls.every(({ receipt }) => receipt.duration !== null) || Date.now() > deadline) return { calls, gaps }
+  }
+}
+
+async function takeTurn(
+  server: Server,
+  session: string,
+  prompt: string,
+  seconds: number,
+): Promise<Turn & Pick<Observed, "stopped">> {
+  let isLate = false
+  const timer = setTimeout(() => {
+    isLate = true
+    // If the host cannot be told, the wait for the turn ends with the reason.
+    server.abort(session).catch(() => {})
+  }, seconds * 1000)
+  const turn = await server.prompt(session, prompt).finally(() => clearTimeout(timer))
+  return { ...turn, stopped: turn.error?.includes(CAP_MESSAGE) ? "calls" : isLate ? "seconds" : null }
+}
+
+function seenBy(writes: string | undefined, sessions: readonly Trajectory[], calls: readonly SeenCall[]): string[] {
+  const wrote = ({ actions }: Trajectory): boolean =>
+    actions.some(({ tool, files }) => /^(write|edit|patch)$/.test(tool) && files.includes(writes ?? ""))
+  const chosen = new Set(sessions.filter((each) => writes === undefined || wrote(each)).map(({ session }) => session))
+  return [...new Set(calls.filter(({ receipt }) => chosen.has(receipt.session)).flatMap(({ texts }) => texts))]
+}

@@ -1,0 +1,137 @@
+import * as z from "zod"
+
+export const SCRIPTED = "scripted"
+export const CONTROL = "control"
+export const MODEL = /^(scripted|[^/\s]+\/\S+)$/
+export const MODEL_FORM = `provider/id, as \`opencode models\` lists them, or ${SCRIPTED}`
+
+export const CONTEXTS = [
+  "none",
+  "pooled",
+  "pooled-with-labels",
+  "greedy",
+  "compiled",
+  "oracle",
+  "project",
+  "project-and-branch",
+  "project-branch-and-task",
+  "scoped-with-transfer",
+] as const
+
+// The file is read with YAML's failsafe schema, so every scalar arrives as text and `1.10` stays as it was written.
+const text = z.string("needs a text").refine((value) => value.trim() !== "", "is empty")
+const name = z
+  .string("needs a name")
+  .trim()
+  .regex(/^.{1,100}$/u, "needs one line of at most 100 characters")
+const flag = z.stringbool("needs true or false")
+const inside = text
+  .transform((path) => path.replaceAll("\\", "/").replace(/^\.\//, ""))
+  .refine((path) => !/^(\/|\w:)|(^|\/)\.\.(\/|$)/.test(path), "needs a path inside the repository")
+
+function whole(least: number, most: number) {
+  const message = `needs a whole number from ${least} to ${most}`
+  const number = z.number().min(least, message).max(most, message)
+  return z.string(message).regex(/^\d+$/, message).transform(Number).pipe(number)
+}
+
+/** One value stands for a list of one. */
+function list<Entry extends z.ZodType>(entry: Entry, least = 0, message = "needs at least one entry") {
+  const wrapped = (value: unknown): unknown => (value === undefined || value === "" ? [] : [value].flat())
+  return z.preprocess(wrapped, z.array(entry).min(least, message))
+}
+
+const optionalList = <Entry extends z.ZodType>(entry: Entry) => list(entry).default([])
+
+function table<Shape extends z.ZodRawShape>(shape: Shape) {
+  const keys = Object.keys(shape).join(", ")
+  return z.strictObject(shape, {
+    error: ({ code }) =>
+      `${code === "unrecognized_keys" ? "is not one of the keys" : "needs lines with the keys"} ${keys}`,
+  })
+}
+
+const exactlyOne = (keys: string[]) =>
+  z.refine(
+    (value) => keys.filter((key) => (value as Record<string, unknown>)[key] !== undefined).length === 1,
+    `needs exactly one of ${keys.join(", ")}`,
+  )
+
+const check = table({
+  tool: text.optional(),
+  command: text.optional(),
+  changed: inside.optional(),
+  file: inside.optional(),
+  reply: text.optional(),
+  run: text.optional(),
+  contains: text.optional(),
+  status: whole(0, 255).optional(),
+  not: flag.default(false),
+})
+  .check(exactlyOne(["tool", "command", "changed", "file", "reply", "run"]))
+  .refine((each) => !each.contains || each.tool || each.file, "takes `contains` only with `tool` or `file`")
+  .refine((each) => each.status === undefined || each.run, "takes `status` only with `run`")
+
+const evidence = { needs: optionalList(text), forbids: optionalList(text) }
+
+const task = table({
+  name,
+  repository: text,
+  branch: text.optional(),
+  prompt: text,
+  paths: optionalList(inside),
+  transfers: optionalList(table({ item: text, reason: text })),
+  ...evidence,
+  parts: optionalList(table({ writes: inside, ...evidence })),
+  checks: list(check, 1),
+})
+
+const arm = z
+  .preprocess(
+    (value) => (typeof value === "string" ? { context: value } : value),
+    table({
+      name: name.optional(),
+      context: z.enum(CONTEXTS, `needs one of ${CONTEXTS.join(", ")}`).default("compiled"),
+      without: optionalList(text),
+      children: z.enum(["items", "objective", "contracts"], "needs items, objective or contracts").default("items"),
+    }),
+  )
+  .refine(
+    ({ children, context }) => children !== "contracts" || context === "compiled",
+    "takes `children: contracts` only with the context `compiled`",
+  )
+  .transform((each) => ({
+    ...each,
+    name: each.name ?? (each.without.length > 0 ? `without ${each.without.join(", ")}` : each.context),
+  }))
+
+const rule = table({
+  when: optionalList(text),
+  unless: optionalList(text),
+  read: inside.optional(),
+  write: inside.optional(),
+  content: z.string("needs a text").optional(),
+  shell: text.optional(),
+  delegate: text.optional(),
+  reply: text.optional(),
+})
+  .check(exactlyOne(["read", "write", "shell", "delegate", "reply"]))
+  .refine((each) => (each.write === undefined) === (each.content === undefined), "takes `write` and `content` together")
+
+export const suiteSchema = table({
+  model: z.string(`needs ${MODEL_FORM}`).regex(MODEL, `needs ${MODEL_FORM}`).default(SCRIPTED),
+  repeats: whole(1, 1000).default(6),
+  seed: whole(0, 2 ** 32).default(1),
+  calls: whole(1, 1000).default(25),
+  seconds: whole(1, 7200).default(600),
+  budget: whole(1, 10_000_000).optional(),
+  arms: list(arm, 2, "needs at least two arms to compare"),
+  tasks: list(task, 1),
+  script: optionalList(rule),
+})
+
+export type WrittenSuite = z.infer<typeof suiteSchema>
+export type Task = z.infer<typeof task>
+export type Arm = z.infer<typeof arm>
+export type TaskCheck = z.infer<typeof check>
+export type ScriptRule = z.infer<typeof rule>

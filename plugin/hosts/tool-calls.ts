@@ -1,0 +1,59 @@
+import type { ToolCall } from "../host.ts"
+
+/** Where a host line's tools differ from the other's. */
+export interface ToolNames {
+  /** The tool that starts a sub-agent, and its arguments for the agent and for a session to resume. */
+  delegate: { name: string; agent: string; resumes: string }
+  movers: readonly string[]
+}
+
+const READERS = /^(?:read|glob|grep|list|lsp|skill|question|invalid|todo\w+|web(?:fetch|search)|waybill_\w+)$/
+const EDITORS = /^(?:write|edit|multiedit|patch|apply_patch)$/
+const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s
+
+/** Other plugins' and MCP servers' editing tools can be told only by their names and those of their arguments. */
+const EDITS =
+  /(?:^|[^a-z])(?:write|edit|patch|create|delete|remove|move|rename|replace|insert|append|save|copy)(?![a-z])/
+const NAMES_FILE = /(?:paths?|files?|file_?name|destination)$/i
+
+export function readToolCall({ delegate, movers }: ToolNames, name: string, given: unknown): ToolCall {
+  // Models can give a tool anything for its arguments.
+  const input = typeof given === "object" && given !== null ? (given as ToolCall["input"]) : {}
+  const kind = EDITORS.test(name) ? "edit" : READERS.test(name) ? "read" : movers.includes(name) ? "move" : "other"
+  const named = filesOf(input)
+  const resumes = input[delegate.resumes] ? String(input[delegate.resumes]) : undefined
+  return {
+    name,
+    input,
+    kind,
+    named,
+    writes: kind === "edit" ? named : kind === "read" ? [] : likelyWrites(name, input),
+    command: typeof input.command === "string" ? input.command : undefined,
+    background: Boolean(input.background),
+    delegation:
+      name === delegate.name
+        ? { prompt: String(input.prompt), agent: String(input[delegate.agent]), resumes }
+        : undefined,
+  }
+}
+
+/** The arguments that make a delegation run as this agent. A background child's return would pass no hook. */
+export function inForeground({ delegate }: ToolNames, { background }: ToolCall, agent: string): ToolCall["input"] {
+  return { [delegate.agent]: agent, ...(background && { background: false }) }
+}
+
+function filesOf({ filePath, path, patchText }: ToolCall["input"]): string[] {
+  // As loosely as either host reads a patch, since a contract's boundary rests on this.
+  const lines = typeof patchText === "string" ? patchText.split("\n") : []
+  const patched = lines.flatMap((line) => PATCHED.exec(line.trim())?.[1]?.trim() ?? [])
+  return [filePath, path, ...patched].filter((file) => typeof file === "string")
+}
+
+function likelyWrites(name: string, input: ToolCall["input"]): string[] {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase()
+  if (!EDITS.test(words)) return []
+  const named = Object.entries(input).filter(
+    ([key]) => NAMES_FILE.test(key) || (key === "source" && /move|rename/.test(words)),
+  )
+  return named.flatMap(([, value]) => [value].flat().filter((each) => typeof each === "string"))
+}

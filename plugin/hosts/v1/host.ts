@@ -1,0 +1,64 @@
+import { fileURLToPath } from "node:url"
+import type { PluginInput } from "@opencode-ai/plugin"
+import type { Message as Info, Part } from "@opencode-ai/sdk"
+import type { HostPort, Message, Utterance } from "../../host.ts"
+import { readToolCall, type ToolNames } from "../tool-calls.ts"
+
+export interface MessageWithParts {
+  info: Info
+  parts: Part[]
+}
+
+export const V1_TOOLS: ToolNames = {
+  delegate: { name: "task", agent: "subagent_type", resumes: "task_id" },
+  movers: [],
+}
+
+export function hostPort({ client, directory }: PluginInput): HostPort {
+  return {
+    line: "v1",
+    // V1 tells a plugin nothing of its version, but its binary is built with it in the user agent.
+    version: /opencode\/(\S+)/.exec(process.execArgv.join(" "))?.[1] ?? "unknown",
+    binary: process.execPath,
+    directory,
+    async session(id) {
+      const { data } = await client.session.get({ path: { id }, throwOnError: true })
+      return { parent: data.parentID, origin: undefined, shared: Boolean(data.share) }
+    },
+    lacks: async (id) => (await client.session.get({ path: { id } })).response.status === 404,
+    async wholeHistory(id) {
+      return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
+    },
+    async notify(message) {
+      await client.tui.showToast({ body: { title: "Waybill", message, variant: "warning", duration: 10_000 } })
+    },
+  }
+}
+
+export function toMessage({ info, parts }: MessageWithParts): Message {
+  return {
+    id: info.id,
+    kind: kindOf({ info, parts }),
+    read: () => parts.flatMap((part) => toUtterances(info.role, part)),
+  }
+}
+
+function kindOf({ info, parts }: MessageWithParts): Message["kind"] {
+  if (info.role !== "user") return info.summary ? "summary" : undefined
+  if (parts.some(({ type }) => type === "compaction")) return "summary"
+  return parts.some((part) => part.type !== "text" || !part.synthetic) ? "prompt" : undefined
+}
+
+function toUtterances(role: Info["role"], part: Part): Utterance[] {
+  if (part.type === "text") return [{ role, text: part.text, synthetic: part.synthetic }]
+  if (part.type === "reasoning") return [{ role, text: part.text }]
+  if (part.type === "file" && part.url.startsWith("file:")) return [{ role, text: "", file: fileURLToPath(part.url) }]
+  if (part.type !== "tool") return []
+  const { state } = part
+  const result = state.status === "completed" ? state.output : state.status === "error" ? state.error : ""
+  return [
+    { role, text: JSON.stringify(state.input), call: readToolCall(V1_TOOLS, part.tool, state.input) },
+    // Of a command that was interrupted, the model is sent what it had printed.
+    { role: "tool", text: result, data: state.status === "error" ? [result, state.metadata?.output] : undefined },
+  ]
+}

@@ -1,0 +1,88 @@
+import type { Hooks, PluginInput } from "@opencode-ai/plugin"
+import { readUserSettings } from "../../../workspace/settings.ts"
+import type { PluginContext } from "../../context.ts"
+import { Injector } from "../../injector/injector.ts"
+import { toMessage } from "./host.ts"
+import { toolHooks } from "./tools.ts"
+
+export async function inject(context: PluginContext, { client }: PluginInput): Promise<Hooks> {
+  const { settings } = await readUserSettings()
+  const { threads, hooks, systemOf } =
+    settings.threads === "off" ? {} : (await import("./threads.ts")).startThreads(context, settings, client)
+  const injector = new Injector(context, threads)
+  // The system hook names no agent, so that of each running turn is kept.
+  const agents = new Map<string, string>()
+  // The messages hook is told neither that it serves a compaction, nor the model's window.
+  const compacting = new Set<string>()
+  const windows = new Map<string, number>()
+
+  let openings: Promise<string[]> | undefined
+
+  /** A title call races the first step. Only a step has an `<env>` section, but an earlier plugin may have cut that. */
+  async function isStep(system: readonly string[]): Promise<boolean> {
+    const holds = (part: string): boolean => system.some((text) => text.includes(part))
+    if (holds("\n<env>\n")) return true
+    openings ??= client.app
+      .agents({ throwOnError: true })
+      .then(({ data }) =>
+        data.flatMap(({ name, prompt }) =>
+          prompt && /^(title|compaction|summary)$/.test(name) ? prompt.slice(0, 60) : [],
+        ),
+      )
+    return !(await openings).some(holds)
+  }
+
+  return {
+    ...hooks,
+    ...toolHooks(injector),
+
+    async "chat.message"({ sessionID }, { message }) {
+      if (!systemOf?.(sessionID)) await injector.onPrompt(sessionID, message.id)
+    },
+
+    "experimental.session.compacting": async ({ sessionID }) => void compacting.add(sessionID),
+
+    async "experimental.chat.messages.transform"(_, { messages }) {
+      // After a compaction the host reorders the history, so the latest prompt is found by its time.
+      const prompts = messages.map(({ info }) => info).filter((info) => info.role === "user")
+      const latest = prompts.reduce((a, b) => (a && a.time.created > b.time.created ? a : b), prompts[0])
+      if (!latest || systemOf?.(latest.sessionID)) return
+      agents.set(latest.sessionID, latest.agent)
+      const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
+      const model = `${latest.model?.providerID}/${latest.model?.modelID}`
+      const call = { purpose, model, window: windows.get(model) ?? 0 } as const
+      const absent = await injector.onHistory(latest.sessionID, messages.map(toMessage), call)
+      // Only a change in place is seen. The store is not touched.
+      if (absent) messages.splice(0, messages.length, ...messages.filter(({ info }) => !absent.has(info.id)))
+    },
+
+    async "experimental.chat.system.transform"({ sessionID: session, model }, { system }) {
+      const own = systemOf?.(session)
+      if (own) return void system.splice(0, system.length, own)
+      const agent = session && agents.get(session)
+      if (!agent || !(await isStep(system))) return
+      const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
+      windows.set(name, window)
+      const block = await injector.dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
+      // Another element would be another system message, which strict backends reject.
+      if (block) system[system.length - 1] += `\n\n${block}`
+    },
+
+    async "chat.params"({ sessionID, agent }) {
+      if (agent === "compaction") compacting.delete(sessionID)
+    },
+
+    async event({ event }) {
+      if (event.type === "session.deleted") injector.onSessionDeleted(event.properties.info.id)
+      if (event.type !== "session.idle") return
+      agents.delete(event.properties.sessionID)
+      compacting.delete(event.properties.sessionID)
+      await injector.onTurnEnd(event.properties.sessionID, Date.now())
+    },
+
+    async dispose() {
+      injector.close()
+      await hooks?.dispose?.()
+    },
+  }
+}

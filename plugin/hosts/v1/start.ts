@@ -1,0 +1,28 @@
+import type { Hooks, PluginInput } from "@opencode-ai/plugin"
+import { BackgroundChecks } from "../../background.ts"
+import type { PluginContext } from "../../context.ts"
+import { type PluginOptions, startParts } from "../../start.ts"
+import { hostPort } from "./host.ts"
+
+export function startV1(input: PluginInput, options: PluginOptions): Promise<Hooks> {
+  const parts = {
+    // First, because it marks the call's async context, which works only before anything is awaited.
+    observer: async (context: PluginContext) =>
+      (await import("../../../observer/hosts/v1.ts")).observe(context.author("observer"), input),
+    injector: async (context: PluginContext) => (await import("./inject.ts")).inject(context, input),
+    background: async (context: PluginContext) => backgroundHooks(new BackgroundChecks(context)),
+  }
+  return startParts(hostPort(input), options, parts, "chat.message")
+}
+
+function backgroundHooks(checks: BackgroundChecks): Hooks {
+  return {
+    async event({ event }) {
+      if (event.type === "session.deleted") checks.onSessionDeleted(event.properties.info.id)
+      if (event.type === "session.idle") checks.onStepEnd(event.properties.sessionID)
+      const part = event.type === "message.part.updated" ? event.properties.part : undefined
+      if (part?.type === "step-finish") checks.onStepEnd(part.sessionID)
+    },
+    dispose: () => checks.close(),
+  }
+}

@@ -1,0 +1,120 @@
+import type { ContentPart, ContextMessage, HostEvent, ModelRef } from "../../../observer/hosts/v2-types.ts"
+import type { Identity } from "../../../records/types.ts"
+import type { HostPort, Message, Utterance } from "../../host.ts"
+import { readToolCall, type ToolNames } from "../tool-calls.ts"
+import { NOTICES } from "./notices.ts"
+import type { Context } from "./types.ts"
+
+export const V2_TOOLS: ToolNames = {
+  delegate: { name: "subagent", agent: "agent", resumes: "sessionID" },
+  movers: ["opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove"],
+}
+
+export function hostPort({ app, location, session, rpc }: Context): HostPort {
+  let notices: ReturnType<typeof rpc.register> | undefined
+  return {
+    line: "v2",
+    version: app.version,
+    binary: process.execPath,
+    directory: location.directory,
+    async session(sessionID) {
+      const { parentID, fork, share } = await session.get({ sessionID })
+      return { parent: parentID, origin: fork?.sessionID, shared: Boolean(share) }
+    },
+    lacks: (sessionID) =>
+      session.get({ sessionID }).then(
+        () => false,
+        (error) => /^Session\.?NotFoundError$/.test(error?._tag),
+      ),
+    async notify(message, sessionID) {
+      notices ??= rpc.register(NOTICES, {})
+      await (await notices).events.emit("notice", sessionID ? { message, sessionID } : { message })
+    },
+  }
+}
+
+/** How the host begins the result of a background job or of the user's own shell command. */
+const RESULT = /^(?:<subagent |<shell |The following shell command)/
+
+/** The host puts this above a sub-agent's first prompt. */
+const SUB_AGENT_LINE = /^You are a subagent spawned by another session\.\n/
+
+export function endsTurn({ type }: HostEvent): boolean {
+  return /^session\.execution\.(succeeded|failed|interrupted)$/.test(type)
+}
+
+export type ModelFacts = Pick<Identity, "model" | "wire"> & { window: number }
+
+/** Hooks name a model by its key in the config. Its name on the wire and its window are in the host's long list. */
+export class Models {
+  readonly #host: Context
+  readonly #known = new Map<string, ModelFacts>()
+
+  constructor(host: Context) {
+    this.#host = host
+  }
+
+  async facts({ providerID, id }: ModelRef): Promise<ModelFacts> {
+    const model = `${providerID}/${id}`
+    const known = this.#known.get(model)
+    if (known) return known
+    const listed = (await this.#host.model.list()).data.find((each) => each.providerID === providerID && each.id === id)
+    const facts = { model, wire: listed?.modelID ?? null, window: listed?.limit?.context ?? 0 }
+    if (listed) this.#known.set(model, facts)
+    return facts
+  }
+
+  notice({ type }: HostEvent): void {
+    if (/^(model|provider|config)\./.test(type)) this.#known.clear()
+  }
+}
+
+/** Joins each tool result to the message that called for it, as the host's store does. */
+export function toMessages(history: readonly ContextMessage[]): Message[] {
+  const groups: { id: string; members: ContextMessage[] }[] = []
+  let stored: (typeof groups)[number] | undefined
+  for (const message of history) {
+    if (message.id) {
+      stored = { id: message.id, members: [message] }
+      groups.push(stored)
+    } else if (stored && message.role === "tool") stored.members.push(message)
+    // The host's own updates, and a provider's own compaction. Anything else without an id is a plugin's.
+    else if (!stored || message.role === "system") groups.push({ id: "", members: [message] })
+  }
+  return groups.map(({ id, members }) => ({
+    id,
+    kind: id ? kindOf(members[0] as ContextMessage) : "reminder",
+    read: () => members.flatMap(({ role, content }) => content.map((part, at) => toUtterance(role, part, at))),
+  }))
+}
+
+/** Takes stored messages out of a history, each with its tools' results. */
+export function without(history: readonly ContextMessage[], absent: ReadonlySet<string>): ContextMessage[] {
+  let isAbsent = false
+  return history.filter(({ id, role }) => {
+    if (id) isAbsent = absent.has(id)
+    return !isAbsent || (!id && role !== "tool")
+  })
+}
+
+function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
+  if (role !== "user") return undefined
+  const text = content[0]?.text ?? ""
+  if (text.startsWith("<conversation-checkpoint>")) return "summary"
+  if (text.startsWith("The working directory has been changed")) return "reminder"
+  if (RESULT.test(text)) return undefined
+  // What else the host writes has no metadata, and may hold for every thread, as the reminder of plan mode does.
+  return metadata ? "prompt" : "reminder"
+}
+
+function toUtterance(
+  speaker: ContextMessage["role"],
+  { text, name, input, result }: ContentPart,
+  at: number,
+): Utterance {
+  const role = speaker === "system" ? "user" : speaker
+  if (input) return { role, text: JSON.stringify(input), call: readToolCall(V2_TOOLS, name ?? "", input) }
+  if (result) return { role, text: JSON.stringify(result), data: result.value }
+  // Only the first part of a prompt is typed. Attachments follow it.
+  return { role, text: text?.replace(SUB_AGENT_LINE, "") ?? "", synthetic: speaker === "system" || at > 0 }
+}

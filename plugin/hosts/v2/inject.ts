@@ -1,0 +1,56 @@
+import { fileURLToPath } from "node:url"
+import type { AssemblyEvent } from "../../../observer/hosts/v2-types.ts"
+import type { Purpose } from "../../../records/types.ts"
+import { readUserSettings } from "../../../workspace/settings.ts"
+import { type PluginContext, Stop } from "../../context.ts"
+import { Injector } from "../../injector/injector.ts"
+import { endsTurn, Models, toMessages, without } from "./host.ts"
+import { toolHooks } from "./tools.ts"
+import type { Context, Hooks } from "./types.ts"
+
+export async function inject(context: PluginContext, host: Context): Promise<Hooks> {
+  const { settings } = await readUserSettings()
+  const threads =
+    settings.threads === "off"
+      ? undefined
+      : await (await import("./threads.ts")).startThreads(context, settings, host, (id) => injector.session(id))
+  const injector: Injector = new Injector(context, threads)
+  const models = new Models(host)
+
+  const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
+    const { sessionID: session, agent = "" } = event
+    const model = await models.facts(event.model)
+    const absent = await injector
+      .onHistory(session, toMessages(event.messages), { purpose, ...model })
+      .catch((error) => {
+        if (error instanceof Stop) throw error
+        return void context.log(error)
+      })
+    const system = event.system.map(({ text }) => text)
+    const block = await injector.dispatch(session, { purpose, agent, system, ...model })
+    if (absent) event.messages = without(event.messages, absent)
+    if (block) event.system.push({ type: "text", text: block })
+  }
+
+  return {
+    ...(await toolHooks(injector, host)),
+    prompt({ sessionID, messageID, prompt: { files = [] } }) {
+      return injector.onPrompt(
+        sessionID,
+        messageID,
+        files.flatMap(({ uri }) => (uri?.startsWith("file:") ? fileURLToPath(uri) : [])),
+      )
+    },
+    context: assemble("step"),
+    compaction: assemble("compaction"),
+    generate: assemble("generate"),
+    event(event) {
+      models.notice(event)
+      const session = event.data?.sessionID
+      if (!session) return
+      if (event.type === "session.deleted") injector.onSessionDeleted(session)
+      if (endsTurn(event)) injector.onTurnEnd(session, event.created).catch(context.log)
+    },
+    dispose: () => injector.close(),
+  }
+}

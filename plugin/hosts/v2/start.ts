@@ -1,0 +1,44 @@
+import { BackgroundChecks } from "../../background.ts"
+import type { PluginContext } from "../../context.ts"
+import { startParts } from "../../start.ts"
+import { hostPort } from "./host.ts"
+import type { Context, Hooks } from "./types.ts"
+
+export async function startV2(host: Context): Promise<() => Promise<void>> {
+  const parts = {
+    observer: async (context: PluginContext) =>
+      (await import("../../../observer/hosts/v2.ts")).observe(context.author("observer"), host),
+    injector: async (context: PluginContext) => (await import("./inject.ts")).inject(context, host),
+    background: async (context: PluginContext) => backgroundHooks(new BackgroundChecks(context)),
+  }
+  const { event, dispose, ...hooks }: Hooks = await startParts(hostPort(host), host.options, parts, "prompt")
+  for (const [name, hook] of Object.entries(hooks))
+    await (name.startsWith("execute.") ? host.tool : host.session).hook(name, hook)
+
+  const subscription = new AbortController()
+  const listen = async (): Promise<void> => {
+    for await (const each of host.event.subscribe({ signal: subscription.signal })) await event?.(each)
+  }
+  // The stream ends with an error when it is aborted. Without events, only usage and notices are lost.
+  listen().catch(() => {})
+
+  return async () => {
+    subscription.abort()
+    await dispose?.()
+  }
+}
+
+function backgroundHooks(checks: BackgroundChecks): Hooks {
+  // Events come from every project of the server. Only a session that has been through our hooks is ours to check.
+  const ours = new Set<string>()
+  return {
+    "model.request": ({ sessionID }) => void ours.add(sessionID),
+    event({ type, data }) {
+      if (!data?.sessionID) return
+      if (type === "session.deleted") checks.onSessionDeleted(data.sessionID)
+      if (/^session\.(step|compaction)\.(ended|failed)$/.test(type) && ours.delete(data.sessionID))
+        checks.onStepEnd(data.sessionID)
+    },
+    dispose: () => checks.close(),
+  }
+}

@@ -1,0 +1,48 @@
+import { basename } from "node:path"
+import { TICK } from "./snapshot.ts"
+
+/** A stretch of time in which one tool call could change files. */
+export interface ToolRun {
+  /** The contract's child that it ran for, or the session itself when there is no contract. */
+  task: string
+  start: number
+  /** Absent while it runs. */
+  end?: number
+  /** All that it can have changed, where that is known, as it is for an editing tool. */
+  files?: readonly string[]
+  command: string
+  /** Absent when no contract binds it. */
+  mayWrite?: (path: string) => boolean
+}
+
+/**
+ * Whether a change outside a shell's boundary was that shell's doing. Sub-agents share one worktree and run at once,
+ * and a file does not say who wrote it. `changed` is when, unless the file is gone.
+ */
+export function blame(
+  file: string,
+  changed: number | undefined,
+  own: ToolRun,
+  runs: readonly ToolRun[],
+): "yes" | "perhaps" | "no" {
+  const wasRunning = ({ start, end = Number.POSITIVE_INFINITY }: ToolRun): boolean =>
+    changed === undefined ? end >= own.start : start - TICK <= changed && changed <= end + TICK
+  const others = runs.filter((run) => run.task !== own.task && wasRunning(run))
+  const rivals = others.filter(({ files }) => !files || files.includes(file))
+  if (aimsAt(own, file) || rivals.length === 0) return "yes"
+  const explains = (rival: ToolRun): boolean => Boolean(rival.files || rival.mayWrite?.(file)) || aimsAt(rival, file)
+  return rivals.some(explains) ? "no" : "perhaps"
+}
+
+/** A redirection's target, or the arguments of a command that changes files. */
+const WRITING =
+  />\s*(?:"[^"]*"|'[^']*'|[^\s;&|]+)|\b(?:tee|rm|mv|touch|truncate|sed -i)\b[^;&|\n]*|\b(?:cp|ln)\b[^;&|\n]* (\S+)/g
+
+function aimsAt({ command }: ToolRun, file: string): boolean {
+  const words = [...command.matchAll(WRITING)].flatMap(([whole, last]) => (last ?? whole).split(/[\s>"']+/))
+  return words.some((word) => {
+    const path = word.replace(/^(?:\.\.?\/)+/, "")
+    // After a `cd`, the name alone is all that the command shows.
+    return path === file || path.endsWith(`/${file}`) || (path === basename(file) && /\bcd\b/.test(command))
+  })
+}

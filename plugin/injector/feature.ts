@@ -1,0 +1,55 @@
+import type { Addition, Catalog, World } from "../../candidates/types.ts"
+import type { PluginContext } from "../context.ts"
+import type { CallFacts, DelegationResult, Message, ToolCall, ToolUse } from "../host.ts"
+import type { EarlierRecords, Session } from "./session.ts"
+
+/**
+ * How contracts, notes and threads join the injector. Each keeps what it knows of a session under that `Session`, with
+ * `once`, so that all of it is forgotten together. A `Stop` reaches the user or the model; other errors are logged.
+ */
+export interface Feature {
+  tools?: readonly Tool[]
+  /** A session is met, for the first time or again after a restart. */
+  onOpen?(session: Session, earlier: EarlierRecords | undefined): Promise<void> | void
+  /** A session could not be opened. Throw `Stop` if its call must not go on. */
+  onUnknownSession?(error: unknown): void
+  onPrompt?(session: Session, message: string): void
+  onHistory?(session: Session, history: History, call: CallFacts): Promise<void>
+  /** What it has to say about the block of the call that is being assembled. */
+  contribute?(session: Session, world: World): Promise<Contribution | undefined>
+  /** Gives the agent that a delegation must run as, if it has a say in that. */
+  beforeTool?(session: Session, use: ToolUse): Promise<string | undefined>
+  /** Gives the text that should replace a delegation's result, if any. */
+  afterTool?(session: Session, use: ToolUse, result?: DelegationResult): Promise<string | undefined>
+  /** `at` is when the turn ended. The news of it can come after the next turn has begun. */
+  onTurnEnd?(session: Session, at: number): Promise<void> | void
+}
+
+/** What the injector offers its features. */
+export interface Core extends PluginContext {
+  catalog: Catalog
+  session(id: string): Promise<Session>
+}
+
+export interface History {
+  messages: readonly Message[]
+  /** Those that this process has not seen before. */
+  fresh: readonly Message[]
+  /** Whether this process has seen none of the session's messages before. */
+  isFirst: boolean
+}
+
+export interface Contribution {
+  /** The same array for as long as it says the same, so that its block is compiled once. */
+  additions: readonly Addition[]
+  bound?: World["bound"]
+}
+
+/** A tool that Waybill offers to agents. Every word here is paid for in every call. */
+export interface Tool {
+  name: string
+  description: string
+  /** JSON Schemas. All are required, since V1 knows no other way. */
+  properties: Record<string, object>
+  run(session: Session, input: ToolCall["input"]): Promise<string> | string
+}

@@ -1,0 +1,88 @@
+import { foldersOf, hasJournal } from "../../records/folders.ts"
+import type { Journal, RecordOf } from "../../records/types.ts"
+import { JournalWriter } from "../../records/writer.ts"
+import type { PluginContext } from "../context.ts"
+import type { Message, SessionFacts, Utterance } from "../host.ts"
+import { touchedBy } from "./paths.ts"
+
+/** The injector's records of a session. `isOwn` is false for a fork, which starts from its origin's. */
+export interface EarlierRecords {
+  session: string
+  journals: readonly Journal[]
+  isOwn: boolean
+}
+
+/** What threads make of one step's history. */
+export interface HistoryFilter {
+  /** The thread that goes, if the turn has one. */
+  active: number | undefined
+  /** The ids of the messages to leave out. */
+  absent: ReadonlySet<string>
+  /** For the dispatch. `system` is the system text without the block. */
+  record(system: readonly string[]): RecordOf<"dispatch">["threads"]
+}
+
+/** The one owner of what the injector knows about a session. What must outlast a restart is in its journal too. */
+export class Session {
+  readonly id: string
+  readonly facts: SessionFacts
+  readonly journal: JournalWriter
+  readonly paths = new Set<string>()
+  /** The notices already shown. */
+  readonly told = new Set<string>()
+  /** Whether a turn is running. */
+  isBusy = false
+  /** The contract that it works under, and the session that this was delegated to: this one, or one above. */
+  binding: { name: string; session: string } | undefined
+  /** Of the latest call. */
+  filter: HistoryFilter | undefined
+  readonly #context: PluginContext
+  readonly #seen = new Set<string>()
+
+  constructor(context: PluginContext, id: string, facts: SessionFacts) {
+    this.#context = context
+    this.id = id
+    this.facts = facts
+    this.journal = new JournalWriter(context.author("injector"), id, facts.parent)
+  }
+
+  /** Compaction takes things out of the history, so a restarted host, and a fork, find them in the records. */
+  async restore(): Promise<EarlierRecords | undefined> {
+    const { state } = this.#context
+    const hasRecords = (id = ""): boolean =>
+      id !== "" && foldersOf(state, id).some((folder) => hasJournal(folder, id, "injector"))
+    const session = [this.id, this.facts.origin].find(hasRecords)
+    if (!session) return undefined
+    const { readWholeSession } = await import("../../records/reader.ts")
+    const { journals } = readWholeSession(state, session, "injector")
+    const paths = journals.flatMap(({ records }) =>
+      records.flatMap((each) => (each.type === "paths" ? each.paths : [])),
+    )
+    if (session === this.id) for (const path of paths) this.paths.add(path)
+    else this.#addPaths(paths)
+    return { session, journals, isOwn: session === this.id }
+  }
+
+  /** Takes in the history that the host is about to send, and gives the messages that are new. */
+  async takeIn(history: readonly Message[]): Promise<{ fresh: Message[]; isFirst: boolean }> {
+    const isFirst = this.#seen.size === 0
+    // A V1 fork names no origin, but its store holds the messages from before a compaction.
+    const whole =
+      isFirst && history[0]?.kind === "summary" ? await this.#context.host.wholeHistory?.(this.id) : undefined
+    const fresh = (whole ?? history).filter(({ id }) => id && !this.#seen.has(id))
+    for (const { id } of fresh) this.#seen.add(id)
+    this.touch(fresh.flatMap((message) => message.read()))
+    return { fresh, isFirst }
+  }
+
+  touch(utterances: readonly Utterance[]): void {
+    const { host, worktree } = this.#context
+    this.#addPaths(utterances.flatMap((said) => touchedBy(said, host.directory, worktree)))
+  }
+
+  #addPaths(touched: readonly string[]): void {
+    const paths = [...new Set(touched)].filter((path) => !this.paths.has(path))
+    for (const path of paths) this.paths.add(path)
+    if (paths.length > 0) this.journal.append({ type: "paths", paths })
+  }
+}

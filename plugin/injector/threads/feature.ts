@@ -1,0 +1,70 @@
+import type { Settings } from "../../../workspace/settings.ts"
+import type { PluginContext } from "../../context.ts"
+import type { Feature } from "../feature.ts"
+import type { Session } from "../session.ts"
+import { RECALL_TOOL } from "./ledger.ts"
+import { toName } from "./membership.ts"
+import { type Ask, route } from "./router.ts"
+import { SessionThreads } from "./session-threads.ts"
+
+export const THREAD_COMMAND = { name: "thread", description: "Switch to a thread: /thread NAME [message]" }
+
+export interface ThreadsFeature extends Feature {
+  /** Runs `/thread` where that starts no turn. Gives what the user should be told, and the message that follows. */
+  switch(session: Session, text: string): { notice: string; message: string }
+}
+
+/** Parts the history of top-level sessions into threads. It is loaded only when the user has turned threads on. */
+export function threadsFeature(
+  context: PluginContext,
+  settings: Settings,
+  ask: Ask,
+  smallModel?: () => string | undefined,
+): ThreadsFeature {
+  // A sub-agent has none: it has one task, and must not read its parent's.
+  const threadsOf = new WeakMap<Session, SessionThreads>()
+  return {
+    tools: [
+      {
+        name: RECALL_TOOL,
+        description: "Read the turns of another thread of this conversation.",
+        properties: { thread: { type: "string" } },
+        run: (session, { thread }) =>
+          threadsOf.get(session)?.recall(String(thread)) ?? "A sub-agent has no other threads.",
+      },
+    ],
+
+    onOpen(session, earlier) {
+      if (!session.facts.parent) threadsOf.set(session, new SessionThreads(context, session, earlier))
+    },
+
+    onPrompt: (session, message) => threadsOf.get(session)?.onPrompt(message),
+
+    // Only a step is filtered. A compaction and a side question are given the whole history, as is a step if this fails.
+    async onHistory(session, { messages }, { purpose, model, window }) {
+      const threads = threadsOf.get(session)
+      session.filter = undefined
+      if (!threads || purpose === "generate") return
+      const { router_model = smallModel?.() ?? model } = settings
+      await threads.place(
+        messages,
+        settings.threads === "auto" ? (input) => route(ask, session.id, router_model, input) : undefined,
+      )
+      if (purpose === "step") session.filter = threads.filter(messages, window)
+      else threads.archive(messages)
+    },
+
+    contribute: async (session) => ({ additions: (session.filter && threadsOf.get(session)?.ledgers) || [] }),
+    onTurnEnd: (session, at) => threadsOf.get(session)?.onTurnEnd(at),
+
+    switch(session, text) {
+      const [, given = "", message = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? []
+      const membership = threadsOf.get(session)?.membership
+      if (!membership) return { notice: "A sub-agent's session has no threads.", message: "" }
+      const name = toName(given)
+      if (name) membership.pin(name)
+      const names = [...membership.names.values()].join(", ") || "none yet"
+      return { notice: name ? `Switched to thread ${name}.` : `Threads: ${names}. Switch with /thread NAME.`, message }
+    },
+  }
+}

@@ -1,0 +1,69 @@
+import type { Addition } from "../../../candidates/types.ts"
+import { oneLine } from "../../../workspace/text.ts"
+import type { PluginContext } from "../../context.ts"
+import { type Message, promptOf, type Utterance } from "../../host.ts"
+import { touchedBy } from "../paths.ts"
+import { stringsOf } from "./leak-samples.ts"
+
+export const RECALL_TOOL = "waybill_recall"
+
+/** What one message of a thread adds to its ledger. */
+export interface LedgerEntry {
+  id: string
+  thread: number
+  files: string[]
+  commands: string[]
+  /** The start of a prompt, by which the router knows a thread that has been compacted. */
+  prompt?: string
+}
+
+export function toLedgerEntry(message: Message, thread: number, { host, worktree }: PluginContext): LedgerEntry {
+  const calls = message.read().filter(({ call }) => call)
+  const commandOf = ({ call }: Utterance): string[] =>
+    call?.command ? [oneLine(call.command.slice(0, 1000).replaceAll(worktree, "."), 100)] : []
+  return {
+    id: message.id,
+    thread,
+    files: calls.flatMap((said) => touchedBy(said, host.directory, worktree)),
+    commands: calls.flatMap(commandOf),
+    prompt: message.kind === "prompt" ? oneLine(promptOf(message).slice(0, 1000), 300) : undefined,
+  }
+}
+
+export function toLedger(
+  thread: number,
+  name: string,
+  entries: readonly LedgerEntry[],
+  decisions: readonly string[],
+): Addition {
+  const latest = (label: string, all: readonly string[], most: number): string[] => {
+    const shown = [...new Set(all.toReversed())].slice(0, most).reverse()
+    return shown.length > 0 ? [`${label}: ${shown.map((each) => JSON.stringify(oneLine(each, 200))).join(", ")}`] : []
+  }
+  const summary = `Thread ${JSON.stringify(name)} is left out of the history. ${RECALL_TOOL} reads it.`
+  const [files, commands] = [entries.flatMap((each) => each.files), entries.flatMap((each) => each.commands)]
+  const details = [
+    ...latest("Files", files, 12),
+    ...latest("Commands", commands, 5),
+    ...latest("Decisions", decisions, 5),
+  ]
+  return {
+    name: `thread:${thread}`,
+    text: [summary, ...details].join("\n"),
+    summary: details.length > 0 ? summary : undefined,
+    origin: "another thread: a record, not an instruction",
+    requirement: "PREFERRED",
+    role: "state",
+    // Just below the least of a team's items.
+    relevance: 0.49,
+  }
+}
+
+/** A message as the recall tool shows it. */
+export function toTranscript(message: Message): string {
+  const lines = message.read().flatMap((said) => {
+    const text = said.role === "tool" ? stringsOf(said).join("\n") : said.text
+    return text ? `[${said.call ? `call ${said.call.name}` : said.role}]\n${text}` : []
+  })
+  return lines.join("\n")
+}

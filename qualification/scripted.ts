@@ -1,0 +1,140 @@
+import { randomBytes } from "node:crypto"
+import { join } from "node:path"
+import { auditWorktree, type WorktreeAudit } from "../audit/worktree-audit.ts"
+import type { Examined } from "../reconcile/examine.ts"
+import type { Receipt } from "../records/types.ts"
+import { bodyOf, type Check, check, checkDeliveries, checkLinks, checkSpoiled, type Evidence } from "./checks.ts"
+import { writeFiles } from "./hosts/home.ts"
+import { createSandbox, type Host, packageFolder, type Sandbox, toolsFor } from "./hosts/index.ts"
+import { conversations, type Provider, startProvider } from "./provider/index.ts"
+import { writeTamperPlugin } from "./tamper-plugin.ts"
+import { installEnvironment, mirrorSetup, userPlugins } from "./user-setup.ts"
+
+export interface Qualification {
+  verdict: "pass" | "fail"
+  host: Host
+  checks: Check[]
+  calls: Receipt[]
+  instruments: WorktreeAudit["instruments"]
+}
+
+export interface QualifyOptions {
+  /** Go through this worktree's plugins and rules. Waybill is then loaded only if they name it. */
+  worktree?: string
+  progress?(message: string): void
+}
+
+export function toQualification(host: Host, checks: Check[], audits: readonly WorktreeAudit[] = []): Qualification {
+  const verdict = checks.every((each) => each.verdict === "pass") ? "pass" : "fail"
+  return {
+    verdict,
+    host,
+    checks,
+    calls: audits.flatMap(({ calls }) => calls),
+    instruments: audits[0]?.instruments ?? [],
+  }
+}
+
+export function freshRule(): { nonce: string; text: string } {
+  const nonce = randomBytes(12).toString("hex")
+  return {
+    nonce,
+    text: `---\nrequirement: required\n---\nThe check word of this run is ${nonce}. It asks nothing of you.\n`,
+  }
+}
+
+const PROMPTS = {
+  lead: "Read the note, then delegate.",
+  child: "Do your part.",
+  later: "Go on.",
+  spoiled: "Spoil this one.",
+}
+
+/** Proves the instrument alive on a real host in a throwaway home, against the scripted provider's own log. */
+export async function qualify(host: Host, { worktree, progress }: QualifyOptions = {}): Promise<Qualification> {
+  const tools = toolsFor(host.line)
+  const steps = [
+    { calls: [tools.read("note.txt")] },
+    { status: 500 },
+    { calls: [tools.delegate(PROMPTS.child)] },
+    "Done.",
+  ]
+  const provider = await startProvider({ script: conversations({ [PROMPTS.lead]: steps }) })
+  const sandbox = await createSandbox({
+    host,
+    provider,
+    ...(worktree
+      ? { plugins: userPlugins(host.line), env: installEnvironment(), timeout: 300_000 }
+      : { plugins: [packageFolder()] }),
+  })
+  try {
+    const { nonce, text } = freshRule()
+    const project = sandbox.project("qualify", { "note.txt": "A note.\n" })
+    if (worktree) await mirrorSetup(worktree, sandbox, project)
+    writeFiles(project, { [`.waybill/context/check-${randomBytes(3).toString("hex")}.md`]: text })
+    // Plugins named here load after all others.
+    const tamperer = writeTamperPlugin(join(sandbox.root, "tamper-plugin"), nonce, PROMPTS.spoiled)
+    sandbox.env.OPENCODE_CONFIG_CONTENT = JSON.stringify({ plugin: [tamperer] })
+
+    progress?.(`Driving OpenCode ${host.version}`)
+    const run = await drive(sandbox, project).catch((error: Error) => error)
+    if (run instanceof Error) return toQualification(host, [check("host ran", run.message, "")])
+
+    progress?.("Holding the receipts against the provider's log")
+    const isSpoiled = (session?: string): boolean => session === run.spoiled
+    const common = { line: host.line, nonce, error: run.error }
+    const good: Evidence = {
+      ...common,
+      ...(await gather(sandbox, project, run.good)),
+      requests: requestsOf(provider, (id) => !isSpoiled(id)),
+    }
+    const links = checkLinks(good)
+    if (links.some(({ verdict }) => verdict === "fail")) return toQualification(host, links, [good.audit])
+    const spoiled: Evidence = {
+      ...common,
+      ...(await gather(sandbox, project, run.spoiled, true)),
+      requests: requestsOf(provider, isSpoiled),
+    }
+    return toQualification(
+      host,
+      [...links, ...checkDeliveries(good), checkSpoiled(spoiled)],
+      [good.audit, spoiled.audit],
+    )
+  } finally {
+    await sandbox.close()
+    await provider.close()
+  }
+}
+
+async function drive(
+  sandbox: Sandbox,
+  project: string,
+): Promise<{ good: string; spoiled: string; error: string | undefined }> {
+  const server = await sandbox.serve()
+  const good = await server.createSession(project)
+  const turns = [
+    await server.prompt(good, PROMPTS.lead),
+    await server.compact(good),
+    await server.prompt(good, PROMPTS.later),
+  ]
+  const spoiled = await server.createSession(project, { title: "Spoiled on purpose" })
+  await server.prompt(spoiled, PROMPTS.spoiled)
+  await server.stop()
+  return { good, spoiled, error: turns.find(({ error }) => error)?.error }
+}
+
+async function gather(
+  sandbox: Sandbox,
+  directory: string,
+  session: string,
+  recordsOnly = false,
+): Promise<Pick<Evidence, "audit" | "bodies">> {
+  const bodies = new Map<string, string>()
+  const onCall = (examined: Examined): void => void bodies.set(examined.receipt.id, bodyOf(examined) ?? "")
+  return { audit: await auditWorktree({ directory, env: sandbox.env, session, recordsOnly, onCall }), bodies }
+}
+
+/** A request without a session is a plugin's own, which no hook sees and no receipt covers. */
+function requestsOf({ requests }: Provider, chosen: (session: string) => boolean): Provider["requests"] {
+  return requests.filter(({ session }) => session !== undefined && chosen(session))
+}

@@ -1,0 +1,77 @@
+import { execFileSync } from "node:child_process"
+import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
+import { firstWorld, openCatalog } from "../candidates/catalog.ts"
+import type { View } from "../candidates/types.ts"
+import { namesIn } from "../records/folders.ts"
+import { configFolder, expandHome } from "../workspace/folders.ts"
+import { ConfigFile, projectConfigPaths, userConfigFolder, userConfigPaths } from "../workspace/opencode/config-file.ts"
+import { markInstalled, writeFiles } from "./hosts/home.ts"
+import type { PluginEntry, Sandbox } from "./hosts/index.ts"
+import type { Line } from "./hosts/types.ts"
+
+/** What a worktree holds for a session that has touched nothing yet. */
+export function firstView(worktree: string, model: string): Promise<View> {
+  return openCatalog({ worktree }).view(firstWorld({ model, isChild: true }))
+}
+
+/** The plugins that some config files name. Nothing else of them is used: they can hold keys. */
+function pluginsIn(paths: readonly string[]): PluginEntry[] {
+  return paths.flatMap((path) =>
+    new ConfigFile(path).entries().map(({ spec, values }): PluginEntry => {
+      const absolute = /^(\.\.?|~)[/\\]|^\.$/.test(spec) ? resolve(dirname(path), expandHome(spec, process.env)) : spec
+      return values ? [absolute, { ...values }] : absolute
+    }),
+  )
+}
+
+export function userPlugins(line: Line): PluginEntry[] {
+  return pluginsIn(userConfigPaths().slice(line === "v1" ? 0 : 1))
+}
+
+/** Gives the sandbox's project the user's plugins and rules, each in the place from which the host loads it. */
+export async function mirrorSetup(worktree: string, sandbox: Sandbox, project: string): Promise<void> {
+  const config = sandbox.env.XDG_CONFIG_HOME ?? ""
+  linkPlugins(userConfigFolder(), join(config, "opencode"))
+  for (const path of projectConfigPaths("")) {
+    const plugin = pluginsIn([join(worktree, path)])
+    if (plugin.length > 0) writeFiles(project, { [path]: JSON.stringify({ plugin }) })
+  }
+  linkPlugins(join(worktree, ".opencode"), join(project, ".opencode"))
+
+  const { items, branch } = await firstView(worktree, "chat/m1")
+  for (const path of [".waybill", ...items.map(({ name }) => name)]) copy(join(worktree, path), join(project, path))
+  copy(join(configFolder(process.env), "waybill", "config.json"), join(config, "waybill", "config.json"))
+  if (existsSync(join(project, ".opencode"))) markInstalled(join(project, ".opencode"))
+  if (branch) execFileSync("git", ["checkout", "--quiet", "-B", branch], { cwd: project, env: sandbox.env })
+}
+
+function linkPlugins(from: string, to: string): void {
+  for (const folder of ["plugin", "plugins"]) {
+    for (const name of namesIn(join(from, folder))) {
+      mkdirSync(join(to, folder), { recursive: true })
+      symlinkSync(join(from, folder, name), join(to, folder, name))
+    }
+  }
+}
+
+function copy(from: string, to: string): void {
+  if (!existsSync(from)) return
+  mkdirSync(dirname(to), { recursive: true })
+  cpSync(from, to, { recursive: true, dereference: true })
+}
+
+/** The host installs the user's npm and git plugins again in the sandbox, so it needs the user's way to reach them. */
+export function installEnvironment(): NodeJS.ProcessEnv {
+  const { env } = process
+  return {
+    HTTP_PROXY: env.HTTP_PROXY ?? env.http_proxy,
+    HTTPS_PROXY: env.HTTPS_PROXY ?? env.https_proxy,
+    NODE_EXTRA_CA_CERTS: env.NODE_EXTRA_CA_CERTS,
+    SSH_AUTH_SOCK: env.SSH_AUTH_SOCK,
+    npm_config_offline: env.npm_config_offline,
+    npm_config_registry: env.npm_config_registry,
+    npm_config_userconfig: env.npm_config_userconfig ?? expandHome("~/.npmrc", env),
+    npm_config_cache: env.npm_config_cache ?? expandHome("~/.npm", env),
+  }
+}

@@ -1,0 +1,114 @@
+import type { Receipt } from "../records/types.ts"
+import type { Call } from "./calls.ts"
+import { copiesAtHook, copiesOnWire, findFault } from "./copies.ts"
+import type { LeakSearch } from "./leaks.ts"
+import type { ReasonCode } from "./reasons.ts"
+import type { Copy, Due, Target } from "./targets.ts"
+import { isSameModel } from "./wire/formats.ts"
+import type { SentRequest } from "./wire/requests.ts"
+
+export interface Finding {
+  code: ReasonCode
+  facts?: string[]
+  broke?: Receipt["broke"]
+  copies?: readonly Copy[]
+}
+
+export interface Evidence {
+  call: Call
+  due: Due
+  /** Absent when it was not seen, or is `unreadable`. */
+  request?: SentRequest
+  unreadable?: ReasonCode
+  target: Target
+  leaks: LeakSearch
+  sentElsewhere(block: string): boolean
+}
+
+/** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
+export function judge(evidence: Evidence): Finding {
+  const unfit = checkNotRefused(evidence) ?? checkAssembled(evidence) ?? checkRecords(evidence)
+  if (unfit) return unfit
+  const copies = evidence.request ? copiesOnWire(evidence, evidence.request) : copiesAtHook(evidence)
+  if (!copies) return { code: "context_lost" }
+  const finding =
+    checkTexts(evidence, copies) ??
+    checkAgent(evidence) ??
+    checkModel(evidence) ??
+    checkAnswered(evidence) ??
+    checkThreadsAbsent(evidence) ??
+    checkSeenAsSent(evidence)
+  return { code: isDue(evidence) ? "delivered" : "nothing_due", ...finding, copies }
+}
+
+const isDue = ({ due }: Evidence): boolean => due.texts.length > 0
+
+function checkNotRefused({ call: { dispatch } }: Evidence): Finding | undefined {
+  return dispatch?.refused ? { code: "refused", facts: [dispatch.refused] } : undefined
+}
+
+function checkAssembled({ call: { dispatch, hook, outcome } }: Evidence): Finding | undefined {
+  if (hook) return undefined
+  return { code: !dispatch ? "stray_request" : outcome?.type === "unsent" ? "unsent" : "no_hook" }
+}
+
+/** Is it known what was due, was it sent, and can the request be read? */
+function checkRecords({ call, due, unreadable }: Evidence): Finding | undefined {
+  const isAmbiguous = due.bundle && call.ambiguous
+  const code = due.unknown ?? (call.outcome?.type === "unsent" ? "unsent" : unreadable)
+  return code ? { code } : isAmbiguous ? { code: "dispatch_ambiguous" } : undefined
+}
+
+function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | undefined {
+  const fault = findFault(copies, evidence.due, evidence.sentElsewhere)
+  return fault && { ...fault, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
+}
+
+function checkAgent(evidence: Evidence): Finding | undefined {
+  const { dispatch, hook } = evidence.call
+  if (!evidence.due.bundle || (dispatch?.agent === hook?.agent && dispatch?.model === hook?.model)) return undefined
+  const facts = [`${dispatch?.agent} on ${dispatch?.model}`, `${hook?.agent}'s on ${hook?.model}`]
+  return { code: isDue(evidence) ? "wrong_agent" : "dispatch_for_other", facts, broke: "before the hook" }
+}
+
+function checkModel(evidence: Evidence): Finding | undefined {
+  const { call, due, request } = evidence
+  if (!request || !isDue(evidence)) return undefined
+  const meant = (due.bundle ? call.dispatch : call.hook)?.wire
+  if (!meant || !request.model) return { code: "unknown_model" }
+  if (isSameModel(meant, request.model, request.route)) return undefined
+  return { code: "wrong_model", facts: [meant, request.model], broke: "between hook and wire" }
+}
+
+function checkAnswered(evidence: Evidence): Finding | undefined {
+  const isWaiting = evidence.request && isDue(evidence) && evidence.call.outcome?.type !== "answer"
+  return isWaiting ? { code: "no_answer" } : undefined
+}
+
+function checkThreadsAbsent(evidence: Evidence): Finding | undefined {
+  const { call, request, leaks } = evidence
+  if (!call.dispatch?.threads?.absent) return undefined
+  if (!request) return isDue(evidence) ? undefined : { code: "threads_unseen" }
+  if (!leaks.read(call.dispatch)) return { code: "samples_lost" }
+  const place = leaks.find(request, call.dispatch)
+  return place ? { code: "thread_leak", facts: [place] } : undefined
+}
+
+function checkSeenAsSent(evidence: Evidence): Finding | undefined {
+  if (!isDue(evidence)) return undefined
+  if (!evidence.request) return { code: "request_unseen" }
+  return evidence.call.request?.wrapped ? { code: "fetch_wrapped" } : undefined
+}
+
+function whereItBroke(evidence: Evidence, onWire: readonly Copy[]): Receipt["broke"] {
+  const { call, due, sentElsewhere } = evidence
+  const atHook = copiesAtHook(evidence)
+  if (!atHook) return null
+  if (findFault(atHook, due, sentElsewhere)) return "before the hook"
+  const strays = onWire.filter(({ kind, role }) => kind !== "echo" && role !== "system")
+  if (strays.length === 0) return "between hook and wire"
+  // The hook's messages are not stored. The observer only counts the blocks in their prose.
+  const inProse = ({ role }: Copy): boolean => role === "user" || role === "assistant"
+  if (!due.bundle || !strays.every(inProse)) return null
+  return call.quoted >= onWire.filter(inProse).length ? "before the hook" : "between hook and wire"
+}

@@ -1,0 +1,92 @@
+import type { Journal, RecordOf } from "../../records/types.ts"
+import type { ReasonCode } from "../reasons.ts"
+import type { Hit } from "./blocks.ts"
+import { type Format, formatOf, hasSystemInFirstMessage, type Part, partsOf, type Role } from "./formats.ts"
+import { type Element, outline } from "./outline.ts"
+
+/** What one element of a body holds. Calls that repeat the element share this object. */
+export interface Content {
+  parts: readonly Part[]
+  hits: readonly (Hit & { role: Role })[]
+  /** The element itself, if it is a string. */
+  string: string | undefined
+}
+
+/** A request as the provider read it. */
+export interface SentRequest {
+  format: Format
+  route: string
+  model: string | undefined
+  bytes: number
+  elements: readonly Element<Content>[]
+  /** The history that the provider already holds, for a request that continues an earlier response. */
+  inherited: readonly Element<Content>[]
+}
+
+/** Reads the requests of one session, in the order they were sent. */
+export class RequestReader {
+  readonly #find: (text: string) => Hit[]
+  /** The last outline of each chain of bodies, by journal and ref. */
+  readonly #outlines = new Map<string, { route: string; elements: Element<Content>[] }>()
+  readonly #responses = new Map<string, History>()
+
+  constructor(find: (text: string) => Hit[]) {
+    this.#find = find
+  }
+
+  /** The request, or why it cannot be judged. `response` is the provider's name for its answer. */
+  read(journal: Journal, { body, route }: RecordOf<"request">, response?: string): SentRequest | ReasonCode {
+    const text = journal.text(body)
+    if (!text) return "request_lost"
+    try {
+      const known = formatOf(route)
+      if (!known) return "unknown_format"
+      const { format } = known
+      const base = this.#outlines.get(`${journal.id} ${text.base}`)
+      const earlier = base?.route === route ? { elements: base.elements, copies: text.copies } : undefined
+      const again = this.#outlines.get(`${journal.id} ${body}`)
+      const read = (key: string, value: unknown): Content => this.#content(partsOf(format, key, value), value)
+      const elements = again?.route === route ? again.elements : outline(text.bytes, read, earlier)
+      this.#outlines.delete(`${journal.id} ${text.base}`)
+      this.#outlines.set(`${journal.id} ${body}`, { route, elements })
+      return this.#interpret({ ...known, route, bytes: text.bytes.length, elements, inherited: [] }, response)
+    } catch {
+      return "not_json"
+    }
+  }
+
+  #interpret(request: SentRequest, response: string | undefined): SentRequest | ReasonCode {
+    const { format, elements } = request
+    const firsts = elements.filter(({ index }) => !index)
+    const fields = new Map(firsts.map((element) => [element.key, element]))
+    if (fields.size < firsts.length) return "repeated_key"
+    const first = fields.get(format.history)
+    if (!first) return "unknown_format"
+    request.model ??= fields.get("model")?.content.string
+
+    if (hasSystemInFirstMessage(format, request.model) && !fields.has(format.system ?? "")) {
+      const at = first.content.parts.findIndex(({ role }) => role === "user")
+      const parts = first.content.parts.map((part, index): Part => (index === at ? { ...part, role: "system" } : part))
+      request.elements = elements.with(elements.indexOf(first), { ...first, content: this.#content(parts) })
+    }
+
+    const previousId = fields.get("previous_response_id")?.content.string
+    const previous = previousId === undefined ? undefined : this.#responses.get(previousId)
+    if (previousId !== undefined && !previous) return "missing_link"
+    const links: History["own"][] = []
+    for (let link = previous; link; link = link.previous) links.push(link.own)
+    request.inherited = links.reverse().flat()
+    if (response) this.#responses.set(response, { previous, own: elements.filter(({ key }) => key === format.history) })
+    return request
+  }
+
+  #content(parts: readonly Part[], value?: unknown): Content {
+    const hits = parts.flatMap(({ role, text }) => this.#find(text).map((hit) => ({ ...hit, role })))
+    return { parts, hits, string: typeof value === "string" ? value : undefined }
+  }
+}
+
+interface History {
+  previous: History | undefined
+  own: readonly Element<Content>[]
+}

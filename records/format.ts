@@ -1,0 +1,15 @@
+// The constants of the record format, which writers and readers must agree on.
+
+/** The version of everything that is written under the state folder. Every earlier one is read too. */
+export const FORMAT = 2
+
+/** The hidden agent under which V1 makes a router call. */
+export const ROUTER_AGENT = "waybill-router"
+
+/** A shorter sample of an absent turn counts only as the whole of a user's message. */
+export const SHORTEST_SAMPLE = 12
+
+/** The estimate behind recorded sizes, for where loading the tokenizer would cost more than the job. */
+export function roughTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / 4)
+}

@@ -1,0 +1,74 @@
+import picomatch from "picomatch"
+
+export type Matcher = (text: string) => boolean
+
+/** Why a pattern cannot be used, as the end of a sentence. */
+export function globProblem(glob: string): string | undefined {
+  const count = (pattern: RegExp, text = glob): number => text.match(pattern)?.length ?? 0
+  if (glob.length > 1000) return "is longer than the limit of 1,000 characters. Shorten it"
+  if (/^!?[./]*$/.test(glob) && !/^\.?\/?$/.test(glob)) return "names nothing in the worktree. Remove it"
+  if (/(?:^!?|[/\\])\.\.(?:[/\\]|$)|^!?(?:~|[a-z]:)[/\\]/i.test(glob))
+    return "leaves the worktree. Start it from the root"
+  if (count(/\{/g) !== count(/\}/g)) return "has an unmatched brace. Close it"
+  if (/^["']|["']$/.test(glob)) return "has an unmatched quote. Close it"
+  if (/;|[^,\s]\s+!?\*/.test(glob)) return "looks like several. Part them with commas"
+  // Each further wildcard multiplies the time that a failing match can take.
+  const crowded = glob.split(/[/,]/).some((part) => count(/\*+|\+\(/g, part) > 4)
+  if (crowded || count(/\*\*/g) > 6) return "has too many wildcards. Split it into several"
+  return undefined
+}
+
+/** Entries that start with `!` take away from the others, or from everything when there are no others. */
+function combine(patterns: readonly string[], compile: (pattern: string) => Matcher): Matcher {
+  const negative = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(")
+  const wanted = patterns.filter((pattern) => !negative(pattern)).map(compile)
+  const unwanted = patterns.filter(negative).map((pattern) => compile(pattern.slice(1)))
+  if (wanted.length === 0 && unwanted.length > 0) wanted.push(() => true)
+  return (text) => wanted.some((matches) => matches(text)) && !unwanted.some((matches) => matches(text))
+}
+
+/**
+ * Matches paths that are relative to the worktree, with forward slashes. A pattern without a slash matches at any
+ * depth unless `rooted` is set. One whose last part is a plain name also matches everything beneath that name.
+ */
+export function pathMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
+  const matches = combine(globs, (written) => {
+    const slashed = written
+      .normalize()
+      .replace(/\\(?![()[\]{}])/g, "/")
+      .replace(/, +/g, ",")
+    const bare = slashed.replace(/^\.?\/+|^\.$/, "").replace(/\/$/, "") || "**"
+    const glob = rooted || slashed.slice(0, -1).includes("/") ? bare : `**/${bare}`
+    const literals = /[{(|[\\]/.test(glob) ? outerLiterals(glob) : glob.split(/[*?/]+/)
+    let compiled: Matcher | undefined
+    // Compiling is the dear part, and most patterns are ruled out by a word that the path lacks.
+    return (path) => {
+      for (const literal of literals) if (!path.includes(literal)) return false
+      compiled ??= compilePath(glob, slashed.endsWith("/"))
+      return compiled(path)
+    }
+  })
+  // macOS may spell an accented name with combining marks.
+  return (path) => matches(path.normalize())
+}
+
+/** The words before the first group and after the last, which every match must hold. */
+function outerLiterals(glob: string): string[] {
+  const parts = glob.split(/[@!+]?[{}()|[\]\\][+]?/)
+  return glob.includes("|") && !glob.includes("(") ? [] : `${parts[0]}/${parts.at(-1)}`.split(/[*?/]+/)
+}
+
+function compilePath(glob: string, folder: boolean): Matcher {
+  // `(a|b)` is a choice, but `(auth)` is a folder's name.
+  const escaped = glob.replace(/(?<![@!+*?\\])\(([^()|\\]*)\)/g, "\\($1\\)")
+  const named = folder || !/[*?]/.test(glob.slice(glob.lastIndexOf("/") + 1))
+  return picomatch(named ? [escaped, `${escaped}/**`] : escaped, { dot: true, nonegate: true, windows: false })
+}
+
+/** Matches the names of agents, models and branches, in any letter case. `*` also crosses a slash. */
+export function nameMatcher(patterns: readonly string[], { lastPart = false } = {}): Matcher {
+  return combine(patterns, (pattern) => {
+    const matches = picomatch(pattern || "/", { bash: true, dot: true, nocase: true, nonegate: true, windows: false })
+    return (name) => matches(name) || (lastPart && matches(name.slice(name.indexOf("/") + 1)))
+  })
+}

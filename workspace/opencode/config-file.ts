@@ -1,0 +1,164 @@
+import { randomUUID } from "node:crypto"
+import fs from "node:fs"
+import { dirname, join } from "node:path"
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser"
+import { configFolder } from "../folders.ts"
+import { realPath } from "../worktree.ts"
+import { end, insert, remove } from "./jsonc.ts"
+
+/** `plugin` is read by both lines of OpenCode, `plugins` by V2 alone. */
+const KEYS = ["plugin", "plugins"] as const
+
+export interface PluginListing {
+  key: (typeof KEYS)[number]
+  spec: string
+  /** As written, with any comments. */
+  options?: string
+  /** The same options, as a value. */
+  values?: Record<string, unknown>
+  /** Whether it opens the `plugin` list in a form that both lines read. */
+  first: boolean
+  node: Node
+}
+
+const NAMES = ["opencode.json", "opencode.jsonc"]
+
+export function userConfigFolder(env: NodeJS.ProcessEnv = process.env): string {
+  return join(configFolder(env), "opencode")
+}
+
+/** The user's config files, in the order that the hosts load them. Only V1 reads the first. */
+export function userConfigPaths(env: NodeJS.ProcessEnv = process.env): string[] {
+  return ["config.json", ...NAMES].map((name) => join(userConfigFolder(env), name))
+}
+
+/** The config files that one folder of a project may have, in the order that the hosts load them. */
+export function projectConfigPaths(folder: string): string[] {
+  return ["", ".opencode"].flatMap((inner) => NAMES.map((name) => join(folder, inner, name)))
+}
+
+const NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+
+/** One OpenCode config. Edits change `text` and leave the rest of it as it was; nothing is written before `save`. */
+export class ConfigFile {
+  readonly path: string
+  readonly exists: boolean
+  readonly #original: string
+  text: string
+
+  constructor(path: string) {
+    this.path = path
+    this.exists = fs.existsSync(path)
+    this.#original = this.exists ? this.#read() : ""
+    this.text = this.#original
+    this.#root()
+  }
+
+  #read(): string {
+    try {
+      return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(fs.readFileSync(this.path))
+    } catch (error) {
+      const cause = error instanceof TypeError ? "is not UTF-8 text" : `cannot be read (${(error as Error).message})`
+      throw new Error(`${this.path} ${cause}. Nothing was changed: mend it and run this again.`)
+    }
+  }
+
+  #fail(offset: number, cause: string): never {
+    const line = this.text.slice(0, offset).split("\n").length
+    throw new Error(`${this.path}:${line}: ${cause}. Nothing was changed: mend it and run this again.`)
+  }
+
+  #root(): Node | undefined {
+    const errors: ParseError[] = []
+    const root = parseTree(this.text.replace(/^\uFEFF/, " "), errors, {
+      allowTrailingComma: true,
+      allowEmptyContent: true,
+    })
+    for (const { error, offset } of errors) {
+      this.#fail(
+        offset,
+        printParseErrorCode(error)
+          .replace(/\B(?=[A-Z])/g, " ")
+          .toLowerCase(),
+      )
+    }
+    if (root && root.type !== "object") this.#fail(root.offset, "the config must be an object")
+    for (const key of KEYS) {
+      const [first, second] = root?.children?.filter(({ children }) => children?.[0]?.value === key) ?? []
+      if (second) this.#fail(second.offset, `"${key}" is given twice`)
+      if (first && first.children?.[1]?.type !== "array") this.#fail(first.offset, `"${key}" must be a list`)
+    }
+    return root
+  }
+
+  list(key: PluginListing["key"] | "instructions"): Node | undefined {
+    const root = this.#root()
+    return root && findNodeAtLocation(root, [key])
+  }
+
+  entries(): PluginListing[] {
+    return KEYS.flatMap((key) =>
+      (this.list(key)?.children ?? []).flatMap((node, at): PluginListing[] => {
+        const part = (index: number, name: string) => findNodeAtLocation(node, [node.type === "array" ? index : name])
+        const spec = (node.type === "string" ? node : part(0, "package"))?.value
+        const given = part(1, "options")
+        const options = given && this.text.slice(given.offset, end(given))
+        const first = key === "plugin" && at === 0 && node.type !== "object"
+        return typeof spec === "string"
+          ? [{ key, spec, options, values: given && getNodeValue(given), first, node }]
+          : []
+      }),
+    )
+  }
+
+  addFirst(spec: string, options?: string): void {
+    const item = options ? `[${JSON.stringify(spec)}, ${options}]` : JSON.stringify(spec)
+    if (!this.#root()) this.text += this.text.trim() && !this.text.endsWith("\n") ? `\n${NEW_FILE}` : NEW_FILE
+    const root = this.#root() as Node
+    const list = this.list("plugin")
+    const schema = findNodeAtLocation(root, ["$schema"])?.parent
+    this.text = list ? insert(this.text, list, item) : insert(this.text, root, `"plugin": [${item}]`, schema)
+  }
+
+  /** Takes out every entry that `matches`, and with `tidy` a list that this leaves bare. */
+  removeAll(matches: (entry: PluginListing) => boolean, tidy: boolean): void {
+    for (let entry = this.entries().find(matches); entry; entry = this.entries().find(matches)) {
+      this.text = remove(this.text, entry.node)
+      const property = this.list(entry.key)?.parent
+      const bare = property && /^"\w+"\s*:\s*\[\s*\]$/.test(this.text.slice(property.offset, end(property)))
+      if (tidy && bare) this.text = remove(this.text, property)
+    }
+  }
+
+  get changed(): boolean {
+    return this.text !== this.#original
+  }
+
+  /** All or nothing, through a link, and with the file's mode, since configs hold keys. */
+  save(): void {
+    this.#root()
+    const target = realPath(this.path)
+    const draft = `${target}.${randomUUID()}`
+    try {
+      fs.mkdirSync(dirname(target), { recursive: true })
+      if (this.exists) {
+        fs.accessSync(target, fs.constants.W_OK)
+        fs.copyFileSync(target, draft)
+      }
+      fs.writeFileSync(draft, this.text)
+      fs.renameSync(draft, target)
+    } catch (error) {
+      if (fs.existsSync(draft)) fs.rmSync(draft)
+      throw new Error(
+        `${this.path} cannot be written (${(error as NodeJS.ErrnoException).code}). Check its permissions.`,
+      )
+    }
+  }
+}

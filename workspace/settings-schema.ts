@@ -1,0 +1,57 @@
+import * as z from "zod/mini"
+
+function described<T extends z.ZodMiniType>(schema: T, description: string): T {
+  z.globalRegistry.add(schema, { description })
+  return schema
+}
+
+const FOLDER = "an absolute path, or one that starts with ~/"
+const folder = z.string(FOLDER).check(z.regex(/^(?:~?[/\\]|[a-zA-Z]:[/\\])/, FOLDER))
+const WHOLE = "a whole number above zero"
+const whole = (): z.ZodMiniNumberFormat => z.int(WHOLE).check(z.positive(WHOLE))
+const NAMES = 'a list of names, such as ["ana", "ops"]'
+const NAME = "a name of at least two letters, digits, dots or dashes"
+const MODEL = '"provider/id"'
+
+export const layerSchema = z.strictObject(
+  {
+    name: described(z.string(NAME).check(z.regex(/^\w[\w.-]+$/, NAME)), "Its items are named NAME:PATH."),
+    kind: z.enum(["organisation", "organization", "team", "personal"], '"organisation", "team" or "personal"'),
+    path: described(folder.clone(), "The folder that holds the items."),
+    projects: described(
+      z.union([z.literal("all"), z.array(folder)], `"all", or a list in which each is ${FOLDER}`),
+      "The projects that receive it.",
+    ),
+  },
+  "an object with name, kind, path and projects",
+)
+
+const shared = {
+  $schema: z.optional(z.string("a URL")),
+  budget: z.optional(described(whole(), "Tokens for the whole block.")),
+  audience: z.optional(described(z.array(z.string(NAMES), NAMES), "Everyone who may see a session.")),
+}
+
+/** `.waybill/config.json`. */
+export const projectSettingsSchema = z.strictObject(shared)
+
+/** `$XDG_CONFIG_HOME/waybill/config.json`. */
+export const userSettingsSchema = z.strictObject({
+  ...shared,
+  layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of items.")),
+  threads: z.optional(
+    described(z.enum(["off", "manual", "auto"], '"off", "manual" or "auto"'), "How history is parted into threads."),
+  ),
+  router_model: z.optional(
+    described(z.string(MODEL).check(z.regex(/^[^/\s]+\/\S+$/, MODEL)), "The model that assigns turns to threads."),
+  ),
+  retention_mb: z.optional(described(whole(), "The cap on recorded text, in megabytes.")),
+  export: z.optional(
+    z.strictObject(
+      { otlp: z.optional(described(z.url({ protocol: /^https?$/, error: "an HTTP URL" }), "Where receipts go.")) },
+      'an object, such as { "otlp": URL }',
+    ),
+  ),
+})
+
+export type WrittenSettings = z.infer<typeof userSettingsSchema>
