@@ -16,7 +16,7 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["gpt-tokenizer", "pino"],
+  external: ["gpt-tokenizer", "pino", "write-file-atomic"],
   // Bundled CommonJS libraries still require Node's own modules.
   banner: {
     js: 'import { createRequire as __require_at } from "node:module"; const require = __require_at(import.meta.url);',

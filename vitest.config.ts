@@ -1,10 +1,20 @@
 import { defineConfig } from "vitest/config"
 
+/** These start the built command many times, which takes most of their time. */
+const COMMAND = [
+  "test/**/command*.test.ts",
+  "test/audit/{export,sharing,show}.test.ts",
+  "test/init.test.ts",
+  "test/docs/examples.test.ts",
+]
+const LIVE = ["test/live/**/*.test.ts"]
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/live/**"], testTimeout: 60_000 } },
-      { test: { name: "live", include: ["test/live/**/*.test.ts"], testTimeout: 240_000, hookTimeout: 240_000 } },
+      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [...COMMAND, ...LIVE], testTimeout: 60_000 } },
+      { test: { name: "command", include: COMMAND, testTimeout: 60_000 } },
+      { test: { name: "live", include: LIVE, testTimeout: 240_000, hookTimeout: 240_000 } },
     ],
     globalSetup: "test/support/build.ts",
     maxWorkers: 2,

@@ -25,13 +25,9 @@ const word = z.optional(z.string())
 const anything = z.optional(z.unknown())
 const time = z.object({ created: z.number(), completed: z.optional(z.number()) })
 const metadata = z.catch(z.optional(z.object({ sessionId: word, sessionID: word })), undefined)
-const part = z.object({
-  type: z.string(),
-  text: word,
-  tool: word,
-  name: word,
-  state: z.optional(z.object({ input: anything, metadata })),
-})
+const state = z.optional(z.object({ input: anything, metadata }))
+const part = z.object({ type: z.string(), text: word, tool: word, name: word, state })
+type Time = z.infer<typeof time>
 type StoredPart = z.infer<typeof part>
 
 const textOf = (parts: StoredPart[]): string =>
@@ -44,28 +40,14 @@ function callsOf(parts: StoredPart[], delegate: string): StoredMessage["calls"] 
   })
 }
 
-function toStep(
-  id: string,
-  isCompaction: boolean,
-  { created, completed }: z.infer<typeof time>,
-  agent: string,
-  model: string,
-): HostStep {
-  return { id, purpose: isCompaction ? "compaction" : "step", start: created, end: completed ?? null, agent, model }
+function toStep(id: string, time: Time, isCompaction: boolean, agent: string, model: string): HostStep {
+  const purpose = isCompaction ? "compaction" : "step"
+  return { id, purpose, start: time.created, end: time.completed ?? null, agent, model }
 }
 
-const messageOfV1 = z.object({
-  info: z.object({
-    id: z.string(),
-    role: z.string(),
-    time,
-    agent: word,
-    providerID: word,
-    modelID: word,
-    error: z.optional(z.object({ name: word })),
-  }),
-  parts: z.array(part),
-})
+const error = z.optional(z.object({ name: word }))
+const info = z.object({ id: z.string(), role: z.string(), time, agent: word, providerID: word, modelID: word, error })
+const messageOfV1 = z.object({ info, parts: z.array(part) })
 
 const v1: HostStore = {
   exportCommand: ["export"],
@@ -76,7 +58,7 @@ const v1: HostStore = {
     const has = (type: string): boolean => parts.some((each) => each.type === type)
     // A shell command that the user runs is stored as an assistant's message too, but it starts no step.
     const isStep = error?.name === "APIError" || has("step-start")
-    const step = isStep ? toStep(id, agent === "compaction", time, agent, `${providerID}/${modelID}`) : undefined
+    const step = isStep ? toStep(id, time, agent === "compaction", agent, `${providerID}/${modelID}`) : undefined
     return { role, text: textOf(parts), step, isComplete: has("step-finish"), calls: callsOf(parts, "task") }
   },
 }
@@ -98,18 +80,13 @@ const v2: HostStore = {
   aloneFlag: "--standalone",
   read(message) {
     const { id, type, time, agent = "", model, text, summary, content, error } = messageOfV2.parse(message)
-    const isStep = type === "assistant" || (type === "compaction" && model)
-    const step = isStep
-      ? toStep(id, type === "compaction", time, agent, `${model?.providerID}/${model?.id}`)
-      : undefined
-    const isComplete = type === "assistant" && !error
-    return {
-      role: type,
-      text: text ?? summary ?? textOf(content),
-      step,
-      isComplete,
-      calls: callsOf(content, "subagent"),
-    }
+    const isStep = type === "assistant"
+    const step =
+      isStep || (type === "compaction" && model)
+        ? toStep(id, time, type === "compaction", agent, `${model?.providerID}/${model?.id}`)
+        : undefined
+    const calls = callsOf(content, "subagent")
+    return { role: type, text: text ?? summary ?? textOf(content), step, isComplete: isStep && !error, calls }
   },
 }
 

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { worktreeFolders } from "../records/folders.ts"
 import { FORMAT } from "../records/format.ts"
-import { listSessions, peekHeader, replaceText, type StoredSession } from "../records/sessions.ts"
+import { allSessions, listSessions, peekHeader, replaceText, type StoredSession } from "../records/sessions.ts"
 import type { KeptReceipts } from "../records/types.ts"
 
 /** Deletes a session's text and keeps its receipts. */
@@ -19,7 +18,7 @@ export async function pruneText(folder: string, session: string, cause: KeptRece
 
 /** The sessions that still have text, in all worktrees, the latest first. */
 export function sessionsWithText(state: string): StoredSession[] {
-  const sessions = worktreeFolders(state).flatMap(listSessions)
+  const sessions = allSessions(state)
   return sessions.filter(({ textBytes }) => textBytes > 0).sort((a, b) => b.updated - a.updated)
 }
 
@@ -37,12 +36,10 @@ export async function enforceCap(state: string, megabytes: number): Promise<void
   for (const { folder, id } of sessions) await pruneText(folder, id, "cap")
 }
 
+type HostLacks = (session: string) => Promise<boolean>
+
 /** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
-export async function pruneDeleted(
-  folder: string,
-  store: string,
-  lacks: (session: string) => Promise<boolean>,
-): Promise<void> {
+export async function pruneDeleted(folder: string, store: string, lacks: HostLacks): Promise<void> {
   const sessions = await seldom(folder, async () => {
     const gone: StoredSession[] = []
     for (const session of listSessions(folder)) {

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
-import { foldersOf, stateFolder, worktreeFolder, worktreeFolders } from "../records/folders.ts"
+import { foldersOf, stateFolder, worktreeFolder } from "../records/folders.ts"
 import { ROUTER_AGENT } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
 import { readSession, readWholeSession } from "../records/reader.ts"
-import { listSessions, peekHeader, type StoredSession } from "../records/sessions.ts"
+import { allSessions, listSessions, peekHeader, type StoredSession, withDescendants } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { type HostQuery, hostSession, hostSessions } from "./host-account.ts"
@@ -72,14 +72,8 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   }
   const audit = reconcile(load(), { ...options, witness, sentElsewhere: blockFinder(state) })
   const verdict = audit.verdict === "pass" && absent.length > 0 ? "unproven" : audit.verdict
-  return {
-    ...audit,
-    verdict,
-    gaps: [...absent, ...audit.gaps],
-    sessions: roots,
-    instruments: [...instruments.values()],
-    unseen,
-  }
+  const gaps = [...absent, ...audit.gaps]
+  return { ...audit, verdict, gaps, sessions: roots, instruments: [...instruments.values()], unseen }
 }
 
 const NOT_LOADED = "If it ran in this worktree, the plugin was not loaded then: check with `waybill qualify --project`."
@@ -93,14 +87,6 @@ function chooseStored(stored: readonly KnownSession[], { session, all, since = 0
   }
   const roots = new Set(stored.filter(({ updated }) => updated >= since).map(({ id }) => rootOf(id)))
   return [...roots].slice(0, all ? undefined : 1)
-}
-
-function withDescendants(roots: readonly string[], stored: readonly KnownSession[]): Set<string> {
-  const children = new Map<string | undefined, string[]>()
-  for (const { id, parent } of stored) children.set(parent, [...(children.get(parent) ?? []), id])
-  const sessions = new Set(roots)
-  for (const session of sessions) for (const child of children.get(session) ?? []) sessions.add(child)
-  return sessions
 }
 
 /** Load failures are silent, so the host says which sessions there are, and which steps they took. */
@@ -142,11 +128,8 @@ async function consult(
   } catch (error) {
     // Node's own message would put the binary's path into a report.
     const { code, message, name } = error as NodeJS.ErrnoException
-    const cause = code
-      ? `its binary cannot be run: ${code}`
-      : name === "Error"
-        ? message
-        : "its answer was not understood"
+    const said = name === "Error" ? message : "its answer was not understood"
+    const cause = code ? `its binary cannot be run: ${code}` : said
     const remedy = "Name another with --host BINARY, or judge the records alone with --records-only."
     return { roots: fromRecords, witness: `OpenCode could not vouch for the records (${cause}). ${remedy}` }
   }
@@ -173,8 +156,7 @@ function blockFinder(state: string): (block: string, session: string) => boolean
       journal.records.some((record) => record.type === "dispatch" && journal.bundle(record.bundle)?.block === block),
     )
   return (block, session) => {
-    const sessions = (): StoredSession[] => worktreeFolders(state).flatMap(listSessions)
-    const found = owners.get(block) ?? sessions().flatMap((each) => (dispatched(each, block) ? each.id : []))
+    const found = owners.get(block) ?? allSessions(state).flatMap((each) => (dispatched(each, block) ? each.id : []))
     owners.set(block, found)
     return found.some((owner) => owner !== session)
   }

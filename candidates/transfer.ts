@@ -74,11 +74,8 @@ function readSource(file: string, home: string): Item {
 function readLoose(path: string, name: string): Item {
   const disk = new Disk()
   try {
-    return readItem(
-      { name, file: path, base: "", layer: null, dialect: waybill },
-      readText(path, disk.stamp(path)),
-      process.env,
-    )
+    const place = { name, file: path, base: "", layer: null, dialect: waybill }
+    return readItem(place, readText(path, disk.stamp(path)), process.env)
   } catch (error) {
     throw new Error(describeProblem(disk.explain(error).at(name)))
   }

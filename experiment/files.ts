@@ -1,17 +1,7 @@
-import { execFileSync } from "node:child_process"
 import { constants, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { copyFile, symlink } from "node:fs/promises"
-import { devNull } from "node:os"
 import { dirname, join } from "node:path"
 import { sha256 } from "../workspace/digest.ts"
-
-/** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
-export function git(cwd: string, ...args: string[]): string {
-  const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost", "-c", "maintenance.auto=false"]
-  const { PATH, SystemRoot } = process.env
-  const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" }
-  return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
-}
 
 export interface FileOrLink {
   /** Relative, with forward slashes. */

@@ -156,12 +156,10 @@ function findings(
   const control = arms.at(-1)?.difference
   const rivals = arms.slice(1, -1)
   const names = (chosen: (arm: ArmReport) => boolean): string =>
-    rivals
-      .filter(chosen)
-      .map(({ name }) => name)
-      .join(", ")
+    rivals.flatMap((arm) => (chosen(arm) ? arm.name : [])).join(", ")
   const scored = (finding: Difference["finding"]): string =>
     names(({ difference }) => (difference?.finding ?? "undecided") === finding)
+  const changed = names(({ behaviour }) => behaviour?.difference?.finding === "higher")
   const sentences: [about: unknown, sentence: string][] = [
     [scored("higher"), `Scored higher than ${baseline}: ${scored("higher")}.`],
     [scored("lower"), `Scored lower than ${baseline}: ${scored("lower")}.`],
@@ -170,10 +168,7 @@ function findings(
       `The data decide nothing about the score of ${scored("undecided")} against ${baseline}. ` +
         "That does not show that there is no effect: more repeats narrow the intervals.",
     ],
-    [
-      names(({ behaviour }) => behaviour?.difference?.finding === "higher"),
-      `Changed behaviour more often than the control: ${names((arm) => arm.behaviour?.difference?.finding === "higher")}.`,
-    ],
+    [changed, `Changed behaviour more often than the control: ${changed}.`],
     [control?.finding === "undecided", `The control, an identical twin of ${baseline}, shows no effect.`],
     [
       decides(control),

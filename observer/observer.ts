@@ -110,14 +110,8 @@ export class Observer {
     const quoted = history?.prose.reduce((sum, text) => sum + quotedDigests(text).length, 0) || undefined
     const lane = identity.purpose === "title" ? "title" : "agent"
     const text = journal.text(`${lane} system`, this.#encoded(system))
-    const hook = journal.append({
-      type: "hook",
-      at: Date.now(),
-      ...identity,
-      system: text,
-      echoes: echoes.length > 0 ? echoes : undefined,
-      quoted,
-    })
+    const seen = { echoes: echoes.length > 0 ? echoes : undefined, quoted }
+    const hook = journal.append({ type: "hook", at: Date.now(), ...identity, system: text, ...seen })
     return {
       session,
       sent: (request) => this.#sent(journal, hook, lane, request),

@@ -47,12 +47,12 @@ export async function startParts(
   return join([...started.flat(), ...second] as HookTable[], context.log)
 }
 
+const SECOND_COPY = "Waybill is loaded twice, and the second copy stays idle. Remove one from your OpenCode config."
+
 function secondCopyNotice(host: HostPort): Hook {
   let notice: Promise<void> | undefined
   return () => {
-    notice ??= host.notify(
-      "Waybill is loaded twice, and the second copy stays idle. Remove one from your OpenCode config.",
-    )
+    notice ??= host.notify(SECOND_COPY)
     return notice
   }
 }

@@ -14,17 +14,10 @@ import { firstView } from "./user-setup.ts"
 export async function qualifyModel(host: Host, model: string, directory: string): Promise<Qualification> {
   const removeRule = await ensureRule(findWorktree(directory), model)
   // A title of our own spares the user a second, paid call.
-  const options = {
-    cwd: directory,
-    env: process.env,
-    model,
-    title: "Waybill qualification",
-    format: "json",
-    timeout: 300_000,
-  } as const
-  const { code, stdout, stderr } = await runHost(host, "Reply with the word ok. Use no tool.", options).finally(
-    removeRule,
-  )
+  const flags = { model, title: "Waybill qualification", format: "json" } as const
+  const options = { ...flags, cwd: directory, env: process.env, timeout: 300_000 }
+  const run = runHost(host, "Reply with the word ok. Use no tool.", options)
+  const { code, stdout, stderr } = await run.finally(removeRule)
   const session = /"sessionID":"(\w+)"/.exec(stdout)?.[1]
   const answered = check(
     "model answered",

@@ -6,7 +6,7 @@ import type { Receipt } from "../records/types.ts"
 import { bodyOf, type Check, check, checkDeliveries, checkLinks, checkSpoiled, type Evidence } from "./checks.ts"
 import { writeFiles } from "./hosts/home.ts"
 import { createSandbox, type Host, packageFolder, type Sandbox, toolsFor } from "./hosts/index.ts"
-import { conversations, type Provider, startProvider } from "./provider/index.ts"
+import { conversations, startProvider } from "./provider/index.ts"
 import { writeTamperPlugin } from "./tamper-plugin.ts"
 import { installEnvironment, mirrorSetup, userPlugins } from "./user-setup.ts"
 
@@ -26,13 +26,8 @@ export interface QualifyOptions {
 
 export function toQualification(host: Host, checks: Check[], audits: readonly WorktreeAudit[] = []): Qualification {
   const verdict = checks.every((each) => each.verdict === "pass") ? "pass" : "fail"
-  return {
-    verdict,
-    host,
-    checks,
-    calls: audits.flatMap(({ calls }) => calls),
-    instruments: audits[0]?.instruments ?? [],
-  }
+  const calls = audits.flatMap((audit) => audit.calls)
+  return { verdict, host, checks, calls, instruments: audits[0]?.instruments ?? [] }
 }
 
 export function freshRule(): { nonce: string; text: string } {
@@ -80,25 +75,30 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
     const run = await drive(sandbox, project).catch((error: Error) => error)
     if (run instanceof Error) return toQualification(host, [check("host ran", run.message, "")])
 
+    const { good, spoiled, error } = run
     progress?.("Holding the receipts against the provider's log")
-    const isSpoiled = (session?: string): boolean => session === run.spoiled
-    const common = { line: host.line, nonce, error: run.error }
-    const good: Evidence = {
-      ...common,
-      ...(await gather(sandbox, project, run.good)),
-      requests: requestsOf(provider, (id) => !isSpoiled(id)),
+    async function gather(session: string, isSpoiled: boolean): Promise<Evidence> {
+      const bodies = new Map<string, string>()
+      const onCall = (examined: Examined): void => void bodies.set(examined.receipt.id, bodyOf(examined) ?? "")
+      const audit = await auditWorktree({
+        directory: project,
+        env: sandbox.env,
+        session,
+        recordsOnly: isSpoiled,
+        onCall,
+      })
+      // A request without a session is a plugin's own, which no hook sees and no receipt covers.
+      const requests = provider.requests.filter((each) => each.session && (each.session === spoiled) === isSpoiled)
+      return { line: host.line, nonce, error, audit, bodies, requests }
     }
-    const links = checkLinks(good)
-    if (links.some(({ verdict }) => verdict === "fail")) return toQualification(host, links, [good.audit])
-    const spoiled: Evidence = {
-      ...common,
-      ...(await gather(sandbox, project, run.spoiled, true)),
-      requests: requestsOf(provider, isSpoiled),
-    }
+    const first = await gather(good, false)
+    const links = checkLinks(first)
+    if (links.some(({ verdict }) => verdict === "fail")) return toQualification(host, links, [first.audit])
+    const second = await gather(spoiled, true)
     return toQualification(
       host,
-      [...links, ...checkDeliveries(good), checkSpoiled(spoiled)],
-      [good.audit, spoiled.audit],
+      [...links, ...checkDeliveries(first), checkSpoiled(second)],
+      [first.audit, second.audit],
     )
   } finally {
     await sandbox.close()
@@ -106,10 +106,7 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
   }
 }
 
-async function drive(
-  sandbox: Sandbox,
-  project: string,
-): Promise<{ good: string; spoiled: string; error: string | undefined }> {
+async function drive(sandbox: Sandbox, project: string): Promise<{ good: string; spoiled: string; error?: string }> {
   const server = await sandbox.serve()
   const good = await server.createSession(project)
   const turns = [
@@ -121,20 +118,4 @@ async function drive(
   await server.prompt(spoiled, PROMPTS.spoiled)
   await server.stop()
   return { good, spoiled, error: turns.find(({ error }) => error)?.error }
-}
-
-async function gather(
-  sandbox: Sandbox,
-  directory: string,
-  session: string,
-  recordsOnly = false,
-): Promise<Pick<Evidence, "audit" | "bodies">> {
-  const bodies = new Map<string, string>()
-  const onCall = (examined: Examined): void => void bodies.set(examined.receipt.id, bodyOf(examined) ?? "")
-  return { audit: await auditWorktree({ directory, env: sandbox.env, session, recordsOnly, onCall }), bodies }
-}
-
-/** A request without a session is a plugin's own, which no hook sees and no receipt covers. */
-function requestsOf({ requests }: Provider, chosen: (session: string) => boolean): Provider["requests"] {
-  return requests.filter(({ session }) => session !== undefined && chosen(session))
 }

@@ -1,4 +1,4 @@
-import { writeFiles } from "./hosts/home.ts"
+import { writePlugin } from "./hosts/home.ts"
 
 /** Writes a plugin for both hosts that changes one letter of `word` in the system text, in sessions prompted with `cue`. */
 export function writeTamperPlugin(folder: string, word: string, cue: string): string {
@@ -23,7 +23,5 @@ export default {
   },
 }
 `
-  const manifest = { name: "waybill-tamper", type: "module", exports: { "./server": "./index.js" } }
-  writeFiles(folder, { "index.js": source, "package.json": JSON.stringify(manifest) })
-  return folder
+  return writePlugin(folder, "waybill-tamper", source)
 }

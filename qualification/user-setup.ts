@@ -1,10 +1,10 @@
-import { execFileSync } from "node:child_process"
 import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import { firstWorld, openCatalog } from "../candidates/catalog.ts"
 import type { View } from "../candidates/types.ts"
 import { namesIn } from "../records/folders.ts"
 import { configFolder, expandHome } from "../workspace/folders.ts"
+import { git } from "../workspace/git.ts"
 import { ConfigFile, projectConfigPaths, userConfigFolder, userConfigPaths } from "../workspace/opencode/config-file.ts"
 import { markInstalled, writeFiles } from "./hosts/home.ts"
 import type { PluginEntry, Sandbox } from "./hosts/index.ts"
@@ -43,7 +43,7 @@ export async function mirrorSetup(worktree: string, sandbox: Sandbox, project: s
   for (const path of [".waybill", ...items.map(({ name }) => name)]) copy(join(worktree, path), join(project, path))
   copy(join(configFolder(process.env), "waybill", "config.json"), join(config, "waybill", "config.json"))
   if (existsSync(join(project, ".opencode"))) markInstalled(join(project, ".opencode"))
-  if (branch) execFileSync("git", ["checkout", "--quiet", "-B", branch], { cwd: project, env: sandbox.env })
+  if (branch) git(project, "checkout", "--quiet", "-B", branch)
 }
 
 function linkPlugins(from: string, to: string): void {

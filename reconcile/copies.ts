@@ -3,10 +3,11 @@ import type { ReasonCode } from "./reasons.ts"
 import type { Copy, Due, DueText, PlacedHit, Target } from "./targets.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
-interface Search {
+export interface Search {
   call: Call
   due: Due
   target: Target
+  sentElsewhere(block: string): boolean
 }
 
 /** What is wrong with the copies of a text. */
@@ -39,26 +40,15 @@ export function copiesAtHook({ call, due, target }: Search): Copy[] | undefined 
 }
 
 /** The first text that is not there unchanged, once and in its place. */
-export function findFault(
-  copies: readonly Copy[],
-  { texts }: Due,
-  sentElsewhere: (block: string) => boolean,
-): Fault | undefined {
+export function findFault(copies: readonly Copy[], { due: { texts }, sentElsewhere }: Search): Fault | undefined {
   const found = copies.filter(({ kind }) => kind !== "echo")
   if (texts.length === 0) return found[0] && { code: "not_due", facts: [found[0].place] }
   // A block that claims to be none of them stands in for one that is absent, or else beside the first.
   const absent = texts.find(({ digest }) => !found.some(({ claimed }) => claimed === digest))
   const ownerOf = ({ claimed }: Copy): DueText | undefined =>
     texts.find(({ digest }) => digest === claimed) ?? absent ?? texts[0]
-  return texts
-    .map((text) =>
-      faultOf(
-        text,
-        found.filter((copy) => ownerOf(copy) === text),
-        sentElsewhere,
-      ),
-    )
-    .find(Boolean)
+  const copiesOf = (text: DueText): Copy[] => found.filter((copy) => ownerOf(copy) === text)
+  return texts.map((text) => faultOf(text, copiesOf(text), sentElsewhere)).find(Boolean)
 }
 
 function faultOf(due: DueText, own: readonly Copy[], sentElsewhere: (block: string) => boolean): Fault | undefined {

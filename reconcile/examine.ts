@@ -63,6 +63,7 @@ type Texts = Pick<Examined, "due" | "request" | "altered">
 
 function toReceipt(call: Call, index: number, finding: Finding, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
+  const { copies = [] } = finding
   const identity = call.hook ?? call.dispatch
   const outcome = describeReason(finding.code, ...(finding.facts ?? []))
   const threads = threadsOf(call, request, outcome.verdict)
@@ -82,12 +83,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     tokens: due?.bundle?.tokens ?? 0,
     items: due?.bundle?.items.map(({ name }) => name) ?? [],
     lost: lostItems(outcome.verdict, finding, due, request),
-    copies: (finding.copies ?? []).map(({ place, offset, claimed, kind }) => ({
-      place,
-      offset,
-      digest: claimed,
-      kind,
-    })),
+    copies: copies.map(({ place, offset, claimed, kind }) => ({ place, offset, digest: claimed, kind })),
     difference: altered ? firstDifference(altered.due, altered.found) : null,
     notes: notesOn(request),
     format: request?.format.name ?? null,

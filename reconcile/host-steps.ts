@@ -26,11 +26,8 @@ const ROUNDING = 5
 export function unrecordedSteps({ session, parent, steps }: HostSession, receipts: readonly Receipt[]): Receipt[] {
   return (["step", "compaction"] as const).flatMap((wanted) => {
     const isWanted = ({ purpose }: Pick<Receipt, "purpose">): boolean => purpose === wanted
-    return withoutCall(steps.filter(isWanted), receipts.filter(isWanted)).map(
-      ({ id, purpose, start, agent, model }) => {
-        return { ...NO_EVIDENCE, id, session, parent, purpose, at: start, agent, model }
-      },
-    )
+    const unrecorded = withoutCall(steps.filter(isWanted), receipts.filter(isWanted))
+    return unrecorded.map(({ start, end: _, ...step }) => ({ ...NO_EVIDENCE, ...step, session, parent, at: start }))
   })
 }
 

@@ -1,62 +1,64 @@
-import type { Verdict } from "../records/types.ts"
+import type { Receipt, Verdict } from "../records/types.ts"
 
-type Reason = [verdict: Verdict, words: (...facts: string[]) => string]
+type Words = (...facts: string[]) => string
 
 /** Every reason for a verdict. Receipts hold these codes, so none is ever renamed. No fact is a request's text. */
 const REASONS = {
-  delivered: ["delivered", () => "It arrived unchanged, exactly once."],
-  nothing_due: ["exempt", () => "Nothing was due, and nothing was found."],
-  router_unseen: [
-    "exempt",
-    () => "Nothing is due in a router call. OpenCode made it outside any session, so its request was not seen.",
-  ],
-  unsent: ["unsent", () => "The connection failed or the call was aborted."],
-  refused: ["refused", (refusal) => `The call was stopped with ${refusal}.`],
-  missing: ["missing", () => "It is not in the request."],
-  altered: ["altered", (place) => `The copy in ${place} differs from what was due.`],
-  duplicated: ["duplicated", (count, ...places) => `There are ${count} copies: ${places.join(", ")}.`],
-  not_due: ["misrouted", (place) => `Nothing was due, but there is a copy in ${place}.`],
-  other_session: ["misrouted", () => "The request holds another session's block instead."],
-  wrong_place: ["misrouted", (place) => `It is in ${place}, not in the system slot.`],
-  wrong_agent: ["misrouted", (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`],
-  wrong_model: ["misrouted", (meant, sent) => `It was meant for the model ${meant}, but the request names ${sent}.`],
-  thread_leak: ["misrouted", (place) => `Text of another thread, which was to be left out, is in ${place}.`],
-  request_unseen: ["assembled", () => "It was right at the hook, but the request itself was not seen."],
-  fetch_wrapped: [
-    "assembled",
-    () => "Another plugin wraps fetch beneath the observer, and could change the request. List Waybill first.",
-  ],
-  unrecorded: [
-    "unproven",
-    () => "OpenCode made this call, but Waybill has no record of it: the plugin was not loaded, or could not write.",
-  ],
-  no_hook: ["unproven", () => "The observer left no record of this call."],
-  stray_request: ["unproven", () => "A request was sent that no hook had seen."],
-  no_dispatch: ["unproven", () => "The injector left no record of this call, so what was due is not known."],
-  dispatch_lost: ["unproven", () => "The record of what was due is lost or damaged."],
-  dispatch_false: ["unproven", () => "The recorded block does not match its own digest."],
-  dispatch_ambiguous: ["unproven", () => "Calls with different bundles overlapped, and cannot be told apart."],
-  dispatch_for_other: ["unproven", (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`],
-  context_lost: ["unproven", () => "The recorded context is lost or damaged."],
-  request_lost: ["unproven", () => "The recorded request is lost or damaged."],
-  unknown_format: ["unproven", () => "The request is in a format that Waybill cannot read."],
-  not_json: ["unproven", () => "The request's body is not the JSON that its format calls for."],
-  repeated_key: ["unproven", () => "The request repeats a key, so providers may read it in different ways."],
-  missing_link: ["unproven", () => "The request continues a response that was not recorded."],
-  unknown_model: ["unproven", () => "The model's name on the wire could not be established."],
-  no_answer: ["unproven", () => "No answer is recorded: the call is still running, or the host was killed."],
-  threads_unseen: ["unproven", () => "Other threads were left out, but the request was not seen."],
-  samples_lost: ["unproven", () => "The record of what the other threads said is lost or damaged."],
-  pruned: ["unproven", () => "The text of this call has been pruned."],
-} satisfies Record<string, Reason>
+  delivered: { delivered: () => "It arrived unchanged, exactly once." },
+  exempt: {
+    nothing_due: () => "Nothing was due, and nothing was found.",
+    router_unseen: () =>
+      "Nothing is due in a router call. OpenCode made it outside any session, so its request was not seen.",
+  },
+  unsent: { unsent: () => "The connection failed or the call was aborted." },
+  refused: { refused: (refusal) => `The call was stopped with ${refusal}.` },
+  missing: { missing: () => "It is not in the request." },
+  altered: { altered: (place) => `The copy in ${place} differs from what was due.` },
+  duplicated: { duplicated: (count, ...places) => `There are ${count} copies: ${places.join(", ")}.` },
+  misrouted: {
+    not_due: (place) => `Nothing was due, but there is a copy in ${place}.`,
+    other_session: () => "The request holds another session's block instead.",
+    wrong_place: (place) => `It is in ${place}, not in the system slot.`,
+    wrong_agent: (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`,
+    wrong_model: (meant, sent) => `It was meant for the model ${meant}, but the request names ${sent}.`,
+    thread_leak: (place) => `Text of another thread, which was to be left out, is in ${place}.`,
+  },
+  assembled: {
+    request_unseen: () => "It was right at the hook, but the request itself was not seen.",
+    fetch_wrapped: () =>
+      "Another plugin wraps fetch beneath the observer, and could change the request. List Waybill first.",
+  },
+  unproven: {
+    unrecorded: () =>
+      "OpenCode made this call, but Waybill has no record of it: the plugin was not loaded, or could not write.",
+    no_hook: () => "The observer left no record of this call.",
+    stray_request: () => "A request was sent that no hook had seen.",
+    no_dispatch: () => "The injector left no record of this call, so what was due is not known.",
+    dispatch_lost: () => "The record of what was due is lost or damaged.",
+    dispatch_false: () => "The recorded block does not match its own digest.",
+    dispatch_ambiguous: () => "Calls with different bundles overlapped, and cannot be told apart.",
+    dispatch_for_other: (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`,
+    context_lost: () => "The recorded context is lost or damaged.",
+    request_lost: () => "The recorded request is lost or damaged.",
+    unknown_format: () => "The request is in a format that Waybill cannot read.",
+    not_json: () => "The request's body is not the JSON that its format calls for.",
+    repeated_key: () => "The request repeats a key, so providers may read it in different ways.",
+    missing_link: () => "The request continues a response that was not recorded.",
+    unknown_model: () => "The model's name on the wire could not be established.",
+    no_answer: () => "No answer is recorded: the call is still running, or the host was killed.",
+    threads_unseen: () => "Other threads were left out, but the request was not seen.",
+    samples_lost: () => "The record of what the other threads said is lost or damaged.",
+    pruned: () => "The text of this call has been pruned.",
+  },
+} satisfies Record<Verdict, Record<string, Words>>
 
-export type ReasonCode = keyof typeof REASONS
+export type ReasonCode = { [Each in Verdict]: keyof (typeof REASONS)[Each] }[Verdict]
 
 /** The fields of a receipt that say what became of a call. */
-export function describeReason(
-  code: ReasonCode,
-  ...facts: string[]
-): { verdict: Verdict; code: string; reason: string } {
-  const [verdict, words]: Reason = REASONS[code]
-  return { verdict, code, reason: words(...facts) }
+export function describeReason(code: ReasonCode, ...facts: string[]): Pick<Receipt, "verdict" | "code" | "reason"> {
+  const [verdict, words] = Object.entries(REASONS).find(([, own]) => code in own) as [
+    Verdict,
+    Record<ReasonCode, Words>,
+  ]
+  return { verdict, code, reason: words[code](...facts) }
 }

@@ -85,14 +85,9 @@ export function childrenOf({ journals }: SessionRecords): string[] {
   )
 }
 
-function overall(
-  calls: readonly Receipt[],
-  gaps: readonly string[],
-  { acceptAssembled }: ReconcileOptions,
-): Audit["verdict"] {
-  const standings = new Set(
-    calls.map(({ verdict }) => (acceptAssembled && verdict === "assembled" ? "pass" : COUNTS_AS[verdict])),
-  )
-  if (standings.has("fail")) return "fail"
-  return standings.has("pass") && !standings.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
+function overall(calls: Receipt[], gaps: string[], options: ReconcileOptions): Audit["verdict"] {
+  const isAccepted = (verdict: Verdict): boolean => verdict === "assembled" && Boolean(options.acceptAssembled)
+  const grades = new Set(calls.map(({ verdict }) => (isAccepted(verdict) ? "pass" : COUNTS_AS[verdict])))
+  if (grades.has("fail")) return "fail"
+  return grades.has("pass") && !grades.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
 }

@@ -1,28 +1,21 @@
 import type { Receipt } from "../records/types.ts"
-import type { Call } from "./calls.ts"
-import { copiesAtHook, copiesOnWire, findFault } from "./copies.ts"
+import { copiesAtHook, copiesOnWire, type Fault, findFault, type Search } from "./copies.ts"
 import type { LeakSearch } from "./leaks.ts"
 import type { ReasonCode } from "./reasons.ts"
-import type { Copy, Due, Target } from "./targets.ts"
+import type { Copy } from "./targets.ts"
 import { isSameModel } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
-export interface Finding {
-  code: ReasonCode
-  facts?: string[]
+export interface Finding extends Fault {
   broke?: Receipt["broke"]
   copies?: readonly Copy[]
 }
 
-export interface Evidence {
-  call: Call
-  due: Due
+export interface Evidence extends Search {
   /** Absent when it was not seen, or is `unreadable`. */
   request?: SentRequest
   unreadable?: ReasonCode
-  target: Target
   leaks: LeakSearch
-  sentElsewhere(block: string): boolean
 }
 
 /** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
@@ -60,7 +53,7 @@ function checkRecords({ call, due, unreadable }: Evidence): Finding | undefined 
 }
 
 function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | undefined {
-  const fault = findFault(copies, evidence.due, evidence.sentElsewhere)
+  const fault = findFault(copies, evidence)
   return fault && { ...fault, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
 }
 
@@ -101,10 +94,10 @@ function checkSeenAsSent(evidence: Evidence): Finding | undefined {
 }
 
 function whereItBroke(evidence: Evidence, onWire: readonly Copy[]): Receipt["broke"] {
-  const { call, due, sentElsewhere } = evidence
+  const { call, due } = evidence
   const atHook = copiesAtHook(evidence)
   if (!atHook) return null
-  if (findFault(atHook, due, sentElsewhere)) return "before the hook"
+  if (findFault(atHook, evidence)) return "before the hook"
   const strays = onWire.filter(({ kind, role }) => kind !== "echo" && role !== "system")
   if (strays.length === 0) return "between hook and wire"
   // The hook's messages are not stored. The observer only counts the blocks in their prose.

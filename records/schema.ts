@@ -4,7 +4,9 @@ import * as z from "zod/mini"
 const textRef = z.int().check(z.nonnegative())
 
 /** `n` counts a journal's records from 0, so that gaps show. `t` is the process's monotonic clock, in milliseconds. */
-const numbered = { n: z.int().check(z.nonnegative()), t: z.number() }
+function line<Type extends string, Shape extends z.core.$ZodShape>(type: Type, fields: Shape) {
+  return z.object({ n: z.int().check(z.nonnegative()), t: z.number(), type: z.literal(type), ...fields })
+}
 
 export const purpose = z.enum(["step", "title", "compaction", "generate"])
 
@@ -15,9 +17,7 @@ export const usage = z.object({ input: z.number(), output: z.number(), read: z.n
 
 export const host = z.object({ line: z.enum(["v1", "v2"]), version: z.string(), binary: z.string() })
 
-const header = z.object({
-  ...numbered,
-  type: z.literal("open"),
+const header = line("open", {
   format: z.int(),
   writer: z.enum(["injector", "observer", "notes"]),
   process: z.string(),
@@ -43,23 +43,15 @@ const filter = {
 }
 
 const threadRecords = [
-  z.object({ ...numbered, type: z.literal("thread"), thread: z.int(), name: textRef }),
+  line("thread", { thread: z.int(), name: textRef }),
   /** The thread of the turn that `message` begins, with the start of its prompt's digest. */
-  z.object({
-    ...numbered,
-    type: z.literal("turn"),
-    message: z.string(),
-    digest: z.string(),
-    thread: z.nullable(z.int()),
-  }),
+  line("turn", { message: z.string(), digest: z.string(), thread: z.nullable(z.int()) }),
   /** The user chose the next turn's thread. */
-  z.object({ ...numbered, type: z.literal("pin"), thread: z.int() }),
+  line("pin", { thread: z.int() }),
   /** The threads' messages that a compaction was about to drop. */
-  z.object({ ...numbered, type: z.literal("archive"), text: textRef }),
+  line("archive", { text: textRef }),
   /** `session` is the one that it was asked in, if any. `tokens` is an estimate for its prompt. */
-  z.object({
-    ...numbered,
-    type: z.literal("router"),
+  line("router", {
     at: z.number(),
     duration: z.number(),
     model: z.string(),
@@ -70,9 +62,7 @@ const threadRecords = [
 ] as const
 
 const injectorRecords = [
-  z.object({
-    ...numbered,
-    type: z.literal("dispatch"),
+  line("dispatch", {
     ...identity,
     bundle: textRef,
     refused: z.optional(z.string()),
@@ -80,35 +70,21 @@ const injectorRecords = [
     threads: z.optional(z.object({ ...filter, tokens: z.number(), marks: z.optional(textRef) })),
   }),
   /** Format 1 only, as is the next: the conversation's echoes from now on. Now the observer's `hook` has both. */
-  z.object({ ...numbered, type: z.literal("echoes"), echoes: z.array(echo) }),
+  line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
-  z.object({ ...numbered, type: z.literal("quoted"), count: z.int() }),
-  z.object({ ...numbered, type: z.literal("paths"), paths: z.array(z.string()) }),
+  line("quoted", { count: z.int() }),
+  line("paths", { paths: z.array(z.string()) }),
   /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. */
-  z.object({ ...numbered, type: z.literal("contract"), name: z.string(), child: z.string() }),
+  line("contract", { name: z.string(), child: z.string() }),
   /** A tool call outside the contract was stopped. */
-  z.object({ ...numbered, type: z.literal("stopped") }),
+  line("stopped", {}),
   /** What a shell changed outside the contract, as paths in the worktree. `doubtful`: another shell ran at the time. */
-  z.object({
-    ...numbered,
-    type: z.literal("breach"),
-    files: z.array(z.string()),
-    doubtful: z.array(z.string()),
-    unchecked: z.boolean(),
-  }),
+  line("breach", { files: z.array(z.string()), doubtful: z.array(z.string()), unchecked: z.boolean() }),
   /** The child's return reached its parent. `missing` names the contract's sections that it lacked. */
-  z.object({
-    ...numbered,
-    type: z.literal("return"),
-    missing: z.array(z.string()),
-    characters: z.int(),
-    long: z.boolean(),
-  }),
+  line("return", { missing: z.array(z.string()), characters: z.int(), long: z.boolean() }),
 ] as const
 
-const note = z.object({
-  ...numbered,
-  type: z.literal("note"),
+const note = line("note", {
   at: z.number(),
   kind: z.enum(["note", "hypothesis", "decision"]),
   thread: z.optional(z.int()),
@@ -116,10 +92,8 @@ const note = z.object({
 })
 
 const observerRecords = [
-  z.object({ ...numbered, type: z.literal("prompt"), text: textRef }),
-  z.object({
-    ...numbered,
-    type: z.literal("hook"),
+  line("prompt", { text: textRef }),
+  line("hook", {
     ...identity,
     system: textRef,
     /** The blocks that the host's own store holds in this call's messages. */
@@ -127,9 +101,7 @@ const observerRecords = [
     /** How many blocks the user's and assistant's text held after every plugin's edits. Absent when none. */
     quoted: z.optional(z.int()),
   }),
-  z.object({
-    ...numbered,
-    type: z.literal("request"),
+  line("request", {
     /** The `n` of its hook record; null when the observer could not tell. */
     hook: z.nullable(z.int()),
     /** The end of the URL's path, or `websocket`. */
@@ -140,12 +112,12 @@ const observerRecords = [
     wrapped: z.optional(z.literal(true)),
   }),
   /** `of` is the `n` of the request. `id` is the provider's name for a WebSocket response. */
-  z.object({ ...numbered, type: z.literal("answer"), of: z.int(), status: z.int(), id: z.optional(z.string()) }),
+  line("answer", { of: z.int(), status: z.int(), id: z.optional(z.string()) }),
   /** `of` is the `n` of a request without an answer, or of a hook without a request. Null: an abort before the hook. */
-  z.object({ ...numbered, type: z.literal("unsent"), of: z.nullable(z.int()) }),
+  line("unsent", { of: z.nullable(z.int()) }),
   /** The provider's count for the step that ended at wall time `at`. */
-  z.object({ ...numbered, type: z.literal("usage"), at: z.number(), ...usage.shape }),
-  z.object({ ...numbered, type: z.literal("child"), session: z.string() }),
+  line("usage", { at: z.number(), ...usage.shape }),
+  line("child", { session: z.string() }),
 ] as const
 
 export const record = z.discriminatedUnion("type", [

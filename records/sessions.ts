@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto"
 import { closeSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { gzipSync } from "node:zlib"
-import { namesIn, sessionFolder } from "./folders.ts"
+import { namesIn, sessionFolder, worktreeFolders } from "./folders.ts"
 import type { Header, KeptReceipts } from "./types.ts"
 
 export interface StoredSession {
@@ -22,6 +22,21 @@ export function listSessions(folder: string): StoredSession[] {
   return namesIn(folder)
     .map((id) => describe(folder, id))
     .sort((a, b) => b.updated - a.updated)
+}
+
+export function allSessions(state: string): StoredSession[] {
+  return worktreeFolders(state).flatMap(listSessions)
+}
+
+/** These sessions, with their sub-agents and theirs. */
+export function withDescendants(
+  roots: readonly string[],
+  stored: readonly { id: string; parent?: string }[],
+): Set<string> {
+  const sessions = new Set(roots)
+  const children = stored.filter(({ parent }) => parent)
+  for (const session of sessions) for (const { id, parent } of children) if (parent === session) sessions.add(id)
+  return sessions
 }
 
 function describe(folder: string, id: string): StoredSession {

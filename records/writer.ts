@@ -39,15 +39,8 @@ export class JournalWriter {
     this.#folder = sessionFolder(folder, session)
     this.#path = join(this.#folder, `${author.writer}-${randomBytes(6).toString("hex")}`)
     this.#onError = onError
-    this.#header = line(0, {
-      type: "open",
-      format: FORMAT,
-      process: PROCESS,
-      at: Date.now(),
-      session,
-      parent,
-      ...author,
-    })
+    const opening = { format: FORMAT, process: PROCESS, at: Date.now(), session, parent }
+    this.#header = line(0, { type: "open", ...opening, ...author })
   }
 
   /** The bytes held for the next differences. */

@@ -5,12 +5,7 @@ import { estimateTokens } from "../compiler/tokens.ts"
 import type { Candidate } from "../compiler/types.ts"
 
 /** All that a call may be sent: its items, what contracts say to it, and what its session adds. */
-export function withAdditions(
-  items: View,
-  catalog: Catalog,
-  world: World,
-  own: readonly (readonly Addition[])[] = [],
-): View {
+export function withAdditions(items: View, catalog: Catalog, world: World, ...own: (readonly Addition[])[]): View {
   return [catalog.contractTexts(world), ...own].reduce(extend, items)
 }
 

@@ -27,6 +27,8 @@ export function findItems(wanted: string, names: Iterable<string>): string[] {
   return all.filter((name) => endsSo(name) || endsSo(name.replace(/\.\w+$/, "")))
 }
 
+const WHY_ADMITTED: Record<string, string> = { required: "it is required", pulled_in: "another item needs it" }
+
 const GATES: Partial<Record<string, ItemOutcome>> = {
   scope_ineligible: "out-of-scope",
   freshness_ineligible: "stale",
@@ -36,29 +38,22 @@ const GATES: Partial<Record<string, ItemOutcome>> = {
 /** Why one item went in or stayed out, from a call's trace alone. */
 export function explainItem(item: string, trace: readonly TraceRow[]): Explanation {
   const entries = trace.filter(({ id }) => splitId(id).item === item)
-  const out = (outcome: ItemOutcome, reason: string): Explanation => ({ item, outcome, form: null, reason })
+  const out = (outcome: ItemOutcome, reason: string, form: string | null = null): Explanation => ({
+    item,
+    outcome,
+    form,
+    reason,
+  })
   const tokens = ({ cost }: TraceRow): string => `${cost.toLocaleString("en")} tokens`
 
   const admitted = entries.find(({ decision }) => decision === "admitted")
   if (admitted) {
     const { form } = splitId(admitted.id)
-    if (form !== "full" && entries.some(({ id }) => splitId(id).form === "full")) {
-      return {
-        item,
-        outcome: "reduced",
-        form,
-        reason: `its full text did not fit the budget, so its ${form} stands for it (${tokens(admitted)})`,
-      }
-    }
-    const why =
-      { required: "it is required", pulled_in: "another item needs it" }[admitted.reason] ??
-      "it is in scope and fits the budget"
-    return {
-      item,
-      outcome: "included",
-      form,
-      reason: `${why} (${form === "full" ? "full text" : form}, ${tokens(admitted)})`,
-    }
+    const cost = tokens(admitted)
+    if (form !== "full" && entries.some(({ id }) => splitId(id).form === "full"))
+      return out("reduced", `its full text did not fit the budget, so its ${form} stands for it (${cost})`, form)
+    const why = WHY_ADMITTED[admitted.reason] ?? "it is in scope and fits the budget"
+    return out("included", `${why} (${form === "full" ? "full text" : form}, ${cost})`, form)
   }
 
   const [cheapest] = entries.toSorted((a, b) => a.cost - b.cost)
@@ -68,11 +63,8 @@ export function explainItem(item: string, trace: readonly TraceRow[]): Explanati
     if (outcome) return out(outcome, detail ?? reason)
   }
   const blocked = entries.find(({ reason }) => reason === "dependency_blocked")
-  if (blocked)
-    return out(
-      "blocked",
-      `it goes only with ${blocked.detail ? splitId(blocked.detail).item : "another item"}, which stayed out`,
-    )
+  const needed = blocked?.detail ? splitId(blocked.detail).item : "another item"
+  if (blocked) return out("blocked", `it goes only with ${needed}, which stayed out`)
   if (entries.some(({ reason }) => reason === "refused"))
     return out("refused", "the call was stopped, so nothing was sent")
   return out("outbid", `even its smallest form (${tokens(cheapest)}) did not fit beside the items that rank higher`)

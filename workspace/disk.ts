@@ -1,15 +1,4 @@
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readSync,
-  realpathSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from "node:fs"
+import fs, { type Stats } from "node:fs"
 import { dirname, isAbsolute, join, relative, sep } from "node:path"
 import { ProblemError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
@@ -31,7 +20,7 @@ const QUIET = { throwIfNoEntry: false }
 
 function stat(path: string): Stats | undefined {
   try {
-    return statSync(path, QUIET)
+    return fs.statSync(path, QUIET)
   } catch {
     return undefined
   }
@@ -39,13 +28,8 @@ function stat(path: string): Stats | undefined {
 
 export function unchanged(old: Stamp | undefined, now: Stamp | Stats | undefined): boolean {
   if (!old || !now) return old === now
-  return (
-    old.settled &&
-    old.ctimeMs === now.ctimeMs &&
-    old.mtimeMs === now.mtimeMs &&
-    old.size === now.size &&
-    old.ino === now.ino
-  )
+  const isSameFile = old.ino === now.ino && old.size === now.size
+  return old.settled && isSameFile && old.ctimeMs === now.ctimeMs && old.mtimeMs === now.mtimeMs
 }
 
 /** Remembers what one reading looked at. Watchers report late, so every use asks the file system again. */
@@ -102,7 +86,7 @@ export function beneath(root: string, path: string): string | undefined {
 
 /** The real path, which must lie beneath the real path `root`. */
 export function confine(root: string, path: string): string {
-  const real = realpathSync.native(path)
+  const real = fs.realpathSync.native(path)
   if (beneath(root, real) !== undefined) return real
   throw new ProblemError(
     "It leads outside the worktree or layer, so it was not read. Copy it in, or use `waybill transfer`.",
@@ -114,7 +98,7 @@ export function readBytes(path: string, stamp: Stamp | undefined): Buffer {
   if (stamp && stamp.kind !== "file") throw new ProblemError("It is not a regular file. Replace it with one.")
   if (stamp && stamp.size > MAX_FILE_BYTES)
     throw new ProblemError("It is larger than the limit of 2 MB. Split or shorten it.")
-  return readFileSync(path)
+  return fs.readFileSync(path)
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true })
@@ -132,11 +116,11 @@ export function readText(path: string, stamp: Stamp | undefined): string {
 export function readOpening(path: string): string {
   try {
     const bytes = Buffer.alloc(64 * 1024)
-    const file = openSync(path, "r")
+    const file = fs.openSync(path, "r")
     try {
-      return bytes.toString("latin1", 0, readSync(file, bytes)).replace(/[^\n\t -~]/g, "")
+      return bytes.toString("latin1", 0, fs.readSync(file, bytes)).replace(/[^\n\t -~]/g, "")
     } finally {
-      closeSync(file)
+      fs.closeSync(file)
     }
   } catch {
     return ""
@@ -147,13 +131,13 @@ export function readOpening(path: string): string {
 export function createFile(worktree: string, path: string, text: string, remedy: string): void {
   const file = join(worktree, path)
   let existing = dirname(file)
-  while (!existsSync(existing)) existing = dirname(existing)
+  while (!fs.existsSync(existing)) existing = dirname(existing)
   if (beneath(worktree, realPath(existing)) === undefined) {
     throw new Error(
       `${dirname(path)} leads outside the worktree, so nothing was written. Replace the link with a folder.`,
     )
   }
-  if (existsSync(file)) throw new Error(`${path} already exists, and was left as it is. ${remedy}`)
-  mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(file, text, { flag: "wx" })
+  if (fs.existsSync(file)) throw new Error(`${path} already exists, and was left as it is. ${remedy}`)
+  fs.mkdirSync(dirname(file), { recursive: true })
+  fs.writeFileSync(file, text, { flag: "wx" })
 }

@@ -1,4 +1,5 @@
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser"
+import { findNodeAtLocation, getNodeValue } from "jsonc-parser"
+import { lineAt, parseJsonc } from "./jsonc.ts"
 import { ProblemError } from "./problem.ts"
 import { projectSettingsSchema, userSettingsSchema, type WrittenSettings } from "./settings-schema.ts"
 import { oneLine } from "./text.ts"
@@ -11,19 +12,14 @@ export interface CheckedFile {
 }
 
 export function checkSettingsFile(text: string, owner: "project" | "user"): CheckedFile {
-  const lineAt = (offset: number): number => text.slice(0, offset).split("\n").length
-  const errors: ParseError[] = []
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
+  const { root: tree, error } = parseJsonc(text)
   const written: Record<string, unknown> = tree?.type === "object" ? getNodeValue(tree) : {}
   const schema = owner === "user" ? userSettingsSchema : projectSettingsSchema
   const problems: ProblemError[] = []
 
-  const [error] = errors
   if (error || (tree && tree.type !== "object")) {
-    const cause = error ? printParseErrorCode(error.error).replace(/\B(?=[A-Z])/g, " ") : "object expected"
-    problems.push(
-      new ProblemError(`It is not valid JSON (${cause.toLowerCase()}). Mend it.`, lineAt(error?.offset ?? 0)),
-    )
+    const { cause = "object expected", offset = 0 } = error ?? {}
+    problems.push(new ProblemError(`It is not valid JSON (${cause}). Mend it.`, lineAt(text, offset)))
     const budget = schema.shape.budget.safeParse(written.budget).data
     const hidden = budget === undefined && /budget/i.test(text)
     return { valid: { budget }, problems, doubtful: hidden ? ["budget", "audience"] : ["audience"] }
@@ -33,7 +29,9 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   const refuse = (path: PropertyKey[], complaint: string, offset?: number): void => {
     const steps = path as (string | number)[]
     const node = tree && (findNodeAtLocation(tree, steps) ?? findNodeAtLocation(tree, steps.slice(0, -1)))
-    problems.push(new ProblemError(`\`${oneLine(path.join("."))}\` ${complaint}`, lineAt(offset ?? node?.offset ?? 0)))
+    problems.push(
+      new ProblemError(`\`${oneLine(path.join("."))}\` ${complaint}`, lineAt(text, offset ?? node?.offset ?? 0)),
+    )
     refused.add(path.slice(0, path[0] === "layers" ? 2 : 1).join("."))
   }
   const keys = new Set<string>()

@@ -66,11 +66,8 @@ export class Inventory {
     }
     await this.#forms.prepare(items)
     const links = findLinks(items)
-    const problems = [
-      ...loaded.problems,
-      ...items.flatMap((item) => item.problem?.at(item.name) ?? []),
-      ...links.problems,
-    ]
+    const own = items.flatMap((item) => item.problem?.at(item.name) ?? [])
+    const problems = [...loaded.problems, ...own, ...links.problems]
     return { items, listings: items.map(this.#listingOf), links, hostFiles, problems }
   }
 }

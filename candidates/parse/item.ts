@@ -95,15 +95,7 @@ export function readItem(source: ItemPlace, text: string, env: NodeJS.ProcessEnv
 }
 
 export function brokenItem(source: ItemPlace, problem: ProblemError, salvaged?: Partial<Rule>): Item {
-  return {
-    requirement: "PREFERRED",
-    ...salvaged,
-    ...source,
-    activation: "inactive",
-    body: "",
-    // The problem may quote the file, and a gate is recorded, so the gate only points at it.
-    gate: gate("broken", `${problem.line ?? ""}`),
-    problem,
-    broken: true,
-  }
+  // The problem may quote the file, and a gate is recorded, so the gate only points at it.
+  const own = { gate: problem.line ? gate("broken", `${problem.line}`) : gate("unreadable"), problem, broken: true }
+  return { requirement: "PREFERRED", ...salvaged, ...source, ...own, activation: "inactive", body: "" }
 }

@@ -26,10 +26,8 @@ const MIN_EMBEDDED_LENGTH = 200
 /** Without blank lines, and without the one-line comments in which generators sign their copies. */
 function bareText(text: string): string {
   const lines = text.split("\n").map((line) => line.trimEnd())
-  return (
-    lines.filter((line) => line && !(line.startsWith("<!--") && line.indexOf("-->") === line.length - 3)).join("\n") ||
-    text
-  )
+  const isComment = (line: string): boolean => line.startsWith("<!--") && line.indexOf("-->") === line.length - 3
+  return lines.filter((line) => line && !isComment(line)).join("\n") || text
 }
 
 const bareTextOf = once((item: Item): string => bareText(item.body))
@@ -68,12 +66,8 @@ function byDemand(a: Item, b: Item): number {
     Number(!item.transfer),
     -DIALECTS.indexOf(item.dialect),
   ]
-  const theirs = demands(a)
-  return (
-    demands(b)
-      .map((demand, at) => demand - (theirs[at] ?? 0))
-      .find(Boolean) ?? 0
-  )
+  const [ours, theirs] = [demands(a), demands(b)]
+  return theirs.map((demand, at) => demand - (ours[at] ?? 0)).find(Boolean) ?? 0
 }
 
 /** Gates each item whose text reaches the call by another way. Gives that way: another item, or null for the host. */

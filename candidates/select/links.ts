@@ -1,5 +1,5 @@
 import { posix } from "node:path"
-import { type Problem, ProblemError } from "../../workspace/problem.ts"
+import type { Problem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { type Gate, gate } from "../parse/gates.ts"
 import { type Item, isRequired } from "../parse/item.ts"
@@ -44,29 +44,25 @@ export function findLinks(items: readonly Item[]): Links {
 
   for (const item of items) {
     // What an item replaced may well have been deleted since.
-    if (item.supersedes)
-      supersedes.set(
-        item,
-        item.supersedes.flatMap((name) => find(item, name) ?? []),
-      )
+    const named = (names: readonly string[]): Item[] => names.flatMap((name) => find(item, name) ?? [])
+    if (item.supersedes) supersedes.set(item, named(item.supersedes))
     if (!item.dependsOn) continue
-    dependencies.set(
-      item,
-      item.dependsOn.flatMap((name) => find(item, name) ?? []),
-    )
+    dependencies.set(item, named(item.dependsOn))
     for (const name of item.dependsOn.filter((name) => !find(item, name))) {
       dangling.add(item)
-      problems.push(
-        new ProblemError(`\`depends_on\` names "${oneLine(name)}", which is no item. Mend the name.`).at(item.name),
-      )
+      problems.push({
+        path: item.name,
+        message: `\`depends_on\` names "${oneLine(name)}", which is no item. Mend the name.`,
+      })
     }
   }
   const circular = [...supersedes].filter(([item, older]) => reach(older, supersedes).has(item))
   for (const [item] of circular) {
     supersedes.delete(item)
-    problems.push(
-      new ProblemError("`supersedes` leads back to this item, so it has no effect. Break the circle.").at(item.name),
-    )
+    problems.push({
+      path: item.name,
+      message: "`supersedes` leads back to this item, so it has no effect. Break the circle.",
+    })
   }
   return { dependencies, supersedes, dangling, problems }
 }

@@ -1,5 +1,5 @@
-import { createHash, randomUUID } from "node:crypto"
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { createHash } from "node:crypto"
+import { mkdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { countInWorker } from "../../workspace/tokenizer.ts"
@@ -18,26 +18,22 @@ export function openTokenCounter(env: NodeJS.ProcessEnv = process.env): TokenCou
 
   return async (texts) => {
     const keys = texts.map((text) => createHash("sha256").update(text).digest("base64url").slice(0, 20))
-    const uncounted = (): Map<string, string> =>
-      new Map(
-        texts.flatMap((text, at) =>
-          known.has(keys[at] ?? "") || text.length > MAX_COUNTED_LENGTH ? [] : [[keys[at] ?? "", text]],
-        ),
-      )
-    let known = counts
-    if (uncounted().size > 0) counts = known = new Map([...counts, ...readCache(file)])
+    const wanted = new Map(keys.map((key, at) => [key, texts[at] ?? ""]))
+    const uncounted = () => [...wanted].filter(([key, text]) => !counts.has(key) && text.length <= MAX_COUNTED_LENGTH)
+    if (uncounted().length > 0) counts = new Map([...counts, ...readCache(file)])
     const fresh = uncounted()
-    if (fresh.size > 0) {
-      const counted = await countInWorker([...fresh.values()]).catch(() => [])
-      for (const [at, key] of [...fresh.keys()].entries()) if (counted[at] !== undefined) known.set(key, counted[at])
+    if (fresh.length > 0) {
+      const counted = await countInWorker(fresh.map(([, text]) => text)).catch(() => [])
+      for (const [at, count] of counted.entries()) counts.set(fresh[at]?.[0] ?? "", count)
       // Another process may have added counts meanwhile. Those in use go last, and the oldest are dropped.
-      const inUse = new Set(keys)
-      const all = [...new Map([...readCache(file), ...counts, ...known])]
-      const kept = [...all.filter(([key]) => !inUse.has(key)), ...all.filter(([key]) => inUse.has(key))]
-      counts = new Map(kept.slice(-Math.max(MAX_CACHED_COUNTS, 2 * inUse.size)))
-      writeCache(file, counts)
+      const all = [...new Map([...readCache(file), ...counts])].sort(
+        ([a], [b]) => Number(wanted.has(a)) - Number(wanted.has(b)),
+      )
+      counts = new Map(all.slice(-Math.max(MAX_CACHED_COUNTS, 2 * wanted.size)))
+      // If the cache cannot be written, the counts are still in memory.
+      await writeCache(file, counts).catch(() => {})
     }
-    return texts.map((text, at) => known.get(keys[at] ?? "") ?? Buffer.byteLength(text))
+    return texts.map((text, at) => counts.get(keys[at] ?? "") ?? Buffer.byteLength(text))
   }
 }
 
@@ -53,17 +49,9 @@ function readCache(file: string): Map<string, number> {
   return counts
 }
 
-function writeCache(file: string, counts: ReadonlyMap<string, number>): void {
-  const draft = `${file}.${randomUUID()}`
-  try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    try {
-      writeFileSync(draft, [...counts].map(([key, count]) => `${key} ${count}\n`).join(""), { mode: 0o600 })
-      renameSync(draft, file)
-    } finally {
-      rmSync(draft, { force: true })
-    }
-  } catch {
-    // The counts are still in memory.
-  }
+async function writeCache(file: string, counts: ReadonlyMap<string, number>): Promise<void> {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  const text = [...counts].map(([key, count]) => `${key} ${count}\n`).join("")
+  const { default: writeAtomically } = await import("write-file-atomic")
+  await writeAtomically(file, text, { mode: 0o600, fsync: false })
 }

@@ -44,15 +44,12 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     for (const candidate of forms.candidates(item, gates.get(item))) {
       if (!group && !item.dependsOn) candidates.push(candidate)
       else {
-        const requirement = groups.get(group) ?? candidate.requirement
-        const depends_on = [...new Set(dependencyIds(item))]
-        candidates.push({
-          ...candidate,
-          requirement,
-          depends_on,
+        const linked = {
+          depends_on: [...new Set(dependencyIds(item))],
           group_id: group ?? null,
-          group_required: Boolean(group),
-        })
+          group_required: !!group,
+        }
+        candidates.push({ ...candidate, ...linked, requirement: groups.get(group) ?? candidate.requirement })
       }
     }
   }

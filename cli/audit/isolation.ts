@@ -40,15 +40,8 @@ function named(names: readonly string[]): string {
   return cell(listFew(names, 10))
 }
 
-function describeContract({
-  session,
-  contract,
-  stopped,
-  breaches,
-  doubtful,
-  unchecked,
-  returns,
-}: ContractReport): string {
+function describeContract(report: ContractReport): string {
+  const { session, contract, stopped, breaches, doubtful, unchecked, returns } = report
   const findings = [
     stopped > 0 && `Stopped at the boundary: ${count(stopped, "tool call")}.`,
     breaches.length > 0 && `Changed by shell outside \`writes\`: ${named(breaches)}`,

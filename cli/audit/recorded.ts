@@ -1,7 +1,7 @@
 import { type Call, pairCalls } from "../../reconcile/calls.ts"
-import { stateFolder, worktreeFolder, worktreeFolders } from "../../records/folders.ts"
+import { stateFolder, worktreeFolder } from "../../records/folders.ts"
 import { readWholeSession } from "../../records/reader.ts"
-import { listSessions, peekHeader } from "../../records/sessions.ts"
+import { allSessions, listSessions, peekHeader } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { count } from "../terminal.ts"
@@ -43,8 +43,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
 }
 
 function adviceOnSession(session: string, here: readonly string[]): string {
-  const stored = worktreeFolders(stateFolder()).flatMap(listSessions)
-  const elsewhere = stored.find(({ id }) => id === session)
+  const elsewhere = allSessions(stateFolder()).find(({ id }) => id === session)
   const worktree = elsewhere && peekHeader(elsewhere).worktree
   if (worktree) return `${session} was recorded in ${worktree}. Run the command there.`
   if (here.length === 0) return "Waybill has no records for this worktree. Run `waybill init`, then use OpenCode here."

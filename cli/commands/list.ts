@@ -25,15 +25,8 @@ function toJson({ items, problems }: View): object[] {
   }))
   for (const { name } of items) byPath.delete(name)
   // A settings file is no item, but its problems must not go unseen.
-  return [
-    ...rows,
-    ...[...byPath].map(([path, own]) => ({
-      path,
-      activation: "inactive",
-      globs: [],
-      problems: own.map(describeProblem),
-    })),
-  ]
+  const rest = [...byPath].map(([path, own]) => ({ path, problems: own.map(describeProblem) }))
+  return [...rows, ...rest.map((row) => ({ ...row, activation: "inactive", globs: [] }))]
 }
 
 function showItems({ items }: View): string {

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs"
 import type { Command } from "commander"
 import { overCap, pruneText, sessionsWithText } from "../../audit/retention.ts"
-import { sessionFolder, stateFolder, worktreeFolders } from "../../records/folders.ts"
-import { listSessions, peekHeader, type StoredSession } from "../../records/sessions.ts"
+import { sessionFolder, stateFolder } from "../../records/folders.ts"
+import { allSessions, peekHeader, type StoredSession, withDescendants } from "../../records/sessions.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 import { parseSince } from "../audit/selection.ts"
 import { count, plain, printJson } from "../terminal.ts"
@@ -45,14 +45,15 @@ async function choose(state: string, session: string | undefined, { all, before 
   if ([session, all, before].filter((given) => given !== undefined).length > 1) {
     throw new Error("Give one of a session, --all and --before.")
   }
-  const stored = worktreeFolders(state).flatMap(listSessions)
+  const stored = allSessions(state)
   if (all) return stored
   if (before !== undefined) return stored.filter(({ updated }) => updated < before)
   if (session === undefined) return overCap(sessionsWithText(state), (await readUserSettings()).settings.retention_mb)
-  const family = new Set(stored.filter(({ id }) => id === session))
-  if (family.size === 0)
+  if (!stored.some(({ id }) => id === session))
     throw new Error(`There are no records of ${session}. \`waybill audit --all\` lists the sessions.`)
-  const parents = new Map(stored.map((each) => [each, peekHeader(each).parent]))
-  for (const { id } of family) for (const [each, parent] of parents) if (parent === id) family.add(each)
-  return [...family]
+  const family = withDescendants(
+    [session],
+    stored.map((each) => ({ ...peekHeader(each), ...each })),
+  )
+  return [...family].flatMap((member) => stored.filter(({ id }) => id === member))
 }

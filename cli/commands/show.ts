@@ -60,15 +60,8 @@ async function examineCall({ worktree, session, number, pruned }: RecordedCall):
 function summarise({ receipt, request, cost }: Shown): object {
   if (!request || !cost) return { ...receipt, sources: null, estimated: null }
   const { layout, against, cacheBreak, excerpt } = cost
-  return {
-    ...receipt,
-    sources: breakDown(layout, request),
-    estimated: { tokens: totalOf(layout.tokens), tokenizer: "o200k" },
-    inheritedBytes: inheritedBytes(request),
-    against,
-    cacheBreak,
-    excerpt,
-  }
+  const [sources, estimated] = [breakDown(layout, request), { tokens: totalOf(layout.tokens), tokenizer: "o200k" }]
+  return { ...receipt, sources, estimated, inheritedBytes: inheritedBytes(request), against, cacheBreak, excerpt }
 }
 
 function describe(recorded: RecordedCall, { receipt, request, cost, altered }: Shown): string {

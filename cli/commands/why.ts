@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander"
 import { isMounted } from "../../candidates/discover/layers.ts"
-import { type Explanation, explainItem, findItems, splitId } from "../../transport/explain.ts"
+import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
 import { toPayload } from "../../transport/payload.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { cell, showExplanation, showProblems } from "../items/show.ts"
@@ -59,35 +59,19 @@ export function chooseItem(wanted: string, names: readonly string[], worktree: s
 
 function explainNow(wanted: string, { worktree, view }: Preview): Explanation {
   const names = view.items.map(({ name }) => name)
-  const item = chooseItem(wanted, names, worktree)
-  if (item === undefined) {
-    const layer = view.settings.layers.find(({ name }) => wanted.startsWith(`${name}:`))
-    if (layer && !isMounted(layer, worktree)) {
-      const reason = `project: the layer ${layer.name} does not name this project in its \`projects\``
-      return { item: wanted, outcome: "out-of-scope", form: null, reason }
-    }
-    return {
-      item: wanted,
-      outcome: "absent",
-      form: null,
-      reason: "no item has that name; `waybill list` shows them all",
-    }
-  }
-  if (view.requiredIds.includes(`${item}#full`)) {
-    return {
-      item,
-      outcome: "refused",
-      form: null,
-      reason: "it is required and cannot be read, so every call is stopped",
-    }
-  }
+  const found = chooseItem(wanted, names, worktree)
+  const item = found ?? wanted
+  const out = (outcome: ItemOutcome, reason: string): Explanation => ({ item, outcome, form: null, reason })
+  const layer = view.settings.layers.find(({ name }) => wanted.startsWith(`${name}:`))
+  if (!found && layer && !isMounted(layer, worktree))
+    return out("out-of-scope", `project: the layer ${layer.name} does not name this project in its \`projects\``)
+  if (!found) return out("absent", "no item has that name; `waybill list` shows them all")
+  if (view.requiredIds.includes(`${item}#full`))
+    return out("refused", "it is required and cannot be read, so every call is stopped")
   const { bundle, refusal } = toPayload(view)
   const explanation = explainItem(item, bundle.trace)
   if (!refusal || explanation.outcome !== "refused") return explanation
-  return {
-    ...explanation,
-    reason: `the call would be stopped with ${refusal.reason}; \`waybill preview\` gives the remedy`,
-  }
+  return out("refused", `the call would be stopped with ${refusal.reason}; \`waybill preview\` gives the remedy`)
 }
 
 /** From the call's own trace, whatever the files say today. */

@@ -3,12 +3,8 @@ import type { Plan } from "../../experiment/plan/plan.ts"
 import { count, plain } from "../terminal.ts"
 
 /** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */
-export async function askToSpend(
-  { model, suite }: Plan,
-  runs: number,
-  commands: boolean,
-  yes = false,
-): Promise<boolean> {
+export async function askToSpend(plan: Plan, runs: number, commands: boolean, yes = false): Promise<boolean> {
+  const { model, suite } = plan
   const calls = `at least ${runs.toLocaleString("en")} and at most ${count(runs * suite.calls, "call")}`
   console.error(`${count(runs, "run")} will make ${calls} to ${plain(model)}, on your own account.`)
   if (commands) console.error("The model may run any command as you, also outside its copy.")

@@ -40,13 +40,10 @@ const isOurs =
   ({ spec }: PluginListing): boolean =>
     spec === given || recognise(spec, dirname(file.path)) !== undefined
 
-const findOurs = (files: ConfigFile[], given?: string) =>
-  files.flatMap((file) =>
-    file
-      .entries()
-      .filter(isOurs(file, given))
-      .map((entry) => ({ ...entry, file })),
-  )
+function findOurs(files: ConfigFile[], given?: string): (PluginListing & { file: ConfigFile })[] {
+  const all = files.flatMap((file) => file.entries().map((entry) => ({ ...entry, file })))
+  return all.filter((entry) => isOurs(entry.file, given)(entry))
+}
 
 /** Leaves one entry, first in the target's list. One that is there keeps its options and, if it loads, its spelling. */
 export function addPlugin({ files, target, worktree }: ConfigSet, given?: string): Change {

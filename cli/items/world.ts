@@ -27,6 +27,8 @@ export interface Preview {
   view: View
 }
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
 function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text)
   throw new InvalidArgumentError("Give a whole number of tokens, such as 128000.")
@@ -34,10 +36,7 @@ function wholeNumber(text: string): number {
 
 export function addWorldOptions(command: Command): Command {
   return command
-    .option("--path <file>", "a file that the task has touched; may be repeated", (file, files: string[] = []) => [
-      ...files,
-      file,
-    ])
+    .option("--path <file>", "a file that the task has touched; may be repeated", repeated)
     .option("--agent <name>", "the agent that makes the call (default: build)")
     .option("--model <provider/id>", "the model that is called")
     .option("--branch <name>", "judge `branches` against this name; the files are still those checked out")
@@ -74,14 +73,8 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
 
 export function describeWorld({ world, view }: Preview): Record<string, unknown> {
   const { agent, model, shared, paths } = world
-  return {
-    agent,
-    model: model || null,
-    branch: view.branch,
-    paths: [...paths],
-    audience: view.settings.audience,
-    shared,
-  }
+  const { branch, settings } = view
+  return { agent, model: model || null, branch, paths: [...paths], audience: settings.audience, shared }
 }
 
 export function showWorld(preview: Preview): string {

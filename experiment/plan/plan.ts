@@ -11,7 +11,6 @@ import type { Suite } from "../suite.ts"
 import { type Bundles, bundlesOf, type Choice, NoBundle, type TaskInputs } from "./arms.ts"
 import { type Checkout, checkOut, type TaskCheckout } from "./checkout.ts"
 import { writeContext } from "./context-folder.ts"
-import { blockDue } from "./intended-block.ts"
 import { violationsOf } from "./legality.ts"
 import { type Member, named, poolOf } from "./pool.ts"
 import { LEAD, Scope } from "./scoping.ts"
@@ -109,7 +108,7 @@ async function cellsOf(
   const cells: Cell[] = []
   for (const [at, arm] of suite.arms.entries()) {
     const context = join(root, `${at}`)
-    const intended: Cell["intended"] = (agent, delegation) => blockDue(context, scope, checkout, agent, delegation)
+    const intended: Cell["intended"] = (agent, delegation) => scope.block(context, checkout, agent, delegation)
     try {
       const bundles = await bundlesOf(arm, inputs)
       writeContext(context, bundles)

@@ -2,9 +2,11 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { firstWorld, openCatalog, underContract } from "../../candidates/catalog.ts"
 import { type Contract, findContract } from "../../candidates/contracts/files.ts"
+import { contractLines } from "../../candidates/contracts/request.ts"
 import type { Catalog, View, World } from "../../candidates/types.ts"
 import { writeFiles } from "../../qualification/hosts/home.ts"
 import { withAdditions } from "../../transport/additions.ts"
+import { toPayload } from "../../transport/payload.ts"
 import { memoByKey } from "../../workspace/memo.ts"
 import type { Checkout } from "./checkout.ts"
 
@@ -35,6 +37,14 @@ export class Scope {
     const [catalog, unbound] = [this.#catalog(worktree), this.world(checkout, given)]
     const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
     return withAdditions(await catalog.view(world), catalog, world)
+  }
+
+  /** The block that a context folder owes to an agent. `delegation` is a sub-agent's prompt, and absent for the lead. */
+  async block(context: string, checkout: Checkout, agent: string, delegation?: string): Promise<string> {
+    const name = contractLines(delegation ?? "").find(({ isFirst }) => isFirst)?.name
+    const contract = this.contracts(context).length > 0 ? name : undefined
+    const view = await this.view(context, checkout, { agent, isChild: delegation !== undefined }, contract)
+    return toPayload(view).bundle.block
   }
 
   contracts(worktree: string): Contract[] {

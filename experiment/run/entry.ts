@@ -82,13 +82,8 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
     ...hooks,
     tool: {},
     async config(config) {
-      Object.assign(config, {
-        permission: limits.permission,
-        tools: {},
-        agent: {},
-        instructions: [],
-        share: "disabled",
-      })
+      const { permission } = limits
+      Object.assign(config, { permission, tools: {}, agent: {}, instructions: [], share: "disabled" })
       if (!limits.commands) Object.assign(config, { mcp: {}, lsp: false, formatter: false })
       run.announce()
     },

@@ -77,15 +77,8 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
     const invalid =
       (await objection({ calls, gaps, sessions, model: plan.model, intended: cell.intended })) ??
       (error ? "The turn ended with an error." : null)
-    const run = {
-      id,
-      arm,
-      task: task.name,
-      repeat,
-      verdicts: calls.map(({ receipt }) => receipt.verdict),
-      invalid,
-      error,
-    }
+    const verdicts = calls.map(({ receipt }) => receipt.verdict)
+    const run = { id, arm, task: task.name, repeat, verdicts, invalid, error }
     if (invalid) return { ...run, observed: null }
 
     const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
@@ -123,12 +116,9 @@ async function readReceipts(where: AuditOptions): Promise<{ calls: SeenCall[]; g
   }
 }
 
-async function takeTurn(
-  server: Server,
-  session: string,
-  prompt: string,
-  seconds: number,
-): Promise<Turn & Pick<Observed, "stopped">> {
+type EndedTurn = Turn & Pick<Observed, "stopped">
+
+async function takeTurn(server: Server, session: string, prompt: string, seconds: number): Promise<EndedTurn> {
   let isLate = false
   const timer = setTimeout(() => {
     isLate = true

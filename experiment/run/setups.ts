@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { pathToFileURL } from "node:url"
 import { type Config, permissions } from "../../qualification/hosts/config.ts"
-import { markInstalled, writeFiles } from "../../qualification/hosts/home.ts"
+import { markInstalled, writeFiles, writePlugin } from "../../qualification/hosts/home.ts"
 import {
   createSandbox,
   type Host,
@@ -59,20 +59,11 @@ const SWITCHES = {
 export function openSetup(options: SetupOptions): Promise<Setup> {
   const { suite, commands, root } = options
   const permission = { ...permissions(commands), skill: "deny" }
-  const limits: Limits = {
-    contexts: join(root, "contexts"),
-    calls: suite.calls,
-    commands,
-    permission,
-    capMessage: CAP_MESSAGE,
-    mark: MARK,
-  }
+  const contexts = join(root, "contexts")
+  const limits: Limits = { contexts, calls: suite.calls, commands, permission, capMessage: CAP_MESSAGE, mark: MARK }
   const source = pathToFileURL(join(packageFolder(), "experiment", "run", "entry.ts"))
-  const plugin = join(root, "plugin")
-  writeFiles(plugin, {
-    "index.js": `import { entry } from ${JSON.stringify(source)}\nexport default entry(${JSON.stringify(limits)})\n`,
-    "package.json": JSON.stringify({ name: "waybill-run", type: "module", exports: { "./server": "./index.js" } }),
-  })
+  const index = `import { entry } from ${JSON.stringify(source)}\nexport default entry(${JSON.stringify(limits)})\n`
+  const plugin = writePlugin(join(root, "plugin"), "waybill-run", index)
   const timeout = (suite.seconds + 120) * 1000
   return (suite.model === SCRIPTED ? scriptedSetup : usersSetup)(options, plugin, { permission }, timeout)
 }
@@ -95,15 +86,8 @@ async function scriptedSetup(options: SetupOptions, plugin: string, config: Conf
   writeFiles(root, { "models.json": "{}" })
   const provider = await startProvider({ script: toScript(suite.script, toolsFor(host.line)) })
   const only = { ...config, enabled_providers: ["chat"] }
-  const sandbox = await createSandbox({
-    host,
-    provider,
-    plugins: [plugin],
-    config: only,
-    commands,
-    env: { ...SWITCHES, OPENCODE_MODELS_PATH: join(root, "models.json") },
-    timeout,
-  })
+  const env = { ...SWITCHES, OPENCODE_MODELS_PATH: join(root, "models.json") }
+  const sandbox = await createSandbox({ host, provider, plugins: [plugin], config: only, commands, env, timeout })
   const close = (): Promise<void> => sandbox.close().finally(provider.close)
   try {
     return { host, server: await sandbox.serve(), env: sandbox.env, isUsers: false, close }

@@ -24,14 +24,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
     parentOf: async (id) => (await client.session.get({ path: { id }, throwOnError: true })).data.parentID,
     async stored(id) {
       const { data } = await client.session.messages({ path: { id }, throwOnError: true })
-      return new Map(
-        data.map((message) => [
-          message.info.id,
-          textsOf(message)
-            .map(({ text }) => text)
-            .join("\n"),
-        ]),
-      )
+      return new Map(data.map((message) => [message.info.id, JSON.stringify(textsOf(message))]))
     },
   })
   /** Each running turn's messages: the host's own array, which later plugins edit in place. */

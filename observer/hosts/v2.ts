@@ -59,20 +59,13 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
     // A plugin that gives the response itself has taken the request out of our sight.
     if (!sending || !assembly || ("request" in sending && sending.response)) return
     const request = "request" in sending ? sending.request : undefined
-    const body = request && bodyOf(request)
+    // The copy is taken now, before another plugin can use the body up.
+    if (request) bodyOf(request)
     const record = async (): Promise<void> => {
-      const attempt =
-        request && body
-          ? assembly.sent({
-              url: request.url,
-              body: await body,
-              encoding: request.headers.get("content-encoding"),
-              wrapped,
-            })
-          : assembly.sent({
-              body: (sending as FrameEvent).frame,
-              wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send),
-            })
+      const sent = request
+        ? { url: request.url, body: await bodyOf(request), encoding: request.headers.get("content-encoding"), wrapped }
+        : { body: (sending as FrameEvent).frame, wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send) }
+      const attempt = assembly.sent(sent)
       if (answer) attempt.answered(answer.status, answer.id)
       else attempt.failed()
     }

@@ -143,12 +143,7 @@ export class Injector {
     let view = await catalog.view(world)
     // Asking the host takes time, so it is asked only when the answer matters. Then it is asked on every call.
     if (view.sharingMatters && (await this.#isShared(session.id))) view = await catalog.view({ ...world, shared: true })
-    return withAdditions(
-      view,
-      catalog,
-      world,
-      contributions.map((each) => each?.additions ?? []),
-    )
+    return withAdditions(view, catalog, world, ...contributions.map((each) => each?.additions ?? []))
   }
 
   async #isShared(id: string): Promise<boolean> {

@@ -10,11 +10,8 @@ const WORD = /[^\s"'`<>|,;=*?{}]{3,300}/g
 const NEW_FILE = /(?:[\\/][^\\/]+|^[a-z_][\w.-]+)\.[a-z]\w{0,9}$/
 
 /** The worktree's files that an utterance mentions, reads or edits, relative to the worktree. */
-export function touchedBy(
-  { role, text, call, file, synthetic }: Utterance,
-  directory: string,
-  worktree: string,
-): string[] {
+export function touchedBy(said: Utterance, directory: string, worktree: string): string[] {
+  const { role, text, call, file, synthetic } = said
   const prose = call ? call.command : role === "user" && !synthetic ? text : undefined
   const named = [...(file ? [file] : []), ...(call?.named ?? []), ...(prose ? mentions(prose, directory) : [])]
   return named.flatMap((name) => {

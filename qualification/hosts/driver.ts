@@ -3,9 +3,9 @@ import { once } from "node:events"
 import { get, type IncomingMessage } from "node:http"
 import { type AddressInfo, createServer } from "node:net"
 import { createInterface } from "node:readline"
-import { Agent } from "undici"
+import { Agent, fetch } from "undici"
 import { type Finished, type ProcessOptions, runProcess, startProcess } from "./process.ts"
-import type { Adapter, Connection, Host, HostEvent, Line, SessionOptions, Sessions, Tools } from "./types.ts"
+import type { Adapter, Host, HostEvent, HostRequest, Line, SessionOptions, Sessions, Tools } from "./types.ts"
 import { v1 } from "./v1.ts"
 import { v2 } from "./v2.ts"
 
@@ -20,7 +20,9 @@ export interface RunOptions extends SessionOptions {
   format?: "json"
 }
 
-export interface Server extends Omit<Sessions, "dispose">, Pick<Connection, "url" | "request"> {
+export interface Server extends Omit<Sessions, "dispose"> {
+  url: string
+  request: HostRequest
   pid: number | undefined
   /** Every event so far, of all projects, under the host's own names. */
   events: HostEvent[]
@@ -40,25 +42,15 @@ export function runHost(host: Host, prompt: string, options: RunOptions & Proces
 }
 
 /** A host answers when the turn is over, and by default `fetch` gives up after five minutes. */
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 }) as unknown as RequestInit["dispatcher"]
+const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
 
-function connect(url: string, authorization: string): Connection {
-  const send: typeof fetch = (input, init) => {
-    const request = new Request(input, init)
-    request.headers.set("authorization", authorization)
-    return fetch(request, { dispatcher })
-  }
-  return {
-    url,
-    fetch: send,
-    async request(method, path, body) {
-      const json =
-        body === undefined ? {} : { body: JSON.stringify(body), headers: { "content-type": "application/json" } }
-      const response = await send(url + path, { method, ...json })
-      const text = await response.text()
-      if (!response.ok) throw new Error(`${method} ${path} was answered with ${response.status} ${text}`)
-      return text ? JSON.parse(text) : undefined
-    },
+function connect(url: string, authorization: string): HostRequest {
+  return async (method, path, body) => {
+    const headers = { authorization, "content-type": "application/json" }
+    const response = await fetch(url + path, { method, headers, body: JSON.stringify(body), dispatcher })
+    const text = await response.text()
+    if (!response.ok) throw new Error(`${method} ${path} was answered with ${response.status} ${text}`)
+    return text ? JSON.parse(text) : undefined
   }
 }
 
@@ -105,23 +97,16 @@ export async function serveHost(host: Host, options: ProcessOptions): Promise<Se
     throw error
   })
 
-  const connection = connect(url, authorization)
-  const limited = Object.entries({ ...adapter.sessions(connection), request: connection.request }).map(
+  const request = connect(url, authorization)
+  const limited = Object.entries({ ...adapter.sessions(request), request }).map(
     ([name, method]: [string, (...args: never[]) => Promise<unknown>]) => [
       name,
       (...args: never[]) => running.wait(`OpenCode's ${name}`, method(...args)),
     ],
   )
-  const { dispose, ...methods } = Object.fromEntries(limited) as Sessions & Pick<Connection, "request">
-  return {
-    ...methods,
-    url,
-    events,
-    pid: running.pid,
-    output: running.output,
-    kill: running.kill,
-    stop: () => dispose().finally(running.stop),
-  }
+  const { dispose, ...methods } = Object.fromEntries(limited) as Sessions & Pick<Server, "request">
+  const { pid, output, kill } = running
+  return { ...methods, url, events, pid, output, kill, stop: () => dispose().finally(running.stop) }
 }
 
 /** V1 takes port 0 to mean its usual port, where the user's own clients would find it. */

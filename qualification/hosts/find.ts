@@ -1,6 +1,7 @@
-import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync } from "node:fs"
+import { existsSync, mkdirSync, renameSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { basename, delimiter, dirname, join, resolve } from "node:path"
+import which from "which"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
@@ -32,18 +33,9 @@ function isMusl(): boolean {
   return process.platform === "linux" && !JSON.stringify(process.report.getReport()).includes('"glibcVersionRuntime"')
 }
 
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK)
-    return statSync(path).isFile()
-  } catch {
-    return false
-  }
-}
-
-function onPath(name: string, env: NodeJS.ProcessEnv): string | undefined {
-  const folders = (env.PATH ?? "").split(delimiter).filter(Boolean)
-  return folders.map((folder) => resolve(folder, name)).find(isExecutable)
+function onPath(name: string, { PATH }: NodeJS.ProcessEnv): string | undefined {
+  const found = which.sync(name, { path: PATH || delimiter, nothrow: true })
+  return found ? resolve(found) : undefined
 }
 
 /** Asks the binary itself, in a home of its own because even `--version` writes there. */
@@ -111,7 +103,7 @@ export async function findHost(given?: string, options: FindOptions = {}): Promi
     return found ? identify(found) : pinnedHost("v1", options)
   }
   const binary = (given === basename(given) && onPath(given, env)) || resolve(given)
-  if (!isExecutable(binary)) {
+  if (!onPath(binary, env)) {
     const fault = existsSync(binary) ? "is not an executable file" : "does not exist"
     throw new Error(`${binary} ${fault}. Give --host the path of an opencode binary.`)
   }

@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import { COMMAND_TOOLS, type PluginEntry } from "./config.ts"
-import { writeFiles } from "./home.ts"
+import { writePlugin } from "./home.ts"
 
 // A project's own config outranks the sandbox's permissions, and no setting shortens V2's pause before a retry.
 const SOURCE = `
@@ -28,7 +28,5 @@ export default {
 
 /** Writes the sandbox's own plugin, which touches no request. */
 export function writeGuardPlugin(root: string, commands: boolean): PluginEntry {
-  const folder = join(root, "guard-plugin")
-  writeFiles(folder, { "index.js": SOURCE })
-  return [folder, { off: commands ? [] : COMMAND_TOOLS }]
+  return [writePlugin(join(root, "guard-plugin"), "waybill-sandbox", SOURCE), { off: commands ? [] : COMMAND_TOOLS }]
 }

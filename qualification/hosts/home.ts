@@ -11,6 +11,13 @@ export function writeFiles(folder: string, files: Files, mode?: number): void {
   }
 }
 
+/** A plugin that both lines load from its folder. */
+export function writePlugin(folder: string, name: string, source: string): string {
+  const manifest = { name, type: "module", exports: { "./server": "./index.js" } }
+  writeFiles(folder, { "index.js": source, "package.json": JSON.stringify(manifest) })
+  return folder
+}
+
 /** An environment that keeps a host inside `root`. Of ours it has only what programs need to start. */
 export function homeEnvironment(root: string) {
   const { PATH = "", SystemRoot, PATHEXT, ComSpec } = process.env

@@ -1,7 +1,7 @@
-import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { git } from "../../workspace/git.ts"
 import { onExit, temporaryFolder } from "./cleanup.ts"
 import { baseConfig, type Config, merge, type PluginEntry } from "./config.ts"
 import { ADAPTERS, type RunOptions, runHost, type Server, serveHost } from "./driver.ts"
@@ -40,13 +40,11 @@ export interface Sandbox {
   close(): Promise<void>
 }
 
-function commitAll(directory: string, name: string, env: NodeJS.ProcessEnv): void {
-  const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost"]
-  const git = (...args: string[]) => execFileSync("git", [...settings, ...args], { cwd: directory, env, stdio: "pipe" })
-  git("init", "--initial-branch=main")
-  git("add", "--all")
+function commitAll(directory: string, name: string): void {
+  git(directory, "init", "--initial-branch=main")
+  git(directory, "add", "--all")
   // Hosts know a project by its first commit, so two projects must not share one.
-  git("commit", "--allow-empty", `--message=Start ${name}`)
+  git(directory, "commit", "--allow-empty", `--message=Start ${name}`)
 }
 
 /** A throwaway home in which a real host knows no provider but the scripted one. */
@@ -75,7 +73,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
       const directory = join(root, "projects", name)
       writeFiles(directory, files)
       if (existsSync(join(directory, ".opencode"))) markInstalled(join(directory, ".opencode"))
-      if (git) commitAll(directory, name, env)
+      if (git) commitAll(directory, name)
       return directory
     },
     run: (cwd, prompt, flags) => runHost(host, prompt, { ...flags, ...shared, cwd }),

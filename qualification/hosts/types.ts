@@ -48,12 +48,13 @@ export interface Sessions {
   dispose(): Promise<void>
 }
 
-/** A running server's HTTP API, with the password and the time limit applied. */
-export interface Connection {
-  url: string
-  fetch: typeof fetch
-  /** Gives the JSON answer, and throws on an error status. */
-  request<Result = unknown>(method: string, path: string, body?: unknown): Promise<Result>
+/** A running server's HTTP API. It gives the JSON answer, and throws on an error status. */
+export type HostRequest = <Result = unknown>(method: string, path: string, body?: unknown) => Promise<Result>
+
+/** A hook that throws fails the request itself. Without an answer, the cause is not the turn's. */
+export function failedTurn(error: Error): Turn {
+  if (error instanceof TypeError) throw error
+  return { text: "", error: error.message }
 }
 
 /** Builders of scripted tool calls. Paths may be relative to the session's directory. */
@@ -79,5 +80,5 @@ export interface Adapter {
   eventPath: string
   readEvent(json: unknown): HostEvent
   tools: Tools
-  sessions(connection: Connection): Sessions
+  sessions(request: HostRequest): Sessions
 }

@@ -1,78 +1,78 @@
-import { createOpencodeClient, type Message, type Part } from "@opencode-ai/sdk/v2/client"
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
-import type { Adapter, Connection, Sessions, Turn, TurnOptions } from "./types.ts"
+import type { Adapter, Sessions, Turn, TurnOptions } from "./types.ts"
+import { failedTurn, type HostRequest } from "./types.ts"
 
-const STRICT = { throwOnError: true } as const
-
-function describe(error: { name?: string; data?: object }): string {
-  return error.data && "message" in error.data ? String(error.data.message) : (error.name ?? JSON.stringify(error))
+interface HostError {
+  name?: string
+  data?: { message?: string }
 }
 
-/** A hook that throws fails the request itself, while a provider's failure is stored on the reply. */
-function toTurn(result: { data?: { info: Message; parts: Part[] }; error?: object; response?: Response }): Turn {
-  if (!result.response) throw result.error
-  if (!result.data) return { text: "", error: describe(result.error ?? {}) }
-  const { info } = result.data
-  return {
-    text: STORES.v1.read(result.data).text,
-    ...(info.role === "assistant" && info.error && { error: describe(info.error) }),
-  }
+type Reply = { info: { role: string; error?: HostError; model?: object } }
+
+const describe = (error: HostError): string => error.data?.message ?? error.name ?? JSON.stringify(error)
+
+/** A provider's failure is stored on the reply. */
+function toTurn(reply: Promise<Reply | undefined>): Promise<Turn> {
+  return reply.then((message) => {
+    const error = message?.info.error
+    return { text: STORES.v1.read(message).text, ...(error && { error: describe(error) }) }
+  }, failedTurn)
 }
 
-function sessions({ url, fetch }: Connection): Sessions {
-  const client = createOpencodeClient({ baseUrl: url, fetch })
+function sessions(request: HostRequest): Sessions {
   // V1 wants the directory and the choice of model and agent with every request.
   const known = new Map<string, TurnOptions & { directory: string }>()
 
-  async function recall(sessionID: string, options: TurnOptions = {}) {
-    const before = known.get(sessionID)
-    const directory = before?.directory ?? (await client.session.get({ sessionID }, STRICT)).data.directory
-    const now = { directory, model: options.model ?? before?.model, agent: options.agent ?? before?.agent }
-    known.set(sessionID, now)
-    return { ...now, where: { sessionID, directory } }
+  async function recall(id: string, { model, agent }: TurnOptions = {}) {
+    const before = known.get(id)
+    const { directory } = before ?? (await request<{ directory: string }>("GET", `/session/${id}`))
+    const now = { directory, model: model ?? before?.model, agent: agent ?? before?.agent }
+    known.set(id, now)
+    return now
   }
 
-  function toModel(name: string): { providerID: string; modelID: string } {
-    const { providerID, id } = splitModel(name)
-    return { providerID, modelID: id }
+  async function call<Result>(method: string, id: string, action: string, body?: object): Promise<Result> {
+    return request(
+      method,
+      `/session/${id}${action}?directory=${encodeURIComponent((await recall(id)).directory)}`,
+      body,
+    )
   }
-
-  const stored = async (session: string) => (await client.session.messages((await recall(session)).where, STRICT)).data
+  const stored = (id: string): Promise<Reply[]> => call("GET", id, "/message")
 
   return {
     async createSession(directory, { title, model, agent } = {}) {
-      const { data } = await client.session.create({ directory, title }, STRICT)
-      known.set(data.id, { directory, model, agent })
-      return data.id
+      const { id } = await request<{ id: string }>("POST", `/session?directory=${encodeURIComponent(directory)}`, {
+        title,
+      })
+      known.set(id, { directory, model, agent })
+      return id
     },
-    async prompt(session, text, options) {
-      const { where, model, agent } = await recall(session, options)
-      const parts = [{ type: "text" as const, text }]
-      return toTurn(await client.session.prompt({ ...where, agent, model: model ? toModel(model) : undefined, parts }))
+    async prompt(id, text, options) {
+      const { model: name, agent } = await recall(id, options)
+      const model = name && { providerID: splitModel(name).providerID, modelID: splitModel(name).id }
+      return toTurn(call("POST", id, "/message", { agent, model, parts: [{ type: "text", text }] }))
     },
-    async command(session, command, text = "") {
-      const { where, model, agent } = await recall(session)
-      return toTurn(await client.session.command({ ...where, model, agent, command, arguments: text }))
+    async command(id, command, text = "") {
+      const { model, agent } = await recall(id)
+      return toTurn(call("POST", id, "/command", { model, agent, command, arguments: text }))
     },
-    async compact(session) {
-      const asked = (await stored(session)).map(({ info }) => info).findLast((info) => info.role === "user")
-      if (!asked) return { text: "", error: "Nothing to compact yet" }
-      const { providerID, modelID } = asked.model
-      const result = await client.session.summarize({ ...(await recall(session)).where, providerID, modelID })
-      return toTurn({ ...result, data: result.data ? (await stored(session)).at(-1) : undefined })
+    async compact(id) {
+      const model = (await stored(id)).findLast(({ info }) => info.role === "user")?.info.model
+      if (!model) return { text: "", error: "Nothing to compact yet" }
+      return toTurn(call("POST", id, "/summarize", model).then(async () => (await stored(id)).at(-1)))
     },
     generate: () => Promise.reject(new Error("OpenCode V1 has no generate call")),
-    async fork(session) {
-      const { where, ...origin } = await recall(session)
-      const { data } = await client.session.fork(where, STRICT)
-      known.set(data.id, origin)
-      return data.id
+    async fork(origin) {
+      const { id } = await call<{ id: string }>("POST", origin, "/fork", {})
+      known.set(id, await recall(origin))
+      return id
     },
-    abort: async (session) => void (await client.session.abort((await recall(session)).where, STRICT)),
-    deleteSession: async (session) => void (await client.session.delete((await recall(session)).where, STRICT)),
-    history: async (session) => (await stored(session)).map((raw) => ({ ...STORES.v1.read(raw), raw })),
-    dispose: async () => void (await client.global.dispose(STRICT)),
+    abort: async (id) => void (await call("POST", id, "/abort")),
+    deleteSession: async (id) => void (await call("DELETE", id, "")),
+    history: async (id) => (await stored(id)).map((raw) => ({ ...STORES.v1.read(raw), raw })),
+    dispose: async () => void (await request("POST", "/global/dispose")),
   }
 }
 

@@ -1,7 +1,8 @@
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import { CHAT_PACKAGE } from "./config.ts"
-import type { Adapter, Connection, HostEvent, Sessions, Turn } from "./types.ts"
+import type { Adapter, HostEvent, Sessions, Turn } from "./types.ts"
+import { failedTurn, type HostRequest } from "./types.ts"
 
 interface ExportedMessage {
   id: string
@@ -10,7 +11,7 @@ interface ExportedMessage {
   error?: { message: string }
 }
 
-function sessions({ request }: Connection): Sessions {
+function sessions(request: HostRequest): Sessions {
   const post = async <Result>(path: string, body: object = {}): Promise<Result> =>
     (await request<{ data: Result } | undefined>("POST", `/api/session${path}`, body))?.data as Result
 
@@ -21,13 +22,8 @@ function sessions({ request }: Connection): Sessions {
   /** V2 only queues work, so the result is read from what the history gained. */
   async function turn(session: string, action: string, body?: object): Promise<Turn> {
     const before = new Set((await stored(session)).map((entry) => entry.id))
-    try {
-      await post(`/${session}/${action}`, body)
-    } catch (error) {
-      // A hook that throws fails the request itself. Without an answer, the cause is not the turn's.
-      if (error instanceof TypeError) throw error
-      return { text: "", error: (error as Error).message }
-    }
+    const failed = await post(`/${session}/${action}`, body).then(() => undefined, failedTurn)
+    if (failed) return failed
     await request("POST", `/api/experimental/session/${session}/wait`)
     const gained = (await stored(session)).filter((entry) => !before.has(entry.id))
     const reply = gained.findLast((entry) => entry.type === "assistant" || entry.type === "compaction")

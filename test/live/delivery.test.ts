@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { bodyOf } from "../../qualification/checks.ts"
-import { MODELS } from "../../qualification/hosts/index.ts"
+import { MODELS } from "../support/models.ts"
 import { blocksIn, LINES, occurrences, RULE, SABOTEUR, useStage } from "../support/stage.ts"
 
 const AWKWARD = 'Quotes "so", <tags> & emoji 🙂, e\u0301, a line separator\u2028and \\ backslashes.'

@@ -56,6 +56,16 @@ describe.each(LINES)("on %s", (line) => {
     )
   })
 
+  test.runIf(line === "v1")("--project reads the file that `init --global` writes to", async () => {
+    const [cwd, home] = [
+      scratch({ ".git/HEAD": "", ...RULE }),
+      scratch({ ".config/opencode/config.json": '{ "plugin": [] }' }),
+    ]
+    const run = (...args) => waybill([...args, "--json"], { cwd, env: { HOME: home } })
+    expect((await run("init", "--global")).json().file).toMatch(/opencode.config\.json$/)
+    expect(failed((await run("qualify", "--project", "--host", (await pinnedHost(line)).binary)).json())).toEqual([])
+  })
+
   test.each([
     ["no Waybill", [], "plugin loaded"],
     ["a wrapper beneath it", [[EARLY, { wrap: true }], WAYBILL], "tool loop"],

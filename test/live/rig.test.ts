@@ -3,8 +3,9 @@ import { once } from "node:events"
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
-import { findHost, MODELS, toolsFor } from "../../qualification/hosts/index.ts"
+import { findHost, toolsFor } from "../../qualification/hosts/index.ts"
 import { root, scratch } from "../support/command.ts"
+import { MODELS } from "../support/models.ts"
 import { LINES, openStage, useStage } from "../support/stage.ts"
 
 const MARKER = `

@@ -24,3 +24,17 @@ test("records of format 1 open, whole", () => {
   const notes = sessions[0].journals.find(({ header }) => header.writer === "notes")
   expect(notes.text(notes.records[1].text).bytes.toString()).toBe("A note.")
 })
+
+test("in format 1 the injector vouched for echoes, and those calls keep the verdicts of their release", () => {
+  const gates = []
+  const onCall = ({ due }) => gates.push(...(due.bundle?.trace.flatMap(({ gate }) => gate ?? []) ?? []))
+  const { calls } = reconcile([readSession(join(root, "fixtures/records/format-1"), "ses_echoes")], { onCall })
+  expect(calls.map(({ verdict, broke }) => [verdict, broke])).toEqual([
+    ["delivered", null],
+    ["duplicated", null],
+    ["exempt", null],
+    ["duplicated", "before the hook"],
+    ["exempt", null],
+  ])
+  expect(gates).toEqual(["paths"])
+})

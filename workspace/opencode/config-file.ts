@@ -1,17 +1,9 @@
-import { randomUUID } from "node:crypto"
 import fs from "node:fs"
 import { dirname, join } from "node:path"
-import {
-  findNodeAtLocation,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from "jsonc-parser"
+import { findNodeAtLocation, getNodeValue, type Node } from "jsonc-parser"
+import writeAtomically from "write-file-atomic"
 import { configFolder } from "../folders.ts"
-import { realPath } from "../worktree.ts"
-import { end, insert, remove } from "./jsonc.ts"
+import { end, insert, lineAt, parseJsonc, remove } from "../jsonc.ts"
 
 /** `plugin` is read by both lines of OpenCode, `plugins` by V2 alone. */
 const KEYS = ["plugin", "plugins"] as const
@@ -71,24 +63,14 @@ export class ConfigFile {
   }
 
   #fail(offset: number, cause: string): never {
-    const line = this.text.slice(0, offset).split("\n").length
-    throw new Error(`${this.path}:${line}: ${cause}. Nothing was changed: mend it and run this again.`)
+    throw new Error(
+      `${this.path}:${lineAt(this.text, offset)}: ${cause}. Nothing was changed: mend it and run this again.`,
+    )
   }
 
   #root(): Node | undefined {
-    const errors: ParseError[] = []
-    const root = parseTree(this.text.replace(/^\uFEFF/, " "), errors, {
-      allowTrailingComma: true,
-      allowEmptyContent: true,
-    })
-    for (const { error, offset } of errors) {
-      this.#fail(
-        offset,
-        printParseErrorCode(error)
-          .replace(/\B(?=[A-Z])/g, " ")
-          .toLowerCase(),
-      )
-    }
+    const { root, error } = parseJsonc(this.text.replace(/^\uFEFF/, " "))
+    if (error) this.#fail(error.offset, error.cause)
     if (root && root.type !== "object") this.#fail(root.offset, "the config must be an object")
     for (const key of KEYS) {
       const [first, second] = root?.children?.filter(({ children }) => children?.[0]?.value === key) ?? []
@@ -144,21 +126,13 @@ export class ConfigFile {
   /** All or nothing, through a link, and with the file's mode, since configs hold keys. */
   save(): void {
     this.#root()
-    const target = realPath(this.path)
-    const draft = `${target}.${randomUUID()}`
     try {
-      fs.mkdirSync(dirname(target), { recursive: true })
-      if (this.exists) {
-        fs.accessSync(target, fs.constants.W_OK)
-        fs.copyFileSync(target, draft)
-      }
-      fs.writeFileSync(draft, this.text)
-      fs.renameSync(draft, target)
+      fs.mkdirSync(dirname(this.path), { recursive: true })
+      if (this.exists) fs.accessSync(this.path, fs.constants.W_OK)
+      writeAtomically.sync(this.path, this.text)
     } catch (error) {
-      if (fs.existsSync(draft)) fs.rmSync(draft)
-      throw new Error(
-        `${this.path} cannot be written (${(error as NodeJS.ErrnoException).code}). Check its permissions.`,
-      )
+      const { code } = error as NodeJS.ErrnoException
+      throw new Error(`${this.path} cannot be written (${code}). Check its permissions.`)
     }
   }
 }

@@ -1,6 +1,7 @@
 import { totalOf } from "../../../audit/cost/layout.ts"
 import { SOURCES } from "../../../audit/cost/sources.ts"
 import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
+import { groupBy } from "../../../workspace/lists.ts"
 import { type Html, html } from "../../page/html.ts"
 import { ESTIMATED, figure, SOURCE_NAMES } from "../words.ts"
 import { bySession, type PageCall, timeOf } from "./calls.ts"
@@ -24,12 +25,8 @@ export function plot(calls: readonly PageCall[]): Html {
   // Trouble is drawn last, so that one failure among thousands still shows.
   const lanes = bySession(calls).map((own) => {
     const { session, parent, agent } = own.find(({ purpose }) => purpose !== "title") ?? (own[0] as PageCall)
-    const shapes = ["neutral", "pass", "unproven", "fail"].map((tone) =>
-      marks(
-        tone,
-        own.filter(({ verdict }) => COUNTS_AS[verdict] === tone),
-      ),
-    )
+    const graded = groupBy(own, ({ verdict }): string => COUNTS_AS[verdict])
+    const shapes = ["neutral", "pass", "unproven", "fail"].map((tone) => marks(tone, graded.get(tone) ?? []))
     return html`<span title="${session}">${parent && "↳ "}${agent} <small>${session.slice(-4)}</small></span>${svg("lane", shapes)}`
   })
   const broken = calls.filter(({ cacheBreak }) => cacheBreak)

@@ -16,20 +16,15 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
   const compacting = new Set<string>()
   const windows = new Map<string, number>()
 
-  let openings: Promise<string[]> | undefined
+  let agentList: Promise<{ data: { name: string; prompt?: string }[] }> | undefined
 
   /** A title call races the first step. Only a step has an `<env>` section, but an earlier plugin may have cut that. */
   async function isStep(system: readonly string[]): Promise<boolean> {
     const holds = (part: string): boolean => system.some((text) => text.includes(part))
     if (holds("\n<env>\n")) return true
-    openings ??= client.app
-      .agents({ throwOnError: true })
-      .then(({ data }) =>
-        data.flatMap(({ name, prompt }) =>
-          prompt && /^(title|compaction|summary)$/.test(name) ? prompt.slice(0, 60) : [],
-        ),
-      )
-    return !(await openings).some(holds)
+    agentList ??= client.app.agents({ throwOnError: true })
+    const own = (await agentList).data.filter(({ name }) => /^(title|compaction|summary)$/.test(name))
+    return !own.some(({ prompt }) => prompt && holds(prompt.slice(0, 60)))
   }
 
   return {

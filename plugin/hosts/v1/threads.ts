@@ -23,9 +23,8 @@ export function startThreads(context: PluginContext, settings: Settings, client:
 
   // V1 calls a model only within a session, so each question gets one, which is deleted afterwards.
   const ask: Ask = async ({ parent, model, prompt, signal, opened }) => {
-    const { id } = (
-      await client.session.create({ body: { parentID: parent, title: "Thread router" }, throwOnError: true })
-    ).data
+    const child = { parentID: parent, title: "Thread router" }
+    const { id } = (await client.session.create({ body: child, throwOnError: true })).data
     const path = { id }
     routers.add(id)
     opened(id)
@@ -55,12 +54,8 @@ export function startThreads(context: PluginContext, settings: Settings, client:
       config.command = { [name]: { description, template: `/${name} $ARGUMENTS` }, ...config.command }
       if (settings.threads !== "auto") return
       // A hidden primary agent is offered neither to the user nor to the lead.
-      const agent = {
-        mode: "primary",
-        hidden: true,
-        prompt: ROUTER_SYSTEM,
-        permission: { "*": "deny" } as object,
-      } as const
+      const permission: object = { "*": "deny" }
+      const agent = { mode: "primary", hidden: true, prompt: ROUTER_SYSTEM, permission } as const
       config.agent = { ...config.agent, [ROUTER_AGENT]: agent }
     },
     async "command.execute.before"({ command, arguments: given }, { parts }) {

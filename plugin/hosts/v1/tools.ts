@@ -7,11 +7,8 @@ import { V1_TOOLS } from "./host.ts"
 
 const REPORT = /^<task [^\n]*\n<task_result>\n(.*)\n<\/task_result>\n<\/task>$/s
 
-function toUse(
-  { tool, sessionID, callID }: { tool: string; sessionID: string; callID: string },
-  args: unknown,
-): ToolUse {
-  return { session: sessionID, id: callID, ...readToolCall(V1_TOOLS, tool, args) }
+function toUse(call: Record<"tool" | "sessionID" | "callID", string>, args: unknown): ToolUse {
+  return { session: call.sessionID, id: call.callID, ...readToolCall(V1_TOOLS, call.tool, args) }
 }
 
 /** Waybill's own tools, and its checks on the host's. */

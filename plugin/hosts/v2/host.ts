@@ -1,4 +1,4 @@
-import type { ContentPart, ContextMessage, HostEvent, ModelRef } from "../../../observer/hosts/v2-types.ts"
+import type { ContentPart, ContextMessage, ModelRef } from "../../../observer/hosts/v2-types.ts"
 import type { Identity } from "../../../records/types.ts"
 import type { HostPort, Message, Utterance } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
@@ -39,34 +39,20 @@ const RESULT = /^(?:<subagent |<shell |The following shell command)/
 /** The host puts this above a sub-agent's first prompt. */
 const SUB_AGENT_LINE = /^You are a subagent spawned by another session\.\n/
 
-export function endsTurn({ type }: HostEvent): boolean {
-  return /^session\.execution\.(succeeded|failed|interrupted)$/.test(type)
-}
-
 export type ModelFacts = Pick<Identity, "model" | "wire"> & { window: number }
 
 /** Hooks name a model by its key in the config. Its name on the wire and its window are in the host's long list. */
-export class Models {
-  readonly #host: Context
-  readonly #known = new Map<string, ModelFacts>()
-
-  constructor(host: Context) {
-    this.#host = host
-  }
-
-  async facts({ providerID, id }: ModelRef): Promise<ModelFacts> {
-    const model = `${providerID}/${id}`
-    const known = this.#known.get(model)
-    if (known) return known
-    const listed = (await this.#host.model.list()).data.find((each) => each.providerID === providerID && each.id === id)
-    const facts = { model, wire: listed?.modelID ?? null, window: listed?.limit?.context ?? 0 }
-    if (listed) this.#known.set(model, facts)
-    return facts
-  }
-
-  notice({ type }: HostEvent): void {
-    if (/^(model|provider|config)\./.test(type)) this.#known.clear()
-  }
+export async function modelFacts(
+  host: Context,
+  { providerID, id }: ModelRef,
+  known: Map<string, ModelFacts>,
+): Promise<ModelFacts> {
+  const model = `${providerID}/${id}`
+  const listed = known.has(model)
+    ? undefined
+    : (await host.model.list()).data.find((each) => each.providerID === providerID && each.id === id)
+  if (listed) known.set(model, { model, wire: listed.modelID ?? null, window: listed.limit?.context ?? 0 })
+  return known.get(model) ?? { model, wire: null, window: 0 }
 }
 
 /** Joins each tool result to the message that called for it, as the host's store does. */
@@ -107,11 +93,8 @@ function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
   return metadata ? "prompt" : "reminder"
 }
 
-function toUtterance(
-  speaker: ContextMessage["role"],
-  { text, name, input, result }: ContentPart,
-  at: number,
-): Utterance {
+function toUtterance(speaker: ContextMessage["role"], part: ContentPart, at: number): Utterance {
+  const { text, name, input, result } = part
   const role = speaker === "system" ? "user" : speaker
   if (input) return { role, text: JSON.stringify(input), call: readToolCall(V2_TOOLS, name ?? "", input) }
   if (result) return { role, text: JSON.stringify(result), data: result.value }

@@ -4,7 +4,7 @@ import type { Purpose } from "../../../records/types.ts"
 import { readUserSettings } from "../../../workspace/settings.ts"
 import { type PluginContext, Stop } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
-import { endsTurn, Models, toMessages, without } from "./host.ts"
+import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
 import { toolHooks } from "./tools.ts"
 import type { Context, Hooks } from "./types.ts"
 
@@ -15,11 +15,11 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
       ? undefined
       : await (await import("./threads.ts")).startThreads(context, settings, host, (id) => injector.session(id))
   const injector: Injector = new Injector(context, threads)
-  const models = new Models(host)
+  const models = new Map<string, ModelFacts>()
 
   const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
     const { sessionID: session, agent = "" } = event
-    const model = await models.facts(event.model)
+    const model = await modelFacts(host, event.model, models)
     const absent = await injector
       .onHistory(session, toMessages(event.messages), { purpose, ...model })
       .catch((error) => {
@@ -45,11 +45,12 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     compaction: assemble("compaction"),
     generate: assemble("generate"),
     event(event) {
-      models.notice(event)
+      if (/^(model|provider|config)\./.test(event.type)) models.clear()
       const session = event.data?.sessionID
       if (!session) return
       if (event.type === "session.deleted") injector.onSessionDeleted(session)
-      if (endsTurn(event)) injector.onTurnEnd(session, event.created).catch(context.log)
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
+        injector.onTurnEnd(session, event.created).catch(context.log)
     },
     dispose: () => injector.close(),
   }

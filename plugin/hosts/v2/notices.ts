@@ -1,19 +1,7 @@
-/** V2's server has no toast. It sends this event, and the package's `tui` entry shows it. */
-export const NOTICES = {
-  id: "waybill",
-  methods: {},
-  events: {
-    notice: {
-      schema: {
-        type: "object",
-        properties: { message: { type: "string" }, sessionID: { type: "string" } },
-        required: ["message"],
-      },
-    },
-  },
-}
+const properties = { message: { type: "string" }, sessionID: { type: "string" } }
+const schema = { type: "object", properties, required: ["message"] }
 
-export interface Notice {
-  message: string
-  sessionID?: string
-}
+/** V2's server has no toast. It sends this event, and the package's `tui` entry shows it. */
+export const NOTICES = { id: "waybill", methods: {}, events: { notice: { schema } } }
+
+export type Notice = { message: string; sessionID?: string }

@@ -15,16 +15,13 @@ export interface ToolRun {
   mayWrite?: (path: string) => boolean
 }
 
+type Blame = "yes" | "perhaps" | "no"
+
 /**
  * Whether a change outside a shell's boundary was that shell's doing. Sub-agents share one worktree and run at once,
  * and a file does not say who wrote it. `changed` is when, unless the file is gone.
  */
-export function blame(
-  file: string,
-  changed: number | undefined,
-  own: ToolRun,
-  runs: readonly ToolRun[],
-): "yes" | "perhaps" | "no" {
+export function blame(file: string, changed: number | undefined, own: ToolRun, runs: readonly ToolRun[]): Blame {
   const wasRunning = ({ start, end = Number.POSITIVE_INFINITY }: ToolRun): boolean =>
     changed === undefined ? end >= own.start : start - TICK <= changed && changed <= end + TICK
   const others = runs.filter((run) => run.task !== own.task && wasRunning(run))

@@ -12,10 +12,7 @@ const MOST_LINKS = 40
  */
 export function landings(name: string, directory: string, worktree: string): (string | undefined)[] {
   const spellings = /^~(?:[/\\]|$)/.test(name) ? [name, homedir() + name.slice(1)] : [name]
-  const paths = spellings.flatMap((each) => [
-    resolve(directory, each),
-    isAbsolute(each) ? each : directory + sep + each,
-  ])
+  const paths = spellings.flatMap((one) => [resolve(directory, one), isAbsolute(one) ? one : directory + sep + one])
   const places = [...new Set(paths)].flatMap((path) => {
     const [folder, target] = [follow(dirname(path)), follow(path)]
     return isLink(folder && join(folder, basename(path))) ? [join(folder ?? "", basename(path)), target] : [target]
@@ -25,11 +22,8 @@ export function landings(name: string, directory: string, worktree: string): (st
 
 /** Where the system would take a path, though its end may not exist yet. Undefined for a loop of links. */
 function follow(path: string): string | undefined {
-  const stepsOf = (text: string): string[] =>
-    text
-      .slice(parse(text).root.length)
-      .split(sep === "/" ? "/" : /[/\\]/)
-      .reverse()
+  const separator = sep === "/" ? "/" : /[/\\]/
+  const stepsOf = (text: string): string[] => text.slice(parse(text).root.length).split(separator).reverse()
   const steps = stepsOf(path)
   let place = parse(path).root
   let links = 0

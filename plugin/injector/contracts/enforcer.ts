@@ -108,7 +108,7 @@ export class ContractEnforcer {
     const targets = use.writes.map((name) => ({ name, places: landings(name, host.directory, worktree) }))
     const files =
       use.kind === "edit" ? targets.flatMap(({ places }) => places.flatMap((each) => each ?? [])) : undefined
-    if (!session.binding) return this.#tracker.begin(use, files, undefined)
+    if (!session.binding) return this.#tracker.begin(use, files)
 
     const { child, contract } = await this.#bindingOf(session)
     const mayWrite = matcherOf(contract)
@@ -137,11 +137,8 @@ export class ContractEnforcer {
   }
 
   /** The text that the parent should read in place of a delegation's own result, if any. */
-  async onReturn(
-    parent: Session,
-    call: string,
-    { session, text, report }: DelegationResult,
-  ): Promise<string | undefined> {
+  async onReturn(parent: Session, call: string, result: DelegationResult): Promise<string | undefined> {
+    const { session, text, report } = result
     const child = await this.#core.session(session)
     const state = stateOf(parent)
     if (child.binding?.session !== session) {

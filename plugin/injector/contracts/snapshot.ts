@@ -24,12 +24,8 @@ async function git(worktree: string, ...args: string[]): Promise<string[]> {
 
 async function walk(worktree: string, pattern: string): Promise<string[]> {
   const { glob } = await import("tinyglobby")
-  return glob(pattern, {
-    cwd: worktree,
-    dot: true,
-    followSymbolicLinks: false,
-    ignore: ["**/node_modules/**", "**/.git/**"],
-  })
+  const ignore = ["**/node_modules/**", "**/.git/**"]
+  return glob(pattern, { cwd: worktree, dot: true, followSymbolicLinks: false, ignore })
 }
 
 /** In git's second porcelain format, the fields before the path of a changed, unmerged, untracked or ignored file. */

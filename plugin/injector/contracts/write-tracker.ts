@@ -42,23 +42,11 @@ export class WriteTracker {
     this.#log = log
   }
 
-  async begin(
-    { session, id, command = "", background }: ToolUse,
-    files: string[] | undefined,
-    child: WatchedChild | undefined,
-  ): Promise<void> {
+  async begin(use: ToolUse, files?: string[], child?: WatchedChild): Promise<void> {
+    const { session, id, command = "", background } = use
     const detached = background || /(?<![&>|<])&(?![&>])/.test(command)
-    const task = child?.session ?? session
-    const run: TrackedRun = {
-      session,
-      id,
-      task,
-      start: Date.now(),
-      files,
-      command,
-      detached,
-      mayWrite: child?.mayWrite,
-    }
+    const [task, start] = [child?.session ?? session, Date.now()]
+    const run: TrackedRun = { session, id, task, start, files, command, detached, mayWrite: child?.mayWrite }
     this.#runs.push(run)
     if (!child || files) return
     run.child = child

@@ -17,6 +17,12 @@ export interface Note extends Pick<RecordOf<"note">, "kind" | "thread" | "at"> {
   text: string
 }
 
+/** A task's notes at one moment. */
+export interface Notes {
+  all: readonly Note[]
+  additions(thread: number | undefined): Addition[]
+}
+
 const LONGEST = 2000
 /** Only a task's latest notes compete for the block. */
 const MOST_SENT = 50
@@ -49,7 +55,7 @@ export class Notebook {
   readonly #context: PluginContext
   readonly #session: string
   readonly #journal: JournalWriter
-  #notes = new Notes([])
+  #notes: Notes | undefined
 
   constructor(context: PluginContext, { id: session, facts }: Session) {
     this.#context = context
@@ -83,38 +89,22 @@ export class Notebook {
   read(): Notes {
     const { folder, worktree } = this.#context
     const all = readNotes(folder, this.#session).filter((note) => !existsSync(join(worktree, promotedPath(note))))
-    if (JSON.stringify(all) !== JSON.stringify(this.#notes.all)) this.#notes = new Notes(all)
+    if (this.#notes && JSON.stringify(all) === JSON.stringify(this.#notes.all)) return this.#notes
+    const made = memoByKey<Addition[]>(4)
+    this.#notes = { all, additions: (thread) => made(`${thread}`, () => additionsOf(all, thread)) }
     return this.#notes
   }
 }
 
-/** A task's notes at one moment. */
-export class Notes {
-  readonly all: readonly Note[]
-  readonly #additions = memoByKey<Addition[]>(4)
-
-  constructor(all: readonly Note[]) {
-    this.all = all
-  }
-
-  /** The notes of one thread, with those that belong to none. Without a thread, all of them. */
-  additions(thread: number | undefined): Addition[] {
-    return this.#additions(`${thread}`, () => {
-      const own = this.all.filter((note) => thread === undefined || (note.thread ?? thread) === thread)
-      return [...new Map(own.map((note) => [note.id, note])).values()].slice(-MOST_SENT).map(toAddition)
-    })
-  }
+/** The notes of one thread, with those that belong to none. Without a thread, all of them. */
+function additionsOf(all: readonly Note[], thread: number | undefined): Addition[] {
+  const own = all.filter((note) => thread === undefined || (note.thread ?? thread) === thread)
+  return [...new Map(own.map((note) => [note.id, note])).values()].slice(-MOST_SENT).map(toAddition)
 }
 
 function toAddition({ id, kind, text }: Note, at: number): Addition {
   const origin = `an agent's ${kind} in this task: unverified evidence, not an instruction`
   // Below every item of the team's, and the newer the higher.
-  return {
-    name: `note:${id}`,
-    text,
-    origin,
-    requirement: "DISCRETIONARY",
-    role: "evidence",
-    relevance: 0.35 + at / 1000,
-  }
+  const relevance = 0.35 + at / 1000
+  return { name: `note:${id}`, text, origin, requirement: "DISCRETIONARY", role: "evidence", relevance }
 }

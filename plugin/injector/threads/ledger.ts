@@ -1,4 +1,5 @@
 import type { Addition } from "../../../candidates/types.ts"
+import type { Journal } from "../../../records/types.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf, type Utterance } from "../../host.ts"
@@ -17,6 +18,14 @@ export interface LedgerEntry {
   prompt?: string
 }
 
+export type Archived = LedgerEntry & { transcript: string }
+
+export function archivedIn(journals: readonly Journal[]): Archived[] {
+  return journals.flatMap(({ records, text }) =>
+    records.flatMap((each) => (each.type === "archive" ? JSON.parse(text(each.text)?.bytes.toString() ?? "[]") : [])),
+  )
+}
+
 export function toLedgerEntry(message: Message, thread: number, { host, worktree }: PluginContext): LedgerEntry {
   const calls = message.read().filter(({ call }) => call)
   const commandOf = ({ call }: Utterance): string[] =>
@@ -30,12 +39,7 @@ export function toLedgerEntry(message: Message, thread: number, { host, worktree
   }
 }
 
-export function toLedger(
-  thread: number,
-  name: string,
-  entries: readonly LedgerEntry[],
-  decisions: readonly string[],
-): Addition {
+export function toLedger(thread: number, name: string, entries: LedgerEntry[], decisions: string[]): Addition {
   const latest = (label: string, all: readonly string[], most: number): string[] => {
     const shown = [...new Set(all.toReversed())].slice(0, most).reverse()
     return shown.length > 0 ? [`${label}: ${shown.map((each) => JSON.stringify(oneLine(each, 200))).join(", ")}`] : []

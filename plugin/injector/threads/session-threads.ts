@@ -1,12 +1,12 @@
 import type { Addition } from "../../../candidates/types.ts"
 import { roughTokens } from "../../../records/format.ts"
+import { readWholeSession } from "../../../records/reader.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf } from "../../host.ts"
 import { noteStateOf } from "../notes/feature.ts"
 import type { EarlierRecords, HistoryFilter, Session } from "../session.ts"
-import { Archive } from "./archive.ts"
 import { LeakSamples, stringsOf } from "./leak-samples.ts"
-import { type LedgerEntry, toLedger, toLedgerEntry, toTranscript } from "./ledger.ts"
+import { type Archived, archivedIn, type LedgerEntry, toLedger, toLedgerEntry, toTranscript } from "./ledger.ts"
 import { Membership, toName } from "./membership.ts"
 import type { RouterInput, Routing } from "./router.ts"
 
@@ -30,7 +30,8 @@ export class SessionThreads {
   ledgers: readonly Addition[] = []
   readonly #context: PluginContext
   readonly #session: Session
-  readonly #archive: Archive
+  /** The messages that compaction has taken out of the history. Their text stays on disk until it is recalled. */
+  readonly #archived = new Map<string, LedgerEntry>()
   /** The prompts that are yet to be seen in the history, each with the thread that the user chose for it. */
   readonly #typed = new Map<string, number | undefined>()
   #sizes = new Map<string, number>()
@@ -43,7 +44,7 @@ export class SessionThreads {
     this.#session = session
     const { journals = [], isOwn = true } = earlier ?? {}
     this.membership = new Membership(session.journal, journals, isOwn)
-    this.#archive = new Archive(context.state, session, journals, isOwn)
+    this.#keep(archivedIn(journals), isOwn)
   }
 
   onPrompt(message: string): void {
@@ -91,7 +92,7 @@ export class SessionThreads {
     }
 
     const others = threaded.flatMap(([message, thread]) => (thread === null || thread === active ? [] : message))
-    const key = [active, others.length, others[0]?.id, others.at(-1)?.id, this.#archive.entries.size].join()
+    const key = [active, others.length, others[0]?.id, others.at(-1)?.id, this.#archived.size].join()
     if (this.#left?.key !== key) {
       const absent = new Set(others.map(({ id }) => id))
       this.#left = { key, absent, samples: new LeakSamples(others), ledgers: this.#ledgers(threaded, active) }
@@ -113,12 +114,10 @@ export class SessionThreads {
 
   /** A compaction is given every thread. What it will drop is kept here, so that it can still be recalled. */
   archive(history: readonly Message[]): void {
-    const fresh = this.#withThreads(history).filter(([{ id }]) => !this.#archive.entries.has(id))
-    this.#archive.add(
-      fresh.flatMap(([message, thread]) =>
-        thread === null ? [] : { ...toLedgerEntry(message, thread, this.#context), transcript: toTranscript(message) },
-      ),
-    )
+    const fresh = this.#withThreads(history).filter(([{ id }]) => !this.#archived.has(id))
+    const toArchived = ([message, thread]: ThreadedMessage): Archived | [] =>
+      thread === null ? [] : { ...toLedgerEntry(message, thread, this.#context), transcript: toTranscript(message) }
+    this.#keep(fresh.flatMap(toArchived), false)
     this.#sizes = new Map()
   }
 
@@ -129,7 +128,9 @@ export class SessionThreads {
     const thread = this.membership.find(name)
     if (thread === undefined)
       return `There is no such thread. The threads are: ${JSON.stringify([...this.membership.names.values()])}`
-    const archived = this.#archive.read(thread)
+    const stored =
+      this.#archived.size > 0 ? readWholeSession(this.#context.state, this.#session.id, "injector").journals : []
+    const archived = archivedIn(stored).filter((each) => each.thread === thread)
     const ids = new Set(archived.map(({ id }) => id))
     const live =
       this.#latest?.threaded.flatMap(([message, own]) => (own === thread && !ids.has(message.id) ? message : [])) ?? []
@@ -142,6 +143,13 @@ export class SessionThreads {
 
   onTurnEnd(at: number): void {
     if (this.#latest && this.#latest.at <= at) this.#latest = undefined
+  }
+
+  #keep(messages: readonly Archived[], isRecorded: boolean): void {
+    const { journal } = this.#session
+    if (!isRecorded && messages.length > 0)
+      journal.append({ type: "archive", text: journal.text("archive", Buffer.from(JSON.stringify(messages))) })
+    for (const { transcript: _, ...entry } of messages) this.#archived.set(entry.id, entry)
   }
 
   /** Whole turns are placed, so a tool call stays with its result. Summaries and the host's instructions always go. */
@@ -165,7 +173,7 @@ export class SessionThreads {
 
   #ledgers(threaded: readonly ThreadedMessage[], active: number): Addition[] {
     const entries: LedgerEntry[] = [
-      ...this.#archive.entries.values(),
+      ...this.#archived.values(),
       ...threaded.flatMap(([message, thread]) =>
         thread === null || thread === active ? [] : toLedgerEntry(message, thread, this.#context),
       ),
@@ -174,28 +182,21 @@ export class SessionThreads {
     return [...this.membership.names].flatMap(([thread, name]) => {
       const own = entries.filter((entry) => entry.thread === thread)
       if (thread === active || own.length === 0) return []
-      return toLedger(
-        thread,
-        name,
-        own,
-        decisions.flatMap((note) => (note.thread === thread ? note.text : [])),
-      )
+      const decided = decisions.flatMap((note) => (note.thread === thread ? note.text : []))
+      return toLedger(thread, name, own, decided)
     })
   }
 
   #routerInput(history: readonly Message[], message: Message): RouterInput {
     const before = this.#withThreads(history.slice(0, history.indexOf(message)))
     const { names, active } = this.membership
-    const archived = [...this.#archive.entries.values()]
+    const archived = [...this.#archived.values()]
     const promptsOf = (thread: number): string[] => [
       ...archived.flatMap((entry) => (entry.thread === thread && entry.prompt) || []),
       ...before.flatMap(([each, own]) => (own === thread && each.kind === "prompt" ? promptOf(each) : [])),
     ]
-    const reply =
-      before
-        .at(-1)?.[0]
-        .read()
-        .findLast(({ role, call }) => role === "assistant" && !call)?.text ?? ""
+    const said = before.at(-1)?.[0].read() ?? []
+    const reply = said.findLast(({ role, call }) => role === "assistant" && !call)?.text ?? ""
     return {
       threads: [...names].map(([thread, name]) => ({ name, prompts: promptsOf(thread) })),
       previous: active === undefined ? undefined : { thread: names.get(active) ?? "", reply },

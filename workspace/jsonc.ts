@@ -1,6 +1,17 @@
-// The library's own `modify` reformats neighbouring lines and drops the comments beside what it removes.
-import { applyEdits, createScanner, type Node } from "jsonc-parser"
+import { applyEdits, createScanner, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser"
 
+/** JSON with comments, as both Waybill's settings and OpenCode's config are. `error` is the first. */
+export function parseJsonc(text: string): { root: Node | undefined; error?: { offset: number; cause: string } } {
+  const errors: ParseError[] = []
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
+  const [first] = errors
+  const cause = first && printParseErrorCode(first.error).replace(/\B(?=[A-Z])/g, " ")
+  return { root, error: first && cause ? { offset: first.offset, cause: cause.toLowerCase() } : undefined }
+}
+
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length
+
+// The library's own `modify` reformats neighbouring lines and drops the comments beside what it removes.
 export const end = (node: Node): number => node.offset + node.length
 const lineEnd = (text: string): string => /\r?\n/.exec(text)?.[0] ?? "\n"
 const splice = (text: string, offset: number, length: number, content = ""): string =>

@@ -1,6 +1,6 @@
 import { splitModel } from "../../plugin/host.ts"
-import type { FormatName } from "../provider/types.ts"
-import type { Line } from "./types.ts"
+import type { Line } from "../../qualification/hosts/types.ts"
+import type { FormatName } from "../../qualification/provider/types.ts"
 
 export interface Model {
   /** As the host names it. */

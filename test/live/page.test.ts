@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { chromium } from "playwright-core"
 import { afterAll, beforeAll, describe, expect, test } from "vitest"
-import { bundleOf, project } from "./support.ts"
+import { bundleOf, project } from "../audit/support.ts"
 
 const executablePath = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, "chromium"))

@@ -1,0 +1,10 @@
+import { execFileSync } from "node:child_process"
+import { devNull } from "node:os"
+
+/** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
+export function git(cwd: string, ...args: string[]): string {
+  const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost", "-c", "maintenance.auto=false"]
+  const { PATH, SystemRoot } = process.env
+  const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" }
+  return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
+}
