@@ -15,7 +15,10 @@ export function bundleOf(texts, left = {}) {
   const entry = (name, decision, reason, detail) => ({ id: `${name}#full`, decision, reason, detail, cost: 20 })
   const trace = [
     ...items.map(({ name }) => entry(name, "admitted", "earned", null)),
-    ...Object.entries(left).map(([name, detail]) => entry(name, "rejected", "scope_ineligible", detail)),
+    ...Object.entries(left).map(([name, detail]) => ({
+      ...entry(name, "rejected", "scope_ineligible", detail),
+      gate: detail.split(":")[0],
+    })),
   ]
   return { block, tokens: 88 + 20 * items.length, budget: 8000, items, blocking: [], trace }
 }

@@ -203,8 +203,8 @@ describe.each(LINES)("on %s", (line) => {
   test("a contract holds for the child's sub-agents, and with the notes through compaction, a restart and a resume", async () => {
     const directory = stage.project("lasting", FILES)
     const { write, delegate } = stage.tools
-    const trespass = { calls: [write("web/x.txt", "x")] }
-    stage.replies.Grandchild = [trespass]
+    const forbidden = { calls: [write("web/x.txt", "x")] }
+    stage.replies.Grandchild = [forbidden]
     const { lead, id } = await child(directory, "lasts", [
       { calls: [note("FACT-note-child")] },
       { calls: [delegate("Grandchild")] },
@@ -221,7 +221,7 @@ describe.each(LINES)("on %s", (line) => {
     await stage.server.stop()
     await stage.start()
     stage.replies.Resume = [{ calls: [resume(id, "contract: web\nSwitch")] }, { calls: [resume(id, "Carry on")] }]
-    stage.replies["Carry on"] = [trespass]
+    stage.replies["Carry on"] = [forbidden]
     await stage.server.prompt(lead, "Resume")
     const inSystem = (session) => factsIn({ raw: stage.requestsOf(session).at(-1).system.join() })
     expect(inSystem(id)).toEqual(due)

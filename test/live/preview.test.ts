@@ -20,7 +20,12 @@ describe.each(LINES)("on %s, preview prints the very block that is sent", (line)
   test("without contracts", async () => {
     const directory = stage.project("plain", FILES)
     await expectPrinted(directory, stage.requestsOf(await stage.session(directory, "Hello"))[0])
-    await expectPrinted(directory, stage.requestsOf(await stage.session(directory, "Make a.css"))[0], "--path", "a.css")
+    await expectPrinted(
+      directory,
+      stage.requestsOf(await stage.session(directory, "Make src/a.css"))[0],
+      "--path",
+      "src/a.css",
+    )
   })
 
   test("with contracts: to the lead, to a child under one, and to a child without", async () => {
