@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, stateFolder, worktreeFolder } from "../records/folders.ts"
-import { ROUTER_AGENT } from "../records/format.ts"
+import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
 import { readSession, readWholeSession } from "../records/reader.ts"
 import { allSessions, listSessions, peekHeader, type StoredSession, withDescendants } from "../records/sessions.ts"
@@ -153,7 +153,10 @@ function blockFinder(state: string): (block: string, session: string) => boolean
   const owners = new Map<string, string[]>()
   const dispatched = ({ folder, id }: StoredSession, block: string): boolean =>
     readSession(folder, id, "injector").journals.some((journal) =>
-      journal.records.some((record) => record.type === "dispatch" && journal.bundle(record.bundle)?.block === block),
+      journal.records.some((record) => {
+        const bundle = record.type === "dispatch" ? journal.bundle(record.bundle) : undefined
+        return bundle && blocksOf(bundle).some((each) => each.block === block)
+      }),
     )
   return (block, session) => {
     const found = owners.get(block) ?? allSessions(state).flatMap((each) => (dispatched(each, block) ? each.id : []))

@@ -1,6 +1,6 @@
 import { sha256 } from "../workspace/digest.ts"
 import { idOf, memoByKey, once } from "../workspace/memo.ts"
-import { type Settings, watchSettings } from "../workspace/settings.ts"
+import { watchSettings } from "../workspace/settings.ts"
 import { readBranch, realPath } from "../workspace/worktree.ts"
 import { brief, offer } from "./contracts/briefs.ts"
 import { type Contract, findContract, watchContracts } from "./contracts/files.ts"
@@ -8,19 +8,13 @@ import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
 import { Inventory } from "./discover/inventory.ts"
 import { findFoldersWithRules } from "./discover/subfolders.ts"
 import type { Item } from "./parse/item.ts"
+import { budgetFor } from "./select/budget.ts"
 import { type Facts, watchVerified } from "./select/eligibility.ts"
 import { Forms } from "./select/forms.ts"
 import { PathMatches } from "./select/path-matches.ts"
 import { openTokenCounter } from "./select/token-cache.ts"
 import { buildView, type ItemSet } from "./select/view.ts"
 import type { Catalog, View, World } from "./types.ts"
-
-const DEFAULT_BUDGET = 8000
-
-function budgetFor({ budget }: Settings, window: number): number {
-  if (typeof budget === "number") return budget
-  return window > 0 ? Math.min(DEFAULT_BUDGET, Math.floor(window / 10)) : DEFAULT_BUDGET
-}
 
 /** Within one set of items, two views with the same gates are the same view. */
 function fingerprint({ candidates, budget, branch }: View): string {

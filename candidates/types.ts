@@ -7,7 +7,7 @@ import type { Activation } from "./parse/item.ts"
 
 /** Everything about one call that decides what it receives. Taken from the host and git, never from a file's claims. */
 export interface World {
-  /** Files mentioned, read or edited so far, relative to the worktree with forward slashes. Only ever grows. */
+  /** Files and folders touched so far, relative to the worktree with forward slashes. A folder ends with one. Only ever grows. */
   paths: ReadonlySet<string>
   agent: string
   /** `provider/id`. */
@@ -69,7 +69,7 @@ export interface View {
   gates: ReadonlyMap<string, GateCode>
   /** Ids that the bundle must hold. One without a candidate stands for a required item that could not be read. */
   requiredIds: readonly string[]
-  /** Tokens for the whole block, delimiters included. */
+  /** Tokens for all the blocks of a call, delimiters included. */
   budget: number
   branch: string | null
   problems: readonly Problem[]
@@ -77,6 +77,8 @@ export interface View {
   settings: Settings
   /** Whether sharing the session could keep an item out: one that is personal, or that names its readers. */
   sharingMatters: boolean
+  /** The names of the rules that are due for a touched file: those that match it, and those that match any. */
+  rulesFor(path: string): string[]
 }
 
 export interface Catalog {

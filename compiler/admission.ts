@@ -1,5 +1,5 @@
 import { inOrder } from "./order.ts"
-import { type Content, type Form, NONE } from "./pool.ts"
+import { type Content, type Form, LEVEL, NONE, type Pool } from "./pool.ts"
 import { DEMAND, type MayReplace, type Selection } from "./selection.ts"
 
 /** An exchange can free what an earlier one lacked, so enriching is repeated, but never for long. */
@@ -9,9 +9,9 @@ const ENRICH_ROUNDS = 8
  * Admits the contents of one optional class, and returns them in the order in which they were tried. All that fit in their
  * richest form come first. The rest then get their poorest form, and any room left over makes those richer.
  */
-export function admitOptional(level: number, selection: Selection, threshold: number): Content[] {
+export function admitByValue(level: number, selection: Selection, threshold: number): Content[] {
   const { pool, chosen, demand } = selection
-  const { forms, keys, rank, relevance } = pool
+  const { forms, rank, relevance } = pool
   const contents = pool.ofLevel(level)
   if (contents.length === 0) return contents
 
@@ -30,7 +30,7 @@ export function admitOptional(level: number, selection: Selection, threshold: nu
   }
   /** Returns whether the content is still waiting for a place. */
   const offer = (content: Content, admit: (content: Content) => void): boolean => {
-    const earns = relevance.get(content) >= threshold || keys.get(content).some((key) => !selection.covers(key))
+    const earns = earnsPlace(content, selection, threshold)
     if (earns && chosen.get(content) === NONE) admit(content)
     if (earns && chosen.get(content) === NONE) return true
     demand.set(content, earns ? DEMAND.wanted : DEMAND.unearned)
@@ -42,6 +42,43 @@ export function admitOptional(level: number, selection: Selection, threshold: nu
   for (const content of waiting.sort((a, b) => relevance.get(b) - relevance.get(a))) offer(content, admitPoorest)
   enrich(contents, selection)
   return order
+}
+
+/**
+ * Admits all optional contents by class and relevance, whatever their size, and returns them in that order. Each that a
+ * reference may stand for gets its poorest form before any gets a richer one.
+ */
+export function admitByRelevance(selection: Selection, threshold: number): Content[] {
+  const { pool, chosen, demand } = selection
+  const { forms, rank, relevance } = pool
+  const order = [LEVEL.PREFERRED, LEVEL.DISCRETIONARY].flatMap((level) =>
+    pool.ofLevel(level).sort((a, b) => relevance.get(b) - relevance.get(a) || pool.compareContents(a, b)),
+  )
+  const mayReplace = noPoorer(pool)
+  const offer = (content: Content, choices: readonly Form[]): void => {
+    const earns = demand.get(content) === DEMAND.wanted || earnsPlace(content, selection, threshold)
+    if (earns) choices.some((form) => selection.admit(form, mayReplace) === "admitted")
+    if (!earns || chosen.get(content) !== NONE) demand.set(content, earns ? DEMAND.wanted : DEMAND.unearned)
+  }
+  for (const content of order) {
+    selection.survey(content)
+    const open = forms.get(content).filter((form) => pool.blocker.get(form) === NONE)
+    const [richest = NONE] = open
+    // What is only a reference has nothing to lose, and waits for its turn.
+    const isReducible = richest !== NONE && rank.get(richest) > 0 && pool.candidate(richest).min_rank <= 0
+    if (isReducible && chosen.get(content) === NONE) offer(content, open.reverse())
+  }
+  for (const content of order) offer(content, forms.get(content))
+  return order
+}
+
+function earnsPlace(content: Content, selection: Selection, threshold: number): boolean {
+  const { relevance, keys } = selection.pool
+  return relevance.get(content) >= threshold || keys.get(content).some((key) => !selection.covers(key))
+}
+
+function noPoorer({ rank }: Pool): MayReplace {
+  return (present, form) => rank.get(form) >= rank.get(present)
 }
 
 /** Gives admitted contents richer forms: as many as possible their richest, then the others the best that fits. */
@@ -56,8 +93,8 @@ export function enrich(contents: readonly Content[], selection: Selection): void
     .filter((content) => demand.get(content) === DEMAND.wanted && chosen.get(content) !== forms.item(content, 0))
     .sort((a, b) => extra(a) - extra(b) || pool.compareContents(a, b))
 
-  const noPoorer: MayReplace = (present, form) => rank.get(form) >= rank.get(present)
-  const upgrade = (form: Form): boolean => selection.admit(form, noPoorer) === "admitted"
+  const mayReplace = noPoorer(pool)
+  const upgrade = (form: Form): boolean => selection.admit(form, mayReplace) === "admitted"
   for (let round = 0; round < ENRICH_ROUNDS; round++) {
     const before = selection.history.length
     for (const content of reduced) richer(content).slice(0, 1).some(upgrade)

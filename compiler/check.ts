@@ -4,13 +4,17 @@ import type { Bundle, Candidate, Input, Violation } from "./types.ts"
 
 type ClaimedBundle = Pick<Bundle, "admitted" | "text" | "tokens">
 
-/** Every way in which a bundle is illegal for this input. It trusts nothing in the bundle and ignores the trace. */
+/**
+ * Every way in which a bundle, together with what was sent before it, is illegal for this input. It trusts nothing in the
+ * bundle and ignores the trace.
+ */
 export function check(input: Input, bundle: ClaimedBundle): Violation[] {
   const held = new Map<string, Candidate | null>()
   const violations: Violation[] = []
   const report = (kind: Violation["kind"], id: string | null = null): void => void violations.push({ kind, id })
 
-  for (const id of bundle.admitted) {
+  const sent = new Set(input.request.sent_ids)
+  for (const id of [...sent, ...bundle.admitted]) {
     if (held.has(id)) report("repeated_id", id)
     held.set(id, null)
   }
@@ -47,10 +51,11 @@ export function check(input: Input, bundle: ClaimedBundle): Violation[] {
   for (const identity of missing) report("missing_content", identity)
   for (const id of input.request.required_ids) if (!held.has(id)) report("missing_required_id", id)
 
-  violations.push(...checkText(bundle.text, items))
-  const tokens = items.reduce((sum, item) => sum + item.token_count + labelTokens(item), 0)
-  if (tokens !== bundle.tokens) report("wrong_cost")
-  if (!(tokens <= input.request.usable_token_budget)) report("over_budget")
+  const rendered = items.filter((item) => !sent.has(item.candidate_id))
+  violations.push(...checkText(bundle.text, rendered))
+  const cost = (some: Candidate[]): number => some.reduce((sum, item) => sum + item.token_count + labelTokens(item), 0)
+  if (cost(rendered) !== bundle.tokens) report("wrong_cost")
+  if (!(cost(items) <= input.request.usable_token_budget)) report("over_budget")
   return violations
 }
 

@@ -1,4 +1,4 @@
-import { admitOptional, enrich } from "./admission.ts"
+import { admitByRelevance, admitByValue, enrich } from "./admission.ts"
 import { labelTokens } from "./label.ts"
 import { compareText, LEVEL, Pool } from "./pool.ts"
 import { refuse } from "./refusal.ts"
@@ -11,6 +11,7 @@ import type { Candidate, Input, Policy, Result, TokenSource } from "./types.ts"
 const DEFAULT_POLICY: Policy = {
   min_discretionary_relevance: 0.3,
   order_roles: ["instruction", "task", "state", "evidence", "support", "tool"],
+  when_tight: "most_value",
 }
 
 const never = (): boolean => false
@@ -38,11 +39,13 @@ export function compile(input: Input): Result {
 
   enrich(pool.ofLevel(LEVEL.MANDATORY), selection)
   enrich(pool.ofLevel(LEVEL.REQUIRED), selection)
-  const preferred = admitOptional(LEVEL.PREFERRED, selection, threshold)
-  const discretionary = admitOptional(LEVEL.DISCRETIONARY, selection, threshold)
+  const optional =
+    (input.policy?.when_tight ?? DEFAULT_POLICY.when_tight) === "most_relevant"
+      ? admitByRelevance(selection, threshold)
+      : [LEVEL.PREFERRED, LEVEL.DISCRETIONARY].flatMap((level) => admitByValue(level, selection, threshold))
 
   const items = inBundleOrder(selection, input.policy?.order_roles ?? DEFAULT_POLICY.order_roles)
-  const tokens = budget - selection.room
+  const tokens = [...pool.sent].reduce((rest, form) => rest - pool.cost.get(form), budget - selection.room)
   return {
     ok: true,
     admitted: items.map((item) => item.candidate_id),
@@ -50,7 +53,7 @@ export function compile(input: Input): Result {
     token_source: leastCertain(items),
     label_tokens: items.reduce((rest, item) => rest - item.token_count, tokens),
     ...render(items),
-    trace: bundleTrace(mustHave.concat(preferred, discretionary), selection, budget),
+    trace: bundleTrace(mustHave.concat(optional), selection, budget),
   }
 }
 
@@ -58,7 +61,8 @@ export function compile(input: Input): Result {
 function inBundleOrder(selection: Selection, roles: readonly string[]): Candidate[] {
   const places = new Map(roles.map((role): [string, Candidate[]] => [role, []]))
   const unlisted: Candidate[] = []
-  for (const candidate of selection.pool.candidates.filter((_, form) => selection.holds(form))) {
+  const { candidates, sent } = selection.pool
+  for (const candidate of candidates.filter((_, form) => selection.holds(form) && !sent.has(form))) {
     const place = places.get(candidate.order_role) ?? unlisted
     place.push(candidate)
   }

@@ -58,6 +58,7 @@ const inputSchema = z.object({
   request: z.strictObject({
     usable_token_budget: z.int().min(0),
     required_ids: names,
+    sent_ids: names,
     request_id: ignored,
     task_id: ignored,
     policy_version: ignored,
@@ -72,6 +73,7 @@ const inputSchema = z.object({
     .strictObject({
       min_discretionary_relevance: fraction,
       order_roles: z.array(z.string()).optional(),
+      when_tight: z.enum(["most_value", "most_relevant"]).optional(),
       mandatory_form: ignored,
       repair: ignored,
       policy_version: ignored,
@@ -90,10 +92,12 @@ export function parseInput(json: unknown): Input {
   const candidates = parsed.data.candidates.map(withDefaults)
   const faults = linkFaults(candidates)
   if (faults.length > 0) throw invalid(faults)
+  const { usable_token_budget, required_ids, sent_ids } = request
+  const { min_discretionary_relevance, order_roles, when_tight } = policy ?? {}
   return {
-    request: { usable_token_budget: request.usable_token_budget, required_ids: request.required_ids ?? [] },
+    request: { usable_token_budget, required_ids: required_ids ?? [], sent_ids: sent_ids ?? undefined },
     candidates,
-    policy: { min_discretionary_relevance: policy?.min_discretionary_relevance, order_roles: policy?.order_roles },
+    policy: { min_discretionary_relevance, order_roles, when_tight },
   }
 }
 

@@ -35,9 +35,10 @@ function numberOf(numbers: Map<string, number>, name: string): number {
 export class Pool {
   readonly candidates: readonly Candidate[]
   readonly identities: string[] = []
-  /** Entries of `required_ids`: those with a candidate, and those without. */
+  /** Entries of `required_ids` and `sent_ids`: those with a candidate, and those without. */
   readonly pinned = new Set<Form>()
   readonly unavailable: string[] = []
+  readonly sent: ReadonlySet<Form>
 
   // For each form:
   readonly content: Column
@@ -97,9 +98,12 @@ export class Pool {
     this.keys = new Lists(contents.size, keys)
     this.keyCount = keyNumbers.size
 
-    const named = this.findNamed(linked, request.required_ids)
+    const { required_ids, sent_ids = [] } = request
+    const pinnedIds = required_ids.concat(sent_ids)
+    const named = this.findNamed(linked, pinnedIds)
+    this.sent = new Set(sent_ids.map((id) => named.get(id) ?? NONE))
     this.needs = new Lists(size, this.dependencyLinks(linked, named).concat(this.groupLinks(linked)))
-    for (const id of request.required_ids) {
+    for (const id of pinnedIds) {
       const form = named.get(id) ?? NONE
       if (form === NONE) this.unavailable.push(id)
       else this.pinned.add(form)

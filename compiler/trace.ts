@@ -69,7 +69,7 @@ export function bundleTrace(order: readonly Content[], selection: Selection, bud
     // What brought a form can leave without it, when another needs it too.
     const puller = via === NONE || selection.holds(via) ? via : holder.get(form)
     const optional = puller === NONE ? "earned" : "pulled_in"
-    const reason = pool.level.get(content) <= LEVEL.REQUIRED ? "required" : optional
+    const reason = pool.sent.has(form) ? "sent" : pool.level.get(content) <= LEVEL.REQUIRED ? "required" : optional
     const entry = newEntry(pool.candidate(form), reason, pool.cost.get(form), left[place.get(form)] as number)
     entry.decision = "admitted"
     entry.budget_after -= entry.cost

@@ -40,11 +40,15 @@ export interface Candidate {
 export interface Request {
   usable_token_budget: number
   required_ids: readonly string[]
+  /** Candidates that the model has from an earlier render. They stay, and count against the budget, but are not rendered. */
+  sent_ids?: readonly string[]
 }
 
 export interface Policy {
   min_discretionary_relevance: number
   order_roles: readonly string[]
+  /** Who wins when optional content does not all fit. `most_value` counts relevance per token; `most_relevant` ignores size. */
+  when_tight: "most_value" | "most_relevant"
 }
 
 export interface Input {
@@ -68,6 +72,7 @@ export type TraceReason =
   | "required"
   | "earned"
   | "pulled_in"
+  | "sent"
   // Rejected
   | "scope_ineligible"
   | "freshness_ineligible"
@@ -96,7 +101,7 @@ export interface TraceEntry {
 
 export interface Bundle {
   ok: true
-  /** Candidate ids in bundle order. */
+  /** Candidate ids in bundle order. Like all that follows, except the trace, it leaves out `sent_ids`. */
   admitted: string[]
   tokens: number
   /** The least certain source among the counts of the admitted contents. */

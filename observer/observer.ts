@@ -1,7 +1,7 @@
 import { SessionCache } from "../records/session-cache.ts"
-import type { Identity, Usage } from "../records/types.ts"
+import type { Echo, Identity, Quote, Usage } from "../records/types.ts"
 import { type Author, JournalWriter } from "../records/writer.ts"
-import { Echoes, echoesOf, quotedDigests, type SeenMessage } from "./echoes.ts"
+import { Echoes, echoesInFiles, echoesOf, quoteIn, type SeenMessage } from "./echoes.ts"
 import { decode, routeOf } from "./wire.ts"
 
 export interface Sent {
@@ -22,9 +22,8 @@ export interface ObservedHost {
 
 /** A call's messages after every plugin's edits. */
 export interface FinalHistory {
-  ids(): string[]
-  /** What the user and the assistant say in them. */
-  prose: readonly string[]
+  /** `id` is absent, or not a stored one, for a tool's result and for what a plugin has added. */
+  messages: readonly { id?: string; said: ReturnType<SeenMessage["read"]> }[]
   /** A side question, which is typed but never stored. */
   question?: string
 }
@@ -35,6 +34,12 @@ interface ObservedSession {
   /** The messages that have been in a history, and the prompts that have been recorded. */
   seen: Set<string>
   typed: Set<string>
+}
+
+interface SystemText {
+  system: readonly string[]
+  bytes: Buffer
+  echoes: Echo[]
 }
 
 /** One request, until it is answered. */
@@ -56,7 +61,7 @@ export class Observer {
   readonly #sessions: SessionCache<ObservedSession>
   readonly #host: ObservedHost
   readonly #waiting = new Set<Attempt>()
-  #lastSystem: { system: readonly string[]; bytes: Buffer } | undefined
+  #lastSystem: SystemText | undefined
 
   constructor(author: Author, host: ObservedHost) {
     this.#host = host
@@ -105,13 +110,18 @@ export class Observer {
     system: readonly string[],
     history?: FinalHistory,
   ): Promise<Assembly> {
-    const { journal, echoes: known } = await this.#sessions.use(session)
-    const echoes = [...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
-    const quoted = history?.prose.reduce((sum, text) => sum + quotedDigests(text).length, 0) || undefined
+    const { journal, echoes: known, seen: stored } = await this.#sessions.use(session)
     const lane = identity.purpose === "title" ? "title" : "agent"
-    const text = journal.text(`${lane} system`, this.#encoded(system))
-    const seen = { echoes: echoes.length > 0 ? echoes : undefined, quoted }
-    const hook = journal.append({ type: "hook", at: Date.now(), ...identity, system: text, ...seen })
+    const { bytes, echoes: inFiles } = this.#read(system)
+    const ids = history && ((): string[] => history.messages.flatMap(({ id }) => id ?? []))
+    const echoes = [...inFiles, ...known.in(ids), ...echoesOf("user", history?.question ?? "")]
+    const quotes = history ? quotesIn(history, stored) : []
+    const seen = {
+      system: journal.text(`${lane} system`, bytes),
+      echoes: echoes.length > 0 ? echoes : undefined,
+      quotes: quotes.length > 0 ? journal.text("quotes", Buffer.from(JSON.stringify(quotes))) : undefined,
+    }
+    const hook = journal.append({ type: "hook", at: Date.now(), ...identity, ...seen })
     return {
       session,
       sent: (request) => this.#sent(journal, hook, lane, request),
@@ -148,11 +158,15 @@ export class Observer {
   }
 
   /** Calls in a row mostly have one system text, and comparing it is cheaper than encoding it. */
-  #encoded(system: readonly string[]): Buffer {
+  #read(system: readonly string[]): SystemText {
     const last = this.#lastSystem
-    if (last?.system.length === system.length && last.system.every((text, at) => text === system[at])) return last.bytes
-    this.#lastSystem = { system: [...system], bytes: Buffer.from(JSON.stringify(system)) }
-    return this.#lastSystem.bytes
+    if (last?.system.length === system.length && last.system.every((text, at) => text === system[at])) return last
+    this.#lastSystem = {
+      system: [...system],
+      bytes: Buffer.from(JSON.stringify(system)),
+      echoes: echoesInFiles(system),
+    }
+    return this.#lastSystem
   }
 
   #sent(journal: JournalWriter, hook: number | null, lane: string, { url, body, encoding, wrapped }: Sent): Attempt {
@@ -176,4 +190,18 @@ export class Observer {
 /** What was said in the user's name lets `--expect` tell echoes from copies. */
 function recordPrompt(journal: JournalWriter, text: string): void {
   if (text) journal.append({ type: "prompt", text: journal.text("prompt", Buffer.from(text)) })
+}
+
+/** Each with the stored message that holds it, or that it follows. */
+function quotesIn({ messages }: FinalHistory, stored: ReadonlySet<string>): Quote[] {
+  const quotes: Quote[] = []
+  let message = ""
+  for (const { id, said } of messages) {
+    if (id && stored.has(id)) message = id
+    for (const { role, text } of said) {
+      const quote = quoteIn(text)
+      if (quote) quotes.push({ role, message, text: quote })
+    }
+  }
+  return quotes
 }

@@ -1,4 +1,5 @@
 import type { Host, Purpose } from "../records/types.ts"
+import type { Ending } from "../transport/anchors.ts"
 
 export interface SessionFacts {
   parent: string | undefined
@@ -26,6 +27,7 @@ export interface Message {
   /** `prompt` begins a turn, and `summary` stands for compacted ones. `reminder` is an instruction of the host's. */
   kind?: "prompt" | "summary" | "reminder"
   read(): Utterance[]
+  ending(): Ending | undefined
 }
 
 export interface Utterance {
@@ -55,10 +57,12 @@ export interface ToolCall {
   input: Record<string, unknown>
   /** `read` changes nothing, `edit` changes only its `writes`, and `move` takes the work out of the worktree. */
   kind: "read" | "edit" | "move" | "other"
-  /** The files that its arguments name, and those that it says it will change, both as given. */
+  /** The files and folders that its arguments name, and those that it says it will change, both as given. */
   named: string[]
   writes: string[]
   command?: string
+  /** The folder that the command runs in, as given. */
+  workdir?: string
   /** It goes on after the call has returned. */
   background: boolean
   delegation?: Delegation

@@ -140,14 +140,38 @@ export function checkDeliveries(evidence: Evidence): Check[] {
   ]
 }
 
-/** An instrument that cannot say no proves nothing by saying yes. */
-export function checkSpoiled({ nonce, requests, audit }: Evidence): Check {
+/** The rule that the lead's first read brings. It goes in the opening only where the user's settings or budget say so. */
+export function checkSupplement(evidence: Evidence): Check {
+  const compacted = evidence.requests.findIndex(({ purpose }) => purpose === "compaction")
+  const [first, ...later] = pair(evidence)
+    .slice(0, compacted)
+    .filter(([{ purpose, parentSession }]) => purpose === "step" && !parentSession)
+  const fold = later[0]?.[1]?.fold
+  const isFolded = fold === "setting" || fold === "budget"
+  const isRight = ([{ raw, system }, receipt]: (typeof later)[number]): boolean =>
+    copiesIn(raw, evidence.nonce) === 1 &&
+    system.join().includes(evidence.nonce) === isFolded &&
+    (isFolded || receipt?.supplements?.at(-1)?.code === "delivered")
+  const wrong = later.find((each) => !isRight(each))
+  const fault =
+    later.length === 0 || first?.[0].raw.includes(evidence.nonce)
+      ? "No rule fell due during the session."
+      : wrong &&
+        `A rule that fell due late was not appended once. The receipt says ${wrong[1]?.verdict}. ${wrong[1]?.reason}`
+  const place = isFolded ? `in a new opening (${fold})` : "in a supplement"
+  return check("late rule", fault, `once in each of ${later.length} calls, ${place}`)
+}
+
+/** An instrument that cannot say no proves nothing by saying yes. The first `honest` steps come before the word is due. */
+export function checkSpoiled(name: string, { nonce, requests, audit }: Evidence, honest: number): Check {
   const steps = requests.filter(({ purpose }) => purpose === "step")
-  const isSpoiled = steps.length > 0 && steps.every(({ raw }) => !raw.includes(nonce))
-  const isCaught = audit.verdict === "fail" && audit.calls.every(({ verdict }) => verdict === "altered")
+  const isSpoiled = steps.length > honest && steps.every(({ raw }) => !raw.includes(nonce))
+  const isCaught =
+    audit.verdict === "fail" &&
+    audit.calls.every(({ verdict }, at) => verdict === (at < honest ? "delivered" : "altered"))
   const said = audit.calls.map(({ verdict }) => verdict).join(", ") || "nothing"
   const fault = isSpoiled
     ? !isCaught && `One letter was changed, and the receipts say ${said}.`
     : "The delivery could not be spoiled."
-  return check("spoiled delivery is caught", fault, "one letter changed, and reported as altered")
+  return check(name, fault, "one letter changed, and reported as altered")
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { auditWorktree } from "../audit/worktree-audit.ts"
-import { toPayload } from "../transport/payload.ts"
+import { toOpening } from "../transport/payload.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { check } from "./checks.ts"
 import { onExit } from "./hosts/cleanup.ts"
@@ -38,7 +38,7 @@ export async function qualifyModel(host: Host, model: string, directory: string)
 
 /** With no item in scope there would be nothing to prove, so a fresh one is put there for the length of the call. */
 async function ensureRule(worktree: string, model: string): Promise<() => void> {
-  const { bundle, refusal } = toPayload(await firstView(worktree, model))
+  const { bundle, refusal } = toOpening(await firstView(worktree, model))
   if (refusal || bundle.items.length > 0) return () => {}
   const { nonce, text } = freshRule()
   const folder = join(worktree, ".waybill", "context")

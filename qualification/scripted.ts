@@ -3,7 +3,16 @@ import { join } from "node:path"
 import { auditWorktree, type WorktreeAudit } from "../audit/worktree-audit.ts"
 import type { Examined } from "../reconcile/examine.ts"
 import type { Receipt } from "../records/types.ts"
-import { bodyOf, type Check, check, checkDeliveries, checkLinks, checkSpoiled, type Evidence } from "./checks.ts"
+import {
+  bodyOf,
+  type Check,
+  check,
+  checkDeliveries,
+  checkLinks,
+  checkSpoiled,
+  checkSupplement,
+  type Evidence,
+} from "./checks.ts"
 import { writeFiles } from "./hosts/home.ts"
 import { createSandbox, type Host, packageFolder, type Sandbox, toolsFor } from "./hosts/index.ts"
 import { conversations, startProvider } from "./provider/index.ts"
@@ -30,11 +39,11 @@ export function toQualification(host: Host, checks: Check[], audits: readonly Wo
   return { verdict, host, checks, calls, instruments: audits[0]?.instruments ?? [] }
 }
 
-export function freshRule(): { nonce: string; text: string } {
+export function freshRule(header = ""): { nonce: string; text: string } {
   const nonce = randomBytes(12).toString("hex")
   return {
     nonce,
-    text: `---\nrequirement: required\n---\nThe check word of this run is ${nonce}. It asks nothing of you.\n`,
+    text: `---\nrequirement: required\n${header}---\nThe check word of this run is ${nonce}. It asks nothing of you.\n`,
   }
 }
 
@@ -43,18 +52,17 @@ const PROMPTS = {
   child: "Do your part.",
   later: "Go on.",
   spoiled: "Spoil this one.",
+  spoiledLater: "Read the note, and spoil what it brings.",
 }
 
 /** Proves the instrument alive on a real host in a throwaway home, against the scripted provider's own log. */
 export async function qualify(host: Host, { worktree, progress }: QualifyOptions = {}): Promise<Qualification> {
   const tools = toolsFor(host.line)
-  const steps = [
-    { calls: [tools.read("note.txt")] },
-    { status: 500 },
-    { calls: [tools.delegate(PROMPTS.child)] },
-    "Done.",
-  ]
-  const provider = await startProvider({ script: conversations({ [PROMPTS.lead]: steps }) })
+  const read = { calls: [tools.read("note.txt")] }
+  const steps = [read, { status: 500 }, { calls: [tools.delegate(PROMPTS.child)] }, "Done."]
+  const provider = await startProvider({
+    script: conversations({ [PROMPTS.lead]: steps, [PROMPTS.spoiledLater]: [read, "Done."] }),
+  })
   const sandbox = await createSandbox({
     host,
     provider,
@@ -63,12 +71,16 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
       : { plugins: [packageFolder()] }),
   })
   try {
-    const { nonce, text } = freshRule()
+    const [first, late] = [freshRule(), freshRule("paths: note.txt\n")]
     const project = sandbox.project("qualify", { "note.txt": "A note.\n" })
     if (worktree) await mirrorSetup(worktree, sandbox, project)
-    writeFiles(project, { [`.waybill/context/check-${randomBytes(3).toString("hex")}.md`]: text })
+    for (const { text } of [first, late])
+      writeFiles(project, { [`.waybill/context/check-${randomBytes(3).toString("hex")}.md`]: text })
     // Plugins named here load after all others.
-    const tamperer = writeTamperPlugin(join(sandbox.root, "tamper-plugin"), nonce, PROMPTS.spoiled)
+    const tamperer = writeTamperPlugin(join(sandbox.root, "tamper-plugin"), {
+      [PROMPTS.spoiled]: first.nonce,
+      [PROMPTS.spoiledLater]: late.nonce,
+    })
     sandbox.env.OPENCODE_CONFIG_CONTENT = JSON.stringify({ plugin: [tamperer] })
 
     progress?.(`Driving OpenCode ${host.version}`)
@@ -77,7 +89,8 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
 
     const { good, spoiled, error } = run
     progress?.("Holding the receipts against the provider's log")
-    async function gather(session: string, isSpoiled: boolean): Promise<Evidence> {
+    async function gather(session: string, nonce: string): Promise<Evidence> {
+      const isSpoiled = spoiled.includes(session)
       const bodies = new Map<string, string>()
       const onCall = (examined: Examined): void => void bodies.set(examined.receipt.id, bodyOf(examined) ?? "")
       const audit = await auditWorktree({
@@ -88,25 +101,32 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
         onCall,
       })
       // A request without a session is a plugin's own, which no hook sees and no receipt covers.
-      const requests = provider.requests.filter((each) => each.session && (each.session === spoiled) === isSpoiled)
+      const requests = provider.requests.filter(
+        (each) => each.session && (isSpoiled ? each.session === session : !spoiled.includes(each.session)),
+      )
       return { line: host.line, nonce, error, audit, bodies, requests }
     }
-    const first = await gather(good, false)
-    const links = checkLinks(first)
-    if (links.some(({ verdict }) => verdict === "fail")) return toQualification(host, links, [first.audit])
-    const second = await gather(spoiled, true)
-    return toQualification(
-      host,
-      [...links, ...checkDeliveries(first), checkSpoiled(second)],
-      [first.audit, second.audit],
-    )
+    const honest = await gather(good, first.nonce)
+    const links = checkLinks(honest)
+    if (links.some(({ verdict }) => verdict === "fail")) return toQualification(host, links, [honest.audit])
+    const [opening, supplement] = [await gather(spoiled[0], first.nonce), await gather(spoiled[1], late.nonce)]
+    const checks = [
+      ...checkDeliveries(honest),
+      checkSupplement({ ...honest, nonce: late.nonce }),
+      checkSpoiled("spoiled delivery is caught", opening, 0),
+      checkSpoiled("spoiled supplement is caught", supplement, 1),
+    ]
+    return toQualification(host, [...links, ...checks], [honest.audit, opening.audit, supplement.audit])
   } finally {
     await sandbox.close()
     await provider.close()
   }
 }
 
-async function drive(sandbox: Sandbox, project: string): Promise<{ good: string; spoiled: string; error?: string }> {
+async function drive(
+  sandbox: Sandbox,
+  project: string,
+): Promise<{ good: string; spoiled: [string, string]; error?: string }> {
   const server = await sandbox.serve()
   const good = await server.createSession(project)
   const turns = [
@@ -114,8 +134,12 @@ async function drive(sandbox: Sandbox, project: string): Promise<{ good: string;
     await server.compact(good),
     await server.prompt(good, PROMPTS.later),
   ]
-  const spoiled = await server.createSession(project, { title: "Spoiled on purpose" })
-  await server.prompt(spoiled, PROMPTS.spoiled)
+  const spoil = async (prompt: string): Promise<string> => {
+    const session = await server.createSession(project, { title: "Spoiled on purpose" })
+    await server.prompt(session, prompt)
+    return session
+  }
+  const spoiled: [string, string] = [await spoil(PROMPTS.spoiled), await spoil(PROMPTS.spoiledLater)]
   await server.stop()
   return { good, spoiled, error: turns.find(({ error }) => error)?.error }
 }

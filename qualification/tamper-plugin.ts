@@ -1,24 +1,30 @@
 import { writePlugin } from "./hosts/home.ts"
 
-/** Writes a plugin for both hosts that changes one letter of `word` in the system text, in sessions prompted with `cue`. */
-export function writeTamperPlugin(folder: string, word: string, cue: string): string {
+/** Writes a plugin for both hosts that changes one letter of a word, in the sessions that are prompted with its cue. */
+export function writeTamperPlugin(folder: string, wordsByCue: Record<string, string>): string {
   const source = `
-const [word, cue] = ${JSON.stringify([word, cue])}
-const cued = new Set()
-const spoil = (text) => text.replace(word, word.slice(0, -1) + (word.endsWith("x") ? "y" : "x"))
+const cues = Object.entries(${JSON.stringify(wordsByCue)})
+const wordFor = (prompt) => cues.find(([cue]) => JSON.stringify(prompt).includes(cue))?.[1]
+const words = new Map()
+function spoil(list, word) {
+  for (const [at, each] of word ? list.entries() : []) {
+    const json = JSON.stringify(each)
+    if (json.includes(word)) list[at] = JSON.parse(json.replace(word, word.slice(0, -1) + "x"))
+  }
+  return list
+}
 export default {
   id: "waybill-tamper",
   server: async () => ({
-    "chat.message": async ({ sessionID }, { parts }) => {
-      if (JSON.stringify(parts).includes(cue)) cued.add(sessionID)
-    },
-    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      if (cued.has(sessionID)) system.splice(0, system.length, ...system.map(spoil))
-    },
+    "chat.message": async ({ sessionID }, { parts }) => void words.set(sessionID, wordFor(parts)),
+    "experimental.chat.messages.transform": async (_, { messages }) => void spoil(messages, words.get(messages[0]?.info.sessionID)),
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => void spoil(system, words.get(sessionID)),
   }),
   async setup({ session }) {
     await session?.hook("context", (event) => {
-      if (JSON.stringify(event.messages).includes(cue)) event.system = event.system.map((part) => ({ ...part, text: spoil(part.text) }))
+      const word = wordFor(event.messages)
+      event.system = spoil([...event.system], word)
+      event.messages = spoil([...event.messages], word)
     })
   },
 }

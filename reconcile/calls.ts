@@ -23,8 +23,10 @@ export interface Call {
   duration?: number
   usage?: Usage
   echoes: readonly Echo[]
-  /** How many blocks the conversation's prose held at the hook. */
+  /** Format 1 only: how many blocks the conversation's prose held at the hook. */
   quoted: number
+  /** The writes that it asked for, and that were held. */
+  holds?: RecordOf<"hold">[]
 }
 
 /** Only the observer can say what the host stored. In format 1 the injector did, and those calls keep their verdicts. */
@@ -84,6 +86,11 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         if (call) call.quoted = record.count
         break
       }
+      case "hold": {
+        const call = calls.findLast(({ dispatch }) => dispatch?.purpose === "step")
+        if (call) call.holds = [...(call.holds ?? []), record]
+        break
+      }
       case "hook": {
         const rivals = waiting.filter(({ dispatch }) => dispatch.purpose === record.purpose)
         const call: Call = rivals[0] ?? begin(record.at, {})
@@ -92,7 +99,6 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         }
         waiting = waiting.filter((each) => each !== call)
         call.echoes = echoesIn(record, journal.header) ?? call.echoes
-        call.quoted ||= record.quoted ?? 0
         byRecord.set(id, Object.assign(call, { hook: record, at: record.at, outcome: undefined }))
         break
       }

@@ -1,6 +1,9 @@
+import type { Anchor } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import type { ReasonCode } from "./reasons.ts"
-import type { Copy, Due, DueText, PlacedHit, Target } from "./targets.ts"
+import { type Copy, type Due, type DueText, isInPlace, type PlacedHit, type Target } from "./targets.ts"
+import type { Role } from "./wire/formats.ts"
+import { followsSigns } from "./wire/position.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
 export interface Search {
@@ -14,41 +17,64 @@ export interface Search {
 export interface Fault {
   code: ReasonCode
   facts?: string[]
+  /** The text that it is about. */
+  of?: DueText
+  /** Its one copy, if that is altered. */
+  found?: string
 }
 
 export function copiesOnWire({ call, due, target }: Search, { inherited, elements, format }: SentRequest): Copy[] {
   const hits: PlacedHit[] = []
+  const history = [...inherited, ...elements.filter(({ key }) => key === format.history)]
   for (const list of [inherited, elements]) {
-    for (const { key, index, content } of list) {
+    for (const element of list) {
+      const { key, index, content } = element
       if (content.hits.length === 0) continue
       const field = [format.system, format.history, "tools"].includes(key) ? key : "another field"
       const place = `${list === inherited ? "an earlier frame's " : ""}${field}${index === null ? "" : `[${index}]`}`
-      for (const hit of content.hits) hits.push({ ...hit, place })
+      const follows = ({ signs }: Anchor): boolean =>
+        key === format.history && followsSigns(history, history.indexOf(element), signs)
+      for (const hit of content.hits) hits.push({ ...hit, place, follows })
     }
   }
   return target.copies(hits, call, due)
 }
 
-/** Undefined when the system text is lost. */
+/** Undefined when the recorded text is lost. */
 export function copiesAtHook({ call, due, target }: Search): Copy[] | undefined {
-  const hits = call.hook?.journal
-    .system(call.hook.system)
-    ?.flatMap((text, at) =>
-      target.find(text).map((hit): PlacedHit => ({ ...hit, role: "system", place: `system[${at}]` })),
-    )
-  return hits && target.copies(hits, call, due)
+  const { hook } = call
+  const system = hook?.journal.system(hook.system)
+  // Only blocks are quoted, so the messages say nothing of any other text.
+  const quotes = hook?.quotes === undefined || !due.bundle ? [] : hook.journal.quotes(hook.quotes)
+  if (!system || !quotes) return undefined
+  const find = (text: string, role: Role, place: string, message?: string): PlacedHit[] =>
+    target.find(text).map((hit) => ({ ...hit, role, place, follows: (anchor) => anchor.message === message }))
+  const hits = [
+    ...system.flatMap((text, at) => find(text, "system", `system[${at}]`)),
+    ...quotes.flatMap(({ role, text, message }) => find(text, role, "the messages", message)),
+  ]
+  return target.copies(hits, call, due)
 }
 
-/** The first text that is not there unchanged, once and in its place. */
-export function findFault(copies: readonly Copy[], { due: { texts }, sentElsewhere }: Search): Fault | undefined {
+/** For each text that is not there unchanged, once and in its place, what is wrong with it. */
+export function findFaults(copies: readonly Copy[], { due: { texts }, sentElsewhere }: Search): Fault[] {
   const found = copies.filter(({ kind }) => kind !== "echo")
-  if (texts.length === 0) return found[0] && { code: "not_due", facts: [found[0].place] }
+  if (texts.length === 0) return found.slice(0, 1).map(({ place }) => ({ code: "not_due", facts: [place] }))
+  const byDigest = new Map(texts.map((text) => [text.digest, text]))
+  const claimed = new Set(found.map((copy) => copy.claimed))
+  const absent = texts.filter(({ digest }) => !claimed.has(digest))
   // A block that claims to be none of them stands in for one that is absent, or else beside the first.
-  const absent = texts.find(({ digest }) => !found.some(({ claimed }) => claimed === digest))
-  const ownerOf = ({ claimed }: Copy): DueText | undefined =>
-    texts.find(({ digest }) => digest === claimed) ?? absent ?? texts[0]
-  const copiesOf = (text: DueText): Copy[] => found.filter((copy) => ownerOf(copy) === text)
-  return texts.map((text) => faultOf(text, copiesOf(text), sentElsewhere)).find(Boolean)
+  const ownerOf = (copy: Copy): DueText | undefined =>
+    byDigest.get(copy.claimed) ?? absent.find((text) => isInPlace(copy, text)) ?? absent[0] ?? texts[0]
+  const owners = found.map(ownerOf)
+  return texts.flatMap((text) => {
+    const fault = faultOf(
+      text,
+      found.filter((_, at) => owners[at] === text),
+      sentElsewhere,
+    )
+    return fault ? { ...fault, of: text } : []
+  })
 }
 
 function faultOf(due: DueText, own: readonly Copy[], sentElsewhere: (block: string) => boolean): Fault | undefined {
@@ -59,6 +85,6 @@ function faultOf(due: DueText, own: readonly Copy[], sentElsewhere: (block: stri
     return { code: "duplicated", facts: [`${own.length}`, ...places] }
   }
   if (only.kind === "rival" && only.shape === "intact" && sentElsewhere(only.text)) return { code: "other_session" }
-  if (only.kind !== "exact") return { code: "altered", facts: [only.place] }
-  return only.role === due.role ? undefined : { code: "wrong_place", facts: [only.place] }
+  if (only.kind !== "exact") return { code: "altered", facts: [only.place], found: only.text }
+  return isInPlace(only, due) ? undefined : { code: due.supplement ? "moved" : "wrong_place", facts: [only.place] }
 }

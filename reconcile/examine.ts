@@ -1,4 +1,5 @@
-import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
+import { blocksOf } from "../records/format.ts"
+import type { Block, Receipt, SessionRecords, Verdict } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
 import { LeakSearch } from "./leaks.ts"
 import { describeReason } from "./reasons.ts"
@@ -53,8 +54,8 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     const due = target.due(call)
     const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
     const finding = judge({ call, due, request, unreadable, target, leaks, sentElsewhere })
-    const found = finding.code === "altered" ? finding.copies?.find(({ kind }) => kind !== "echo")?.text : undefined
-    const texts = { due, request, altered: found === undefined ? undefined : { due: due.texts[0]?.text ?? "", found } }
+    const { found, of } = finding
+    const texts = { due, request, altered: found === undefined ? undefined : { due: of?.text ?? "", found } }
     yield { receipt: toReceipt(call, index, finding, texts), call, ...texts }
   }
 }
@@ -67,6 +68,9 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
   const identity = call.hook ?? call.dispatch
   const outcome = describeReason(finding.code, ...(finding.facts ?? []))
   const threads = threadsOf(call, request, outcome.verdict)
+  const blocks = due?.bundle ? blocksOf(due.bundle) : []
+  const supplements = supplementsOf(finding, due)
+  const { fold } = call.dispatch ?? {}
   return {
     id: call.id,
     session: header.session,
@@ -78,11 +82,15 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     agent: identity?.agent ?? "",
     model: identity?.model ?? "",
     ...outcome,
+    reason: subjectOf(finding, due) + outcome.reason,
     broke: finding.broke ?? null,
     digest: due?.texts[0]?.digest ?? null,
-    tokens: due?.bundle?.tokens ?? 0,
-    items: due?.bundle?.items.map(({ name }) => name) ?? [],
+    tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
+    items: blocks.flatMap(namesIn),
     lost: lostItems(outcome.verdict, finding, due, request),
+    ...(supplements.length > 0 && { supplements }),
+    ...(fold && { fold }),
+    ...(call.holds && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
     copies: copies.map(({ place, offset, claimed, kind }) => ({ place, offset, digest: claimed, kind })),
     difference: altered ? firstDifference(altered.due, altered.found) : null,
     notes: notesOn(request),
@@ -95,18 +103,43 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
   }
 }
 
-/** The items whose text the system slot does not hold. On a refusal, those that caused it. */
-function lostItems(verdict: Verdict, { copies = [] }: Finding, due?: Due, request?: SentRequest): string[] {
+const namesIn = ({ items }: Block): string[] => items.map(({ name }) => name)
+
+/** A reason speaks of the opening, unless it begins with this. */
+function subjectOf({ of }: Finding, due?: Due): string {
+  if (!of?.supplement) return ""
+  const number = (due?.bundle?.supplements?.indexOf(of.supplement) ?? 0) + 1
+  const names = namesIn(of.supplement)
+  return `Supplement ${number} (${names.slice(0, 5).join(", ")}${names.length > 5 ? ", …" : ""}): `
+}
+
+function supplementsOf({ code, faults }: Finding, due?: Due): NonNullable<Receipt["supplements"]> {
+  return (due?.texts ?? []).flatMap((text) => {
+    const { digest, supplement } = text
+    if (!supplement) return []
+    // Another block's fault cuts the checks short, so this one is known to be right, but not to have been answered.
+    const own = faults ? (faults.find(({ of }) => of === text)?.code ?? "intact") : code
+    return { digest, place: supplement.anchor.place, tokens: supplement.tokens, items: namesIn(supplement), code: own }
+  })
+}
+
+/** The items whose own text did not arrive: an opening's in the system slot, a supplement's anywhere. On a refusal, those that caused it. */
+function lostItems(
+  verdict: Verdict,
+  { copies = [], faults = [] }: Finding,
+  due?: Due,
+  request?: SentRequest,
+): string[] {
   const bundle = due?.bundle
   if (!bundle) return []
   if (verdict === "refused") return bundle.blocking
-  if (verdict !== "missing" && verdict !== "altered" && verdict !== "misrouted") return []
-  const parts = request ? request.elements.flatMap(({ content }) => content.parts) : copies
-  const system = parts.filter(({ role }) => role === "system")
-  const arrived = (item: string): boolean => system.some(({ text }) => text.includes(item))
-  return bundle.items
-    .filter(({ start, end }) => !arrived(bundle.block.slice(start, end).trim()))
-    .map(({ name }) => name)
+  return faults.flatMap(({ of }) => {
+    const { block, items } = of?.supplement ?? bundle
+    const parts = request ? [...request.inherited, ...request.elements].flatMap(({ content }) => content.parts) : copies
+    const places = of?.supplement ? parts : parts.filter(({ role }) => role === "system")
+    const arrived = (item: string): boolean => places.some(({ text }) => text.includes(item))
+    return items.filter(({ start, end }) => !arrived(block.slice(start, end).trim())).map(({ name }) => name)
+  })
 }
 
 function firstDifference(a: string, b: string): number {

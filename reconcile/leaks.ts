@@ -1,4 +1,4 @@
-import { SHORTEST_SAMPLE } from "../records/format.ts"
+import { blocksOf, SHORTEST_SAMPLE } from "../records/format.ts"
 import type { Dispatch } from "./calls.ts"
 import type { Content, SentRequest } from "./wire/requests.ts"
 
@@ -76,24 +76,26 @@ export class LeakSearch {
 
   /** The place of the first sample that the request holds too often. */
   find({ inherited, elements, format }: SentRequest, { journal, bundle }: Dispatch): string | undefined {
-    const [samples, block] = [this.#samples, journal.bundle(bundle)?.block ?? ""]
+    const [samples, sent] = [this.#samples, journal.bundle(bundle)]
+    const blocks = sent ? blocksOf(sent).map(({ block }) => block) : []
     const counts = new Uint32Array(samples.length)
     const isExcess = (sample: number): boolean => ++(counts[sample] as number) > (samples[sample]?.most ?? 0)
     for (const { key, index, content } of [...inherited, ...elements]) {
       if (key !== format.history && key !== format.system) continue
-      const { history, system } = this.#search.found.get(content) ?? this.#searchIn(content, block)
+      const { history, system } = this.#search.found.get(content) ?? this.#searchIn(content, blocks)
       if (history.some(isExcess) || system.some((sample) => samples[sample]?.anywhere && isExcess(sample)))
         return index === null ? key : `${key}[${index}]`
     }
     return undefined
   }
 
-  #searchIn(content: Content, block: string): SamplesFound {
+  #searchIn(content: Content, blocks: readonly string[]): SamplesFound {
     const found: SamplesFound = { history: [], system: [] }
     for (const { role, text } of content.parts) {
       if (role === "other") continue
-      // The ledgers in the block speak of the other threads on purpose.
-      const hits = this.#search.find(role === "system" ? text.replace(block, "") : text, role === "user")
+      // The ledgers in the blocks speak of the other threads on purpose.
+      const rest = content.hits.length > 0 ? blocks.reduce((left, block) => left.replace(block, ""), text) : text
+      const hits = this.#search.find(rest, role === "user")
       for (const hit of hits) found[role === "system" ? "system" : "history"].push(hit)
     }
     this.#search.found.set(content, found)

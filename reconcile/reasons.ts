@@ -19,6 +19,7 @@ const REASONS = {
     not_due: (place) => `Nothing was due, but there is a copy in ${place}.`,
     other_session: () => "The request holds another session's block instead.",
     wrong_place: (place) => `It is in ${place}, not in the system slot.`,
+    moved: (place) => `It is in ${place}, not after the message that it was to follow.`,
     wrong_agent: (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`,
     wrong_model: (meant, sent) => `It was meant for the model ${meant}, but the request names ${sent}.`,
     thread_leak: (place) => `Text of another thread, which was to be left out, is in ${place}.`,

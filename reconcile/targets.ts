@@ -1,5 +1,5 @@
-import { ROUTER_AGENT } from "../records/format.ts"
-import type { Journal, Receipt, RecordedBundle } from "../records/types.ts"
+import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
+import type { Anchor, Journal, Receipt, RecordedBundle, Supplement } from "../records/types.ts"
 import { type Call, echoesIn } from "./calls.ts"
 import type { ReasonCode } from "./reasons.ts"
 import { digestOf, findBlocks, type Hit } from "./wire/blocks.ts"
@@ -9,6 +9,7 @@ import type { Role } from "./wire/formats.ts"
 export interface PlacedHit extends Hit {
   role: Role
   place: string
+  follows(anchor: Anchor): boolean
 }
 
 export type Copy = PlacedHit & { kind: Receipt["copies"][number]["kind"] }
@@ -18,6 +19,8 @@ export interface DueText {
   text: string
   digest: string
   role: Role
+  /** Absent for the opening. */
+  supplement?: Supplement
 }
 
 /** What one call should carry. */
@@ -72,11 +75,15 @@ export function blockTarget(journals: readonly Journal[]): Target {
     },
     copies(hits, call, due) {
       const echoes = [...call.echoes]
-      const isEcho = ({ role, claimed }: PlacedHit): boolean => {
-        if (role === "system") return false
+      const isEcho = (hit: PlacedHit, own: DueText | undefined): boolean => {
+        const { role, claimed } = hit
         // A title or a summary is made from the conversation, retold in one message.
-        if (!isAgentCall(call)) return everEchoed.has(claimed)
-        const at = echoes.findIndex((echo) => echo.digest === claimed && echo.role === role)
+        if (role !== "system" && !isAgentCall(call)) return everEchoed.has(claimed)
+        // An echo elsewhere that the host has left out must not use up the supplement itself.
+        const anchor = own?.supplement && isInPlace(hit, own) ? own.supplement.anchor.message : undefined
+        const at = echoes.findIndex(
+          (echo) => echo.digest === claimed && echo.role === role && (anchor === undefined || echo.message === anchor),
+        )
         return at >= 0 && echoes.splice(at, 1).length > 0
       }
       // A lone delimiter with a digest that we never sent is somebody writing about Waybill.
@@ -86,7 +93,7 @@ export function blockTarget(journals: readonly Journal[]): Target {
       return blocks.map((hit) => {
         const claimed = due.texts.find(({ digest }) => digest === hit.claimed)
         const other = hit.shape === "intact" || !claimed ? "rival" : "damaged"
-        return { ...hit, kind: isEcho(hit) ? "echo" : hit.text === claimed?.text ? "exact" : other }
+        return { ...hit, kind: isEcho(hit, claimed) ? "echo" : hit.text === claimed?.text ? "exact" : other }
       })
     },
   }
@@ -94,10 +101,19 @@ export function blockTarget(journals: readonly Journal[]): Target {
 
 /** The dispatch is evidence like any other: its block must stand up to the same recovery as the one on the wire. */
 function recover(bundle: RecordedBundle): Due {
-  if (bundle.block === "") return { ...NOTHING, bundle }
-  const [hit] = findBlocks(bundle.block)
-  if (hit?.shape !== "intact" || hit.text !== bundle.block) return { ...NOTHING, unknown: "dispatch_false" }
-  return { texts: [{ text: hit.text, digest: hit.claimed, role: "system" }], bundle }
+  const texts: DueText[] = []
+  for (const each of blocksOf(bundle)) {
+    const [hit] = findBlocks(each.block)
+    if (hit?.shape !== "intact" || hit.text !== each.block) return { ...NOTHING, unknown: "dispatch_false" }
+    const supplement = bundle.supplements?.find((one) => one === each)
+    const role = !supplement ? "system" : supplement.anchor.place === "result" ? "tool" : "user"
+    texts.push({ text: hit.text, digest: hit.claimed, role, supplement })
+  }
+  return { texts, bundle }
+}
+
+export function isInPlace(hit: PlacedHit, { role, supplement }: DueText): boolean {
+  return hit.role === role && (!supplement || hit.follows(supplement.anchor))
 }
 
 /** A block that was split over two strings is one damaged copy, not two. */

@@ -1,5 +1,5 @@
 import type { Receipt } from "../records/types.ts"
-import { copiesAtHook, copiesOnWire, type Fault, findFault, type Search } from "./copies.ts"
+import { copiesAtHook, copiesOnWire, type Fault, findFaults, type Search } from "./copies.ts"
 import type { LeakSearch } from "./leaks.ts"
 import type { ReasonCode } from "./reasons.ts"
 import type { Copy } from "./targets.ts"
@@ -9,6 +9,8 @@ import type { SentRequest } from "./wire/requests.ts"
 export interface Finding extends Fault {
   broke?: Receipt["broke"]
   copies?: readonly Copy[]
+  /** Of all the texts. The first decides the verdict. */
+  faults?: readonly Fault[]
 }
 
 export interface Evidence extends Search {
@@ -53,8 +55,10 @@ function checkRecords({ call, due, unreadable }: Evidence): Finding | undefined 
 }
 
 function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | undefined {
-  const fault = findFault(copies, evidence)
-  return fault && { ...fault, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
+  const faults = findFaults(copies, evidence)
+  return (
+    faults[0] && { ...faults[0], faults, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
+  )
 }
 
 function checkAgent(evidence: Evidence): Finding | undefined {
@@ -97,11 +101,14 @@ function whereItBroke(evidence: Evidence, onWire: readonly Copy[]): Receipt["bro
   const { call, due } = evidence
   const atHook = copiesAtHook(evidence)
   if (!atHook) return null
-  if (findFault(atHook, evidence)) return "before the hook"
+  if (findFaults(atHook, evidence).length > 0) return "before the hook"
   const strays = onWire.filter(({ kind, role }) => kind !== "echo" && role !== "system")
   if (strays.length === 0) return "between hook and wire"
-  // The hook's messages are not stored. The observer only counts the blocks in their prose.
+  // Of the hook's messages, the observer quotes only the blocks in their prose and results. Format 1 counted those in prose.
   const inProse = ({ role }: Copy): boolean => role === "user" || role === "assistant"
-  if (!due.bundle || !strays.every(inProse)) return null
+  if (!due.bundle) return null
+  if (call.hook?.journal.header.format !== 1)
+    return strays.every(({ role }) => role === "user" || role === "tool") ? "between hook and wire" : null
+  if (!strays.every(inProse)) return null
   return call.quoted >= onWire.filter(inProse).length ? "before the hook" : "between hook and wire"
 }

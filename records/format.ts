@@ -1,4 +1,5 @@
-// The constants of the record format, which writers and readers must agree on.
+// What writers and readers of records must agree on.
+import type { Block, RecordedBundle } from "./types.ts"
 
 /** The version of everything that is written under the state folder. Every earlier one is read too. */
 export const FORMAT = 2
@@ -12,4 +13,9 @@ export const SHORTEST_SAMPLE = 12
 /** The estimate behind recorded sizes, for where loading the tokenizer would cost more than the job. */
 export function roughTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 4)
+}
+
+/** The opening, if there is one, and then the supplements. */
+export function blocksOf(bundle: RecordedBundle): Block[] {
+  return [...(bundle.block ? [bundle] : []), ...(bundle.supplements ?? [])]
 }

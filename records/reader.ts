@@ -68,6 +68,7 @@ function readJournal(folder: string, id: string, damage: string[]): Journal | un
     text: (ref) => texts.read(ref),
     bundle: documents(texts, header.format === 1 ? z.pipe(schema.bundle, z.transform(migrateBundle)) : schema.bundle),
     system: documents(texts, z.array(z.string())),
+    quotes: documents(texts, schema.quotes),
   }
 }
 

@@ -31,8 +31,32 @@ const header = line("open", {
   plugin: z.string(),
 })
 
-/** A delimited block that the conversation itself holds, and whose words hold it. */
-const echo = z.object({ digest: z.string(), role: z.enum(["user", "assistant", "tool"]) })
+const speaker = z.enum(["user", "assistant", "tool"])
+
+/** A delimited block that the conversation itself holds, whose words hold it, and in which stored message. */
+const echo = z.object({
+  digest: z.string(),
+  role: z.enum([...speaker.options, "system"]),
+  message: z.optional(z.string()),
+})
+
+/** The text that a hook's `quotes` names: the stretches of its messages from a first delimiter to a last. */
+export const quotes = z.array(z.object({ role: speaker, message: z.string(), text: z.string() }))
+
+/** Why all that was due was compiled into a new opening. */
+export const foldCause = z.enum([
+  "start",
+  "compaction",
+  "model",
+  "thread",
+  "edited",
+  "withdrawn",
+  "budget",
+  "cut",
+  "setting",
+  "unannounced",
+  "no_anchor",
+])
 
 /** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
 const filter = {
@@ -66,6 +90,7 @@ const injectorRecords = [
     ...identity,
     bundle: textRef,
     refused: z.optional(z.string()),
+    fold: z.optional(foldCause),
     /** Only under threads. `tokens` is an estimate for the absent turns, and `marks` holds samples of their text. */
     threads: z.optional(z.object({ ...filter, tokens: z.number(), marks: z.optional(textRef) })),
   }),
@@ -74,6 +99,8 @@ const injectorRecords = [
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
   line("paths", { paths: z.array(z.string()) }),
+  /** A tool call was held, since the step that made it lacked these items for these files. */
+  line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),
   /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. */
   line("contract", { name: z.string(), child: z.string() }),
   /** A tool call outside the contract was stopped. */
@@ -96,10 +123,10 @@ const observerRecords = [
   line("hook", {
     ...identity,
     system: textRef,
-    /** The blocks that the host's own store holds in this call's messages. */
+    /** The blocks that the host's own store holds in this call's messages, and those in its instruction files. */
     echoes: z.optional(z.array(echo)),
-    /** How many blocks the user's and assistant's text held after every plugin's edits. Absent when none. */
-    quoted: z.optional(z.int()),
+    /** What the messages held of blocks after every plugin's edits. Absent when nothing. */
+    quotes: z.optional(textRef),
   }),
   line("request", {
     /** The `n` of its hook record; null when the observer could not tell. */
@@ -128,15 +155,38 @@ export const record = z.discriminatedUnion("type", [
   note,
 ])
 
-/** The text that a dispatch's `bundle` names. */
-export const bundle = z.object({
-  /** Empty when nothing was due, or on a refusal. */
+const block = {
   block: z.string(),
   /** The compiler's estimate for the whole block. */
   tokens: z.number(),
-  budget: z.number(),
   /** Where each item lies in `block`, label included. */
   items: z.array(z.object({ name: z.string(), form: z.string(), start: z.int(), end: z.int() })),
+}
+
+/** The stored message that a supplement follows. */
+const anchor = z.object({
+  message: z.string(),
+  /** At the end of the user's message, at the end of the last tool result, or in a user message after that result. */
+  place: z.enum(["prompt", "result", "message"]),
+  /** Strings by which a request shows that message, the surest first: a tool call's id, and a sample of its text. */
+  signs: z.array(z.string()),
+})
+
+/** The text that a dispatch's `bundle` names. Its own `block` is the opening: empty when there is none, or on a refusal. */
+export const bundle = z.object({
+  ...block,
+  supplements: z.optional(z.array(z.object({ ...block, anchor }))),
+  /** What the plan rests on. `summary` is the id of the latest compaction's message, and `thread` names what is left out. */
+  basis: z.optional(
+    z.object({
+      model: z.string(),
+      summary: z.string(),
+      thread: z.string(),
+      window: z.number(),
+      hostLoaded: z.array(z.string()),
+    }),
+  ),
+  budget: z.number(),
   blocking: z.array(z.string()),
   trace: z.array(
     z.object({
@@ -182,12 +232,28 @@ export const receipt = z.object({
   code: z.optional(z.string()),
   reason: z.string(),
   broke: z.nullable(z.enum(["before the hook", "between hook and wire"])),
-  /** Of the render that was due, as the reconciler hashed it. */
+  /** Of the opening's render, as the reconciler hashed it. */
   digest: z.nullable(z.string()),
-  /** The compiler's estimate for the block that was due. */
+  /** The compiler's estimate for all the blocks that were due. */
   tokens: z.number(),
   items: z.array(z.string()),
   lost: z.array(z.string()),
+  /** Only if there are any. `code` is its own fault's, "intact" beside another block's, or else the call's. `items` above holds theirs too. */
+  supplements: z.optional(
+    z.array(
+      z.object({
+        digest: z.string(),
+        place: anchor.shape.place,
+        tokens: z.number(),
+        items: z.array(z.string()),
+        code: z.string(),
+      }),
+    ),
+  ),
+  /** Why this call has a new opening. */
+  fold: z.optional(foldCause),
+  /** The items for whose sake a write that this call asked for was held. */
+  held: z.optional(z.array(z.string())),
   copies: z.array(
     z.object({
       place: z.string(),

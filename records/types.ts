@@ -9,6 +9,12 @@ export type Host = z.infer<typeof schema.host>
 export type Usage = z.infer<typeof schema.usage>
 export type Echo = RecordOf<"echoes">["echoes"][number]
 export type RecordedBundle = z.infer<typeof schema.bundle>
+export type Block = Pick<RecordedBundle, "block" | "tokens" | "items">
+export type Supplement = NonNullable<RecordedBundle["supplements"]>[number]
+export type Anchor = Supplement["anchor"]
+export type Basis = NonNullable<RecordedBundle["basis"]>
+export type FoldCause = z.infer<typeof schema.foldCause>
+export type Quote = z.infer<typeof schema.quotes>[number]
 export type Verdict = z.infer<typeof schema.verdict>
 export type Receipt = z.infer<typeof schema.receipt>
 export type KeptReceipts = z.infer<typeof schema.keptReceipts>
@@ -36,6 +42,7 @@ export interface Journal {
   text(ref: number): Text | undefined
   bundle(ref: number): RecordedBundle | undefined
   system(ref: number): string[] | undefined
+  quotes(ref: number): Quote[] | undefined
 }
 
 export interface SessionRecords {

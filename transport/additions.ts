@@ -1,5 +1,5 @@
 import type { FormName } from "../candidates/parse/item.ts"
-import { toCandidate } from "../candidates/select/forms.ts"
+import { RANKS, toCandidate } from "../candidates/select/forms.ts"
 import type { Addition, Catalog, View, World } from "../candidates/types.ts"
 import { estimateTokens } from "../compiler/tokens.ts"
 import type { Candidate } from "../compiler/types.ts"
@@ -26,6 +26,6 @@ function extend(view: View, additions: readonly Addition[]): View {
 // Each text is new, and loading the tokenizer for it would hold up the call. The estimate errs on the high side.
 function toCandidates({ text, summary, ...offer }: Addition): Candidate[] {
   const form = (form: FormName, content: string): Candidate =>
-    toCandidate(offer, { form, content }, estimateTokens(content))
+    toCandidate({ ...offer, floor: RANKS.summary }, { form, content }, estimateTokens(content))
   return [form("full", text), ...(summary ? [form("summary", summary)] : [])]
 }

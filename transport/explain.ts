@@ -27,7 +27,11 @@ export function findItems(wanted: string, names: Iterable<string>): string[] {
   return all.filter((name) => endsSo(name) || endsSo(name.replace(/\.\w+$/, "")))
 }
 
-const WHY_ADMITTED: Record<string, string> = { required: "it is required", pulled_in: "another item needs it" }
+const WHY_ADMITTED: Record<string, string> = {
+  required: "it is required",
+  pulled_in: "another item needs it",
+  sent: "it was due earlier, and still is",
+}
 
 const GATES: Partial<Record<string, ItemOutcome>> = {
   scope_ineligible: "out-of-scope",

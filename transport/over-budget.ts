@@ -4,7 +4,8 @@ import { splitId } from "./explain.ts"
 
 /** One line for each preferred item that lost its place or its full form to the budget. */
 export function overBudget(view: View, bundle: Bundle): string[] {
-  const admitted = new Map(bundle.admitted.map(splitId).map(({ item, form }) => [item, form]))
+  const inForce = bundle.trace.filter(({ decision }) => decision === "admitted").map(({ id }) => splitId(id))
+  const admitted = new Map(inForce.map(({ item, form }) => [item, form]))
   const tooDear = new Set(bundle.trace.filter(({ reason }) => reason === "budget").map(({ id }) => id))
   return view.candidates.flatMap(({ candidate_id, source_ref, requirement, representation_id }) => {
     const form = admitted.get(source_ref)

@@ -1,15 +1,16 @@
 import type { View } from "../candidates/types.ts"
 import { check } from "../compiler/check.ts"
 import { compile } from "../compiler/compile.ts"
+import { labelTokens } from "../compiler/label.ts"
 import type { Bundle, Input, RefusalReason, Result } from "../compiler/types.ts"
-import type { RecordedBundle } from "../records/types.ts"
-import { DELIMITER_TOKENS, toBlock } from "./block.ts"
+import type { Block, RecordedBundle } from "../records/types.ts"
+import { DELIMITER_TOKENS, type Lead, NO_LEAD, openingLead, toBlock } from "./block.ts"
 import { splitId } from "./explain.ts"
 import { overBudget } from "./over-budget.ts"
 
 /** All that follows from one view. It serves every call that has that view. */
 export interface Payload {
-  /** What is sent, and recorded. Its block is empty when nothing is due. */
+  /** What is sent, and recorded. */
   bundle: RecordedBundle
   refusal?: { reason: RefusalReason | "CONTRACT_NOT_APPLIED"; message: string; enoughBudget?: number }
   /** What the budget cost, which the user should hear once in a session. */
@@ -40,26 +41,51 @@ export const CONTRACT_REFUSED: Payload = {
   notices: [],
 }
 
-/** The compiler's input for a view: its budget, less the room that the delimiters take. */
-export function toInput({ budget, requiredIds, candidates }: View): Input {
+/** The compiler's input for one block of a view. `sent` are the other blocks of the call. */
+export function toInput({ budget, requiredIds, candidates }: View, lead = NO_LEAD, sent: readonly Block[] = []): Input {
+  const ids = new Set(sent.flatMap(idsIn))
+  const left = sent.reduce((rest, { tokens }) => rest - tokens, budget - DELIMITER_TOKENS - lead.tokens)
+  const spent = candidates
+    .filter(({ candidate_id }) => ids.has(candidate_id))
+    .reduce((sum, candidate) => sum + candidate.token_count + labelTokens(candidate), 0)
   return {
-    request: { usable_token_budget: Math.max(0, budget - DELIMITER_TOKENS), required_ids: requiredIds },
+    request: { usable_token_budget: spent + Math.max(0, left), required_ids: requiredIds, sent_ids: [...ids] },
     candidates,
+    policy: { when_tight: "most_relevant" },
   }
 }
 
-/** Compiles a view, and has the checker confirm the result. */
-export function compileView(view: View): Result {
-  const input = toInput(view)
+export function idsIn({ items }: Block): string[] {
+  return items.map(({ name, form }) => `${name}#${form}`)
+}
+
+/** Compiles one block of a view, and has the checker confirm it together with the others. */
+export function compileView(view: View, lead?: Lead, sent?: readonly Block[]): Result {
+  const input = toInput(view, lead, sent)
   const result = compile(input)
   const violations = result.ok ? check(input, result) : []
   if (violations.length > 0) throw new Error(`The compiler made an illegal bundle: ${JSON.stringify(violations)}`)
   return result
 }
 
-/** The one way from a view to a block, for the plugin, the commands and experiments alike. */
-export function toPayload(view: View): Payload {
-  const result = compileView(view)
+/**
+ * The one way from a view to an opening, for the plugin, the commands and experiments alike. Without a tag it announces
+ * no supplements. `kept` are those that stay beside it.
+ */
+export function toOpening(view: View, tag?: string, kept: readonly Block[] = []): Payload {
+  if (tag !== undefined && view.settings.late_rules === "append") {
+    const announced = toPayload(view, openingLead(tag), kept)
+    const { bundle, refusal } = announced
+    const isOfUse = bundle.items.length > 0 || [...view.gates.values()].includes("paths")
+    // The announcement never costs a call its required items.
+    if (!refusal && isOfUse && bundle.tokens <= view.budget) return announced
+  }
+  return toPayload(view, NO_LEAD, kept)
+}
+
+/** One block, of all that is due and not in `sent`. */
+export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Payload {
+  const result = compileView(view, lead, sent)
   const trace = result.trace.map(({ id, decision, reason, detail, cost }) => {
     return { id, decision, reason, detail, gate: view.gates.get(splitId(id).item), cost }
   })
@@ -71,18 +97,19 @@ export function toPayload(view: View): Payload {
     return { bundle: { ...empty, blocking }, refusal: { reason, message, enoughBudget }, notices: [] }
   }
   const notices = overBudget(view, result)
-  if (result.text === "") return { bundle: empty, notices }
-  const block = toBlock(result.text)
-  const items = itemsOf(view, result, block.indexOf("\n") + 1)
-  return { bundle: { ...empty, block, tokens: result.tokens + DELIMITER_TOKENS, items }, notices }
+  const render = [lead.text, result.text].filter(Boolean).join("\n")
+  if (render === "") return { bundle: empty, notices }
+  const block = toBlock(render)
+  const items = itemsOf(view, result, block.lastIndexOf("\n") - result.text.length)
+  return { bundle: { ...empty, block, tokens: result.tokens + DELIMITER_TOKENS + lead.tokens, items }, notices }
 }
 
-function itemsOf({ candidates }: View, { admitted, offsets, text }: Bundle, lead: number): RecordedBundle["items"] {
+function itemsOf({ candidates }: View, { admitted, offsets, text }: Bundle, start: number): Block["items"] {
   const byId = new Map(candidates.map((candidate) => [candidate.candidate_id, candidate]))
   return admitted.map((id, at) => ({
     name: byId.get(id)?.source_ref ?? id,
     form: byId.get(id)?.representation_id ?? "",
-    start: lead + (offsets[at] ?? 0),
-    end: lead + (offsets[at + 1] ?? text.length),
+    start: start + (offsets[at] ?? 0),
+    end: start + (offsets[at + 1] ?? text.length),
   }))
 }

@@ -1,4 +1,4 @@
-import fs, { type Stats } from "node:fs"
+import fs, { existsSync, type Stats, statSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, sep } from "node:path"
 import { ProblemError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
@@ -140,4 +140,8 @@ export function createFile(worktree: string, path: string, text: string, remedy:
   if (fs.existsSync(file)) throw new Error(`${path} already exists, and was left as it is. ${remedy}`)
   fs.mkdirSync(dirname(file), { recursive: true })
   fs.writeFileSync(file, text, { flag: "wx" })
+}
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory()
 }

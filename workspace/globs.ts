@@ -1,4 +1,7 @@
+import { createRequire } from "node:module"
 import picomatch from "picomatch"
+
+const MOST_CHOICES = 64
 
 export type Matcher = (text: string) => boolean
 
@@ -18,11 +21,12 @@ export function globProblem(glob: string): string | undefined {
   return undefined
 }
 
+const isNegative = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(")
+
 /** Entries that start with `!` take away from the others, or from everything when there are no others. */
 function combine(patterns: readonly string[], compile: (pattern: string) => Matcher): Matcher {
-  const negative = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(")
-  const wanted = patterns.filter((pattern) => !negative(pattern)).map(compile)
-  const unwanted = patterns.filter(negative).map((pattern) => compile(pattern.slice(1)))
+  const wanted = patterns.filter((pattern) => !isNegative(pattern)).map(compile)
+  const unwanted = patterns.filter(isNegative).map((pattern) => compile(pattern.slice(1)))
   if (wanted.length === 0 && unwanted.length > 0) wanted.push(() => true)
   return (text) => wanted.some((matches) => matches(text)) && !unwanted.some((matches) => matches(text))
 }
@@ -33,23 +37,62 @@ function combine(patterns: readonly string[], compile: (pattern: string) => Matc
  */
 export function pathMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
   const matches = combine(globs, (written) => {
-    const slashed = written
-      .normalize()
-      .replace(/\\(?![()[\]{}])/g, "/")
-      .replace(/, +/g, ",")
-    const bare = slashed.replace(/^\.?\/+|^\.$/, "").replace(/\/$/, "") || "**"
-    const glob = rooted || slashed.slice(0, -1).includes("/") ? bare : `**/${bare}`
+    const { glob, isFolder } = tidy(written, rooted)
     const literals = /[{(|[\\]/.test(glob) ? outerLiterals(glob) : glob.split(/[*?/]+/)
     let compiled: Matcher | undefined
     // Compiling is the dear part, and most patterns are ruled out by a word that the path lacks.
     return (path) => {
       for (const literal of literals) if (!path.includes(literal)) return false
-      compiled ??= compilePath(glob, slashed.endsWith("/"))
+      compiled ??= compilePath(glob, isFolder)
       return compiled(path)
     }
   })
   // macOS may spell an accented name with combining marks.
   return (path) => matches(path.normalize())
+}
+
+/**
+ * Matches the folders in which a pattern is rooted, those beneath that it reaches into, and those that it names itself.
+ * Their paths end with a slash.
+ */
+export function folderMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
+  let matches: Matcher | undefined
+  const compile = (): Matcher => {
+    const [wanted, unwanted] = [globs.filter((glob) => !isNegative(glob)), globs.filter(isNegative)]
+    const [isNamed, isLeftIn] = [pathMatcher(wanted, { rooted }), pathMatcher(["**", ...unwanted], { rooted })]
+    const roots = wanted.flatMap((written) => expandBraces(tidy(written, rooted).glob) ?? []).map(rootOf)
+    const reaches = (folder: string): boolean =>
+      roots.some(({ root, isDeep }) => root !== "" && (isDeep ? folder.startsWith(root) : folder === root))
+    return (folder) => (reaches(folder) || isNamed(folder.slice(0, -1))) && isLeftIn(folder.slice(0, -1))
+  }
+  return (folder) => {
+    matches ??= compile()
+    return matches(folder.normalize())
+  }
+}
+
+/** The folder before a pattern's first wildcard, and whether the pattern goes on to any depth. */
+export function rootOf(glob: string): { root: string; isDeep: boolean } {
+  const root = /^(?:[^*?|/]+\/)*/.exec(glob)?.[0] ?? ""
+  return { root: root.replace(/\\(?=[()[\]{}])/g, ""), isDeep: glob.startsWith("**", root.length) }
+}
+
+/** `a/{b,c}` as `a/b` and `a/c`. Undefined where there may be too many, which is judged first. */
+export function expandBraces(glob: string): string[] | undefined {
+  if (!glob.includes("{")) return [glob]
+  const most = (glob.match(/\{[^{]*/g) ?? []).reduce((product, group) => product * group.split(",").length, 1)
+  if (most > MOST_CHOICES || glob.length > 2000 || /\{[^}/]*\.\./.test(glob)) return undefined
+  const braces: typeof import("braces") = createRequire(import.meta.url)("braces")
+  return braces(glob, { expand: true, keepEscaping: true, keepQuotes: true })
+}
+
+function tidy(written: string, rooted: boolean): { glob: string; isFolder: boolean } {
+  const slashed = written
+    .normalize()
+    .replace(/\\(?![()[\]{}])/g, "/")
+    .replace(/, +/g, ",")
+  const bare = slashed.replace(/^\.?\/+|^\.$/, "").replace(/\/$/, "") || "**"
+  return { glob: rooted || slashed.slice(0, -1).includes("/") ? bare : `**/${bare}`, isFolder: slashed.endsWith("/") }
 }
 
 /** The words before the first group and after the last, which every match must hold. */

@@ -28,7 +28,7 @@ export const layerSchema = z.strictObject(
 
 const shared = {
   $schema: z.optional(z.string("a URL")),
-  budget: z.optional(described(whole(), "Tokens for the whole block.")),
+  budget: z.optional(described(whole(), "Tokens for all the blocks of one call.")),
   audience: z.optional(described(z.array(z.string(NAMES), NAMES), "Everyone who may see a session.")),
 }
 
@@ -39,6 +39,15 @@ export const projectSettingsSchema = z.strictObject(shared)
 export const userSettingsSchema = z.strictObject({
   ...shared,
   layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of items.")),
+  late_rules: z.optional(
+    described(z.enum(["append", "fold"], '"append" or "fold"'), "How a rule is sent that falls due during a session."),
+  ),
+  hold: z.optional(
+    described(
+      z.enum(["all", "required", "off"], '"all", "required" or "off"'),
+      "The rules for which a write waits until the model has them.",
+    ),
+  ),
   threads: z.optional(
     described(z.enum(["off", "manual", "auto"], '"off", "manual" or "auto"'), "How history is parted into threads."),
   ),

@@ -18,11 +18,15 @@ export interface Layer {
 export interface Settings {
   /** Null leaves it to the model's window. "unknown" when a broken file hides it, so only required items go. */
   budget: number | "unknown" | null
+  /** Whether the user's own settings name a budget. A project's word alone cannot fill the window. */
+  budgetFromUser: boolean
   /** Everyone who may see a session, in lower case. Null when it is not set, or a broken file may hide a member. */
   audience: readonly string[] | null
   /** Whether the user's own settings name an audience. A project's word alone unlocks nothing in a layer. */
   audienceFromUser: boolean
   layers: readonly Layer[]
+  late_rules: "append" | "fold"
+  hold: "all" | "required" | "off"
   threads: "off" | "manual" | "auto"
   router_model?: string
   retention_mb: number
@@ -76,15 +80,16 @@ async function check(text: FileText, owner: "project" | "user"): Promise<Checked
 
 async function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessEnv): Promise<LoadedSettings> {
   const [user, project] = [await check(userText, "user"), await check(projectText, "project")]
-  const budgetOf = ({ valid, doubtful }: CheckedFile): Settings["budget"] =>
-    valid.budget ?? (doubtful.includes("budget") ? "unknown" : null)
+  const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
+  const isHidden = [user, project].some(({ valid, doubtful }) => !valid.budget && doubtful.includes("budget"))
   // A larger audience is entitled to less, so a project can add to the user's and never take from it.
   const members = [user, project].flatMap(({ valid }) => valid.audience ?? []).map((name) => name.trim().toLowerCase())
   const known = members.length > 0 && ![...user.doubtful, ...project.doubtful].includes("audience")
   const { layers = [], threads = "off", router_model, retention_mb = 500, export: exported = {} } = user.valid
   const absolute = (path: string): string => resolve(expandHome(path, env))
   const settings: Settings = {
-    budget: budgetOf(project) ?? budgetOf(user),
+    budget: isHidden ? "unknown" : budgets.length > 0 ? Math.min(...budgets) : null,
+    budgetFromUser: user.valid.budget !== undefined,
     audience: known ? [...new Set(members)].sort() : null,
     audienceFromUser: Boolean(user.valid.audience?.length),
     layers: layers.map(
@@ -95,6 +100,8 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
         projects: projects === "all" ? projects : projects.map(absolute),
       }),
     ),
+    late_rules: user.valid.late_rules ?? "append",
+    hold: user.valid.hold ?? "all",
     threads,
     router_model,
     retention_mb,

@@ -1,5 +1,7 @@
 import type { Examined } from "../../reconcile/examine.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
+import { blocksOf } from "../../records/format.ts"
+import type { FoldCause } from "../../records/types.ts"
 import { type Layout, layOut, type Section, totalOf } from "./layout.ts"
 import type { Source, Span } from "./sources.ts"
 
@@ -15,8 +17,10 @@ export interface CacheBreak {
   offset: number
   /** An estimate of the tokens from there on, which no cache can serve. */
   tokens: number
-  /** What changed in our block, when that is what differs. */
+  /** What changed in our blocks, when that is what differs. */
   items?: { added: string[]; removed: string[]; changed: string[] }
+  /** Why Waybill made a new opening for this call, if it did. */
+  fold?: FoldCause
 }
 
 /** One request, counted by source and set against the one before. */
@@ -50,7 +54,7 @@ export function openCostReader(countTokens: (text: string) => number): (examined
     return {
       layout,
       against: previous?.number ?? null,
-      ...(previous && findBreak(previous.layout, layout, previous.number)),
+      ...(previous && findBreak(previous.layout, layout, previous.number, dispatch?.fold)),
       added: () => addedSpans(previous?.layout, layout),
     }
   }
@@ -61,7 +65,7 @@ type Zone = "head" | "history"
 
 const EXCERPT = 60
 
-function findBreak(before: Layout, after: Layout, against: number): BreakFinding {
+function findBreak(before: Layout, after: Layout, against: number, fold?: FoldCause): BreakFinding {
   const total = totalOf(after.tokens)
   if (before.model !== after.model) {
     return { cacheBreak: { against, source: "model", name: null, place: "model", offset: 0, tokens: total } }
@@ -93,7 +97,9 @@ function findBreak(before: Layout, after: Layout, against: number): BreakFinding
       place: index === null ? key : `${key}[${index}]`,
       offset,
       tokens: total - cached,
-      ...(span?.source === "delimiters" || span?.source === "item" ? { items: itemChanges(before, after) } : {}),
+      ...(span?.source === "delimiters" || span?.source === "item"
+        ? { items: itemChanges(before, after), ...(fold && { fold }) }
+        : {}),
     },
     excerpt: span && { before: around(oldText), after: around(newText) },
   }
@@ -167,10 +173,11 @@ function tokensBefore(section: Section | undefined, offset: number): number {
 }
 
 function itemChanges(before: Layout, after: Layout): CacheBreak["items"] {
-  const itemsOf = ({ head, bundle, tokens }: Layout): Map<string, string> => {
+  const itemsOf = ({ head, history, bundle, tokens }: Layout): Map<string, string> => {
     // An item that was altered on its way has no span, but is still in the block.
-    const items = new Map(tokens.delimiters > 0 ? bundle?.items.map(({ name }) => [name, ""]) : [])
-    for (const { source, name, text } of head.flatMap(({ spans }) => spans)) {
+    const due = bundle && tokens.delimiters > 0 ? blocksOf(bundle).flatMap((block) => block.items) : []
+    const items = new Map(due.map(({ name }) => [name, ""]))
+    for (const { source, name, text } of [...head, ...history].flatMap(({ spans }) => spans)) {
       if (source === "item") items.set(name ?? "", text.trim())
     }
     return items

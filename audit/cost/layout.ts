@@ -2,8 +2,9 @@ import type { Part } from "../../reconcile/wire/formats.ts"
 import type { Element } from "../../reconcile/wire/outline.ts"
 import type { Content, SentRequest } from "../../reconcile/wire/requests.ts"
 import type { RecordedBundle } from "../../records/types.ts"
-import { type LayoutOptions, SOURCES, type Span, type Tally } from "./sources.ts"
-import { type Piece, splitSystem } from "./system-text.ts"
+import { splitBlocks } from "./blocks.ts"
+import { type LayoutOptions, type Piece, SOURCES, type Span, type Tally } from "./sources.ts"
+import { splitSystem } from "./system-text.ts"
 
 /** One element of a request, as the model reads it: without its cache markers. */
 export interface Section {
@@ -48,7 +49,13 @@ export function layOut(request: SentRequest, options: LayoutOptions, previous?: 
 
   const head = layOutHead([...tools, ...system], options, previous)
   const history = previous?.history.slice(0, sharedLength(previous.history, messages)) ?? []
-  for (const element of messages.slice(history.length)) append(history, element, options, () => undefined)
+  for (const element of messages.slice(history.length)) {
+    const piecesOf = ({ role, text }: Part): Piece[] | undefined =>
+      element.content.hits.length > 0 && (role === "user" || role === "tool")
+        ? splitBlocks(text, options.bundle, BY_ROLE[role])
+        : undefined
+    append(history, element, options, piecesOf)
+  }
   const tokens = { ...(head.at(-1)?.through ?? NONE) }
   for (const source of SOURCES) tokens[source] += history.at(-1)?.through[source] ?? 0
   return { model, head, history, continues: inherited.length > 0, tokens, bundle: options.bundle }

@@ -18,6 +18,8 @@ export interface Span {
   tokens: number
 }
 
+export type Piece = Pick<Span, "source" | "name" | "text">
+
 export interface LayoutOptions {
   worktree: string
   /** What the injector dispatched for this call, which tells where each item lies. */

@@ -1,17 +1,14 @@
-import { findBlocks } from "../../reconcile/wire/blocks.ts"
 import type { Part } from "../../reconcile/wire/formats.ts"
-import type { RecordedBundle } from "../../records/types.ts"
 import { HOST_LANDMARK, HOST_OPENING } from "../../workspace/opencode/system-text.ts"
-import type { LayoutOptions, Source, Span } from "./sources.ts"
-
-export type Piece = Pick<Span, "source" | "name" | "text">
+import { splitBlocks } from "./blocks.ts"
+import type { LayoutOptions, Piece, Source } from "./sources.ts"
 
 /** The host's text runs from its opening words to its last landmark. What lies outside is someone else's. */
 export function splitSystem(parts: readonly Part[], { worktree, bundle }: LayoutOptions): Map<Part, Piece[]> {
   const byPart = new Map<Part, Piece[]>()
   const known = new Set<Piece>()
   for (const part of parts) {
-    const pieces = splitBlocks(part.text, bundle).flatMap((piece) =>
+    const pieces = splitBlocks(part.text, bundle, "host").flatMap((piece) =>
       piece.source === "host" ? splitHostText(piece.text, worktree, known) : piece,
     )
     byPart.set(part, pieces)
@@ -60,31 +57,4 @@ function shareableName(path: string, worktree: string): string {
   const [file = "", root = ""] = [path, `${worktree}/`].map((each) => each.replaceAll("\\", "/"))
   if (file.startsWith(root) && !file.includes("/../")) return file.slice(root.length)
   return `${/\/((?:AGENTS|CLAUDE)\.md)$/.exec(file)?.[1] ?? "a file"} outside the worktree`
-}
-
-/** Cuts our blocks out of a text, and leaves the rest to the host. */
-function splitBlocks(text: string, bundle: RecordedBundle | undefined): Piece[] {
-  const pieces: Piece[] = []
-  let done = 0
-  const take = (to: number, source: Source, name: string | null = null): void => {
-    if (to > done) pieces.push({ source, name, text: text.slice(done, to) })
-    done = Math.max(done, to)
-  }
-  for (const { offset, text: found, shape, claimed } of findBlocks(text)) {
-    const isWhole = shape === "intact" || shape === "broken"
-    if (offset < done || !(isWhole || bundle?.block.includes(claimed))) continue
-    take(offset, "host")
-    if (shape !== "end only") take(offset + found.indexOf("]") + 2, "delimiters")
-    // An item counts as itself only where it arrived whole.
-    for (const { name, start, end } of bundle?.items ?? []) {
-      const at = found.indexOf(bundle?.block.slice(start, end) ?? "", done - offset)
-      if (at < 0) continue
-      take(offset + at, "other")
-      take(offset + at + end - start, "item", name)
-    }
-    if (isWhole) take(offset + found.lastIndexOf("[") - 1, "other")
-    take(offset + found.length, shape === "start only" ? "other" : "delimiters")
-  }
-  take(text.length, "host")
-  return pieces
 }

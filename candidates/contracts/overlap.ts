@@ -1,8 +1,6 @@
-import { statSync } from "node:fs"
 import { join } from "node:path"
-import braces from "braces"
-
-const MOST_CHOICES = 64
+import { isFolder } from "../../workspace/disk.ts"
+import { expandBraces } from "../../workspace/globs.ts"
 
 /** A pattern as its parts, in which the only wildcards left are `**`, `*` and `?`. */
 type Parts = readonly string[]
@@ -12,9 +10,8 @@ type Parts = readonly string[]
  * Where that cannot be told, they count as overlapping.
  */
 export function findOverlaps(worktree: string, a: readonly string[], b: readonly string[]): [string, string][] {
-  const isFolder = (path: string): boolean =>
-    Boolean(statSync(join(worktree, path), { throwIfNoEntry: false })?.isDirectory())
-  const read = (glob: string): Parts[] => expand(glob).map((choice) => toParts(choice, isFolder))
+  const isFolderHere = (path: string): boolean => isFolder(join(worktree, path))
+  const read = (glob: string): Parts[] => expand(glob).map((choice) => toParts(choice, isFolderHere))
   const exceptions = [...a, ...b].filter(isException).flatMap((glob) => {
     // Simplifying a pattern widens it, which an exception must never be.
     return /[[(]|\.\./.test(glob) || !choicesOf(glob) ? [] : read(glob.slice(1))
@@ -40,15 +37,8 @@ function expand(glob: string): string[] {
   return choicesOf(glob) ?? [glob.replace(/[^/]*\{.*/, "**")]
 }
 
-/** Undefined where there may be too many. Their number is judged first, since it can grow without bound. */
 function choicesOf(glob: string): string[] | undefined {
-  const most = (glob.match(/\{[^{]*/g) ?? []).reduce((product, group) => product * group.split(",").length, 1)
-  if (most > MOST_CHOICES) return undefined
-  return braces(glob.replace(/, +/g, ",").replace(/\{[^{},]*\}/g, "[range]"), {
-    expand: true,
-    keepEscaping: true,
-    keepQuotes: true,
-  })
+  return expandBraces(glob.replace(/, +/g, ",").replace(/\{[^{},]*\}/g, "[range]"))
 }
 
 function toParts(glob: string, isFolder: (path: string) => boolean): Parts {

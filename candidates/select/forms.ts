@@ -7,7 +7,7 @@ import { type FormName, type Item, isRequired } from "../parse/item.ts"
 import type { Listing, Offer } from "../types.ts"
 import type { TokenCounter } from "./token-cache.ts"
 
-const RANKS = { reference: 0, summary: 2, full: 3 }
+export const RANKS = { reference: 0, summary: 2, full: 3 }
 
 interface FormText {
   form: FormName
@@ -85,15 +85,26 @@ export function toCandidate(offer: Offer, { form, content }: FormText, tokens: n
   }
 }
 
+/** From 0 to 1: what is always on comes first, then the more specific glob, and last what is only offered. */
+function precedence({ activation, globs = [""], base }: Item): number {
+  if (activation === "on-request") return 0
+  if (activation === "always" && !base) return 0.99
+  const spelledOut = (glob: string): number => glob.replace(/\{.*?\}/g, "x").replace(/[*?]+\/?/g, "").length
+  // A rule is as wide as its widest glob.
+  const length = base.length + Math.min(1000, ...globs.filter((glob) => !glob.startsWith("!")).map(spelledOut))
+  return 0.01 + (0.9 * length) / (length + 50)
+}
+
 function toOffer(item: Item): Offer {
   return {
     name: item.name,
     requirement: item.requirement,
-    // Priority orders items. Even the lowest stays above the compiler's threshold.
-    relevance: (100 + (item.priority ?? DEFAULT_PRIORITY)) / 200,
+    // Priority orders items, and their reach settles a tie. Even the lowest stays above the compiler's threshold.
+    relevance: (101 + (item.priority ?? DEFAULT_PRIORITY) + precedence(item)) / 202,
     role: item.role ?? (item.activation === "on-request" ? "support" : "instruction"),
     origin: originOf(item),
-    floor: floorRank(item),
+    // No reference can lead to a layer's file.
+    floor: Math.max(floorRank(item), item.layer && item.activation !== "on-request" ? RANKS.summary : 0),
   }
 }
 

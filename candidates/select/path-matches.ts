@@ -1,11 +1,13 @@
-import { type Matcher, pathMatcher } from "../../workspace/globs.ts"
+import { folderMatcher, type Matcher, pathMatcher } from "../../workspace/globs.ts"
 import { memoByKey, once } from "../../workspace/memo.ts"
 import { foldersAbove } from "../discover/subfolders.ts"
 import type { Item } from "../parse/item.ts"
 import type { View } from "../types.ts"
 
-const matcherOf = once(({ globs, rooted, base }: Item): Matcher => {
-  const matches = globs ? pathMatcher(globs, { rooted }) : () => true
+/** Whether a path brings an item into scope. A folder's path ends with a slash. */
+export const matcherOf = once(({ globs, rooted, base }: Item): Matcher => {
+  const [isFile, isFolder] = globs ? [pathMatcher(globs, { rooted }), folderMatcher(globs, { rooted })] : []
+  const matches: Matcher = (path) => (path.endsWith("/") ? isFolder : isFile)?.(path) ?? true
   // In a subfolder's rules, people write globs from that folder or from the root.
   const fromRoot = globs?.some((glob) => glob.replace(/^[!./]*/, "").startsWith(base))
   return base ? (path) => path.startsWith(base) && matches(fromRoot ? path : path.slice(base.length)) : matches

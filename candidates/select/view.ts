@@ -7,6 +7,7 @@ import { dropDuplicates, type HostFile } from "./duplicates.ts"
 import { type Facts, findGate } from "./eligibility.ts"
 import { candidateId, type Forms } from "./forms.ts"
 import { applyLinks, type Gates, groupOf, type Links } from "./links.ts"
+import { matcherOf } from "./path-matches.ts"
 
 /** The items within reach of a world, before they are judged. */
 export interface ItemSet {
@@ -63,6 +64,10 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     items: itemSet.listings,
     settings: facts.settings,
     sharingMatters: items.some((item) => item.readers || item.layer?.kind === "personal"),
+    rulesFor: (path) =>
+      items
+        .filter((item) => item.activation !== "on-request" && matcherOf(item)(path))
+        .flatMap((item) => (gates.has(item) ? carriers.get(item) : item)?.name ?? []),
   }
 }
 

@@ -47,11 +47,15 @@ function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<str
   return [heading, table([header, ...rows]), ...diagnoses, ...notes].join("\n")
 }
 
-function rowOf({ purpose, agent, model, verdict, digest, items, tokens, copies, status }: Receipt): string[] {
+function rowOf(call: Receipt): string[] {
+  const { purpose, agent, model, verdict, digest, items, tokens, copies, status, supplements, fold, held } = call
   const echoes = copies.filter(({ kind }) => kind === "echo").length
   const block = [
     ...(digest ? [digest.slice(0, 8)] : []),
     ...(items.length > 0 ? [count(items.length, "item"), `~${count(tokens, "token")}`] : []),
+    ...(supplements ? [count(supplements.length, "supplement")] : []),
+    ...(fold && fold !== "start" ? [`folded (${fold.replace("_", " ")})`] : []),
+    ...(held ? ["write held"] : []),
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
     ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
   ]

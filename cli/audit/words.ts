@@ -1,6 +1,6 @@
 import type { CacheBreak } from "../../audit/cost/cache.ts"
 import type { WorktreeAudit } from "../../audit/worktree-audit.ts"
-import type { Receipt, Usage } from "../../records/types.ts"
+import type { Anchor, FoldCause, Receipt, Usage } from "../../records/types.ts"
 import { groupBy, listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
@@ -54,12 +54,44 @@ export function reported(usage: Usage | null): string {
 }
 
 /** Whose text broke the cache. */
-export function causeOf({ source, name, items }: CacheBreak): string {
+export function causeOf({ source, name, items, fold }: CacheBreak): string {
   if (!items) return name ?? SOURCE_NAMES[source]
   const changes = Object.entries(items).flatMap(([change, names]) =>
     names.length > 0 ? `${change} ${listFew(names, 3)}` : [],
   )
-  return `Waybill's block${changes.length > 0 ? ` (${changes.join("; ")})` : ""}`
+  return `Waybill's block${changes.length > 0 ? ` (${changes.join("; ")})` : ""}${fold ? `, folded because ${FOLD_CAUSES[fold]}` : ""}`
+}
+
+const FOLD_CAUSES: Record<FoldCause, string> = {
+  start: "there was no earlier plan to go on from",
+  compaction: "the history was compacted",
+  model: "the model changed",
+  thread: "the thread changed",
+  edited: "an item was edited",
+  withdrawn: "an item was deleted or left its scope",
+  budget: "the budget had to be shared out again",
+  cut: "the provider seems to drop old messages",
+  setting: '`late_rules` is "fold"',
+  unannounced: "the opening had not announced supplements",
+  no_anchor: "the history had no place for a supplement",
+}
+
+const PLACES: Record<Anchor["place"], string> = {
+  prompt: "at the end of a user's message",
+  result: "at the end of a tool result",
+  message: "in a user message after tool results",
+}
+
+/** What a call carried beyond its opening, and what became of the writes that it asked for. */
+export function transportOf({ supplements = [], fold, held }: Receipt): string[] {
+  return [
+    ...(fold && fold !== "start" ? [`It has a new opening, because ${FOLD_CAUSES[fold]}.`] : []),
+    ...supplements.map(
+      ({ place, items, tokens, code }, at) =>
+        `Supplement ${at + 1}, ${PLACES[place]}: ${listFew(items, 8)} (about ${count(tokens, "token")}): ${code.replaceAll("_", " ")}.`,
+    ),
+    ...(held ? [`A write that it asked for was held until the model had ${listFew(held, 8)}.`] : []),
+  ]
 }
 
 export function cacheState(against: number | null, found: CacheBreak | undefined): string {

@@ -1,11 +1,18 @@
 import type { Command } from "commander"
-import type { View } from "../../candidates/types.ts"
+import { budgetFor } from "../../candidates/select/budget.ts"
 import type { RecordedBundle } from "../../records/types.ts"
 import { type Explanation, explainAll, splitId } from "../../transport/explain.ts"
-import { type Payload, toPayload } from "../../transport/payload.ts"
+import { type Payload, toOpening } from "../../transport/payload.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { cell, showProblems } from "../items/show.ts"
-import { addWorldOptions, describeWorld, openPreview, showWorld, type WorldOptions } from "../items/world.ts"
+import {
+  addWorldOptions,
+  describeWorld,
+  openPreview,
+  type Preview,
+  showWorld,
+  type WorldOptions,
+} from "../items/world.ts"
 import { count, EXIT, plain, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
@@ -14,15 +21,17 @@ export function define(command: Command): void {
     .action(async (options: WorldOptions) => {
       const preview = await openPreview(options, "view")
       const { view } = preview
-      const { bundle, refusal } = toPayload(view)
+      const { bundle, refusal } = toOpening(view, preview.tag)
       const items = explainAll(bundle.trace)
-      const outcome = refusal ? stopped(view, refusal, bundle.blocking) : sent(bundle)
+      const outcome = refusal ? stopped(preview, refusal, bundle.blocking) : sent(bundle)
       process.exitCode = refusal ? EXIT.fail : EXIT.pass
       if (options.json) {
         const problems = view.problems.map(describeProblem)
         return printJson({ ...outcome, budget: view.budget, world: describeWorld(preview), items, problems })
       }
-      const parts = outcome.ok ? showSent(outcome, items, view.budget) : [showStopped(outcome, items)]
+      const parts = outcome.ok
+        ? showSent(outcome, items, view.budget, preview.world.window)
+        : [showStopped(outcome, items)]
       console.log([...parts, ...showProblems(view.problems), showWorld(preview)].filter(Boolean).join("\n\n"))
     })
 }
@@ -45,17 +54,25 @@ function sent({ block, tokens }: RecordedBundle): WouldSend {
   return { ok: true, block, tokens, token_source: "estimated" }
 }
 
-function stopped(view: View, { reason, enoughBudget }: NonNullable<Payload["refusal"]>, blocking: string[]): WouldStop {
+function stopped(
+  { view, world }: Preview,
+  { reason, enoughBudget }: NonNullable<Payload["refusal"]>,
+  blocking: string[],
+): WouldStop {
   const known = new Set(view.items.map(({ name }) => name))
   const enough = enoughBudget === undefined ? "" : ` to ${enoughBudget}`
+  const needed = enoughBudget ?? view.budget + 1
+  const isCapped =
+    view.settings.budgetFromUser || budgetFor({ budget: needed, budgetFromUser: false }, world.window) < needed
+  const file = isCapped ? "your own waybill/config.json, and the project's if that sets one," : ".waybill/config.json"
   const remedy =
     enoughBudget !== undefined || reason === "INSUFFICIENT_BUDGET" || reason === "SEARCH_LIMIT"
-      ? `Raise \`budget\` in .waybill/config.json from ${view.budget}${enough}, shorten the required items, or give them a \`summary\` and \`floor: summary\`.`
+      ? `Raise \`budget\` in ${file} from ${view.budget}${enough}, shorten the required items, or give them a \`summary\` and \`floor: summary\`.`
       : "Mend what is named here, or make the item `preferred`."
   return { ok: false, reason, blocking: blocking.map((id) => (known.has(id) ? id : splitId(id).item)), remedy }
 }
 
-function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: number): string[] {
+function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: number, window: number): string[] {
   const notable = items.filter(({ outcome }) => outcome !== "out-of-scope")
   const rows = notable.map(({ item, outcome, reason }) => [cell(item), outcome, cell(reason)])
   const going = items.filter(({ form }) => form).length
@@ -64,7 +81,9 @@ function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: nu
     : "Nothing would be sent."
   const rest = items.length - notable.length
   const hint = rest > 0 ? ` ${count(rest, "item")} out of scope: ask \`waybill why ITEM\`.` : ""
-  return [plain(block), rows.length > 0 ? table([["Item", "Outcome", "Why"], ...rows]) : "", summary + hint]
+  const isTight = items.some(({ outcome }) => outcome === "reduced" || outcome === "outbid")
+  const sizing = isTight && window === 0 ? " The budget may be larger for your model: give its --window." : ""
+  return [plain(block), rows.length > 0 ? table([["Item", "Outcome", "Why"], ...rows]) : "", summary + sizing + hint]
 }
 
 function showStopped({ reason, blocking, remedy }: WouldStop, items: Explanation[]): string {

@@ -10,7 +10,7 @@ import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts
 import { differenceOf } from "../audit/difference.ts"
 import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
-import { cacheState, diagnosis, ESTIMATED, reported, SOURCE_NAMES } from "../audit/words.ts"
+import { cacheState, diagnosis, ESTIMATED, reported, SOURCE_NAMES, transportOf } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
 import { count, plain, table, toJson } from "../terminal.ts"
 
@@ -71,6 +71,7 @@ function describe(recorded: RecordedCall, { receipt, request, cost, altered }: S
     colors.bold(cell(`${session}, call ${recorded.number} of ${recorded.of}: ${purpose}, ${agent} on ${model}`)),
     `${PAINT[COUNTS_AS[verdict]](verdict)}  ${cell([...diagnosis(receipt), ...notes].join(" "))}`,
     ...difference.map((line) => `  ${plain(line)}`),
+    ...transportOf(receipt).map(cell),
   ].join("\n")
   if (!request || !cost) {
     const why = whyNoBody(recorded) ?? "The request cannot be counted. --raw prints whatever was recorded of it."

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander"
 import { isMounted } from "../../candidates/discover/layers.ts"
 import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
-import { toPayload } from "../../transport/payload.ts"
+import { toOpening } from "../../transport/payload.ts"
+import { listFew } from "../../workspace/lists.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { cell, showExplanation, showProblems } from "../items/show.ts"
 import {
@@ -57,7 +58,7 @@ export function chooseItem(wanted: string, names: readonly string[], worktree: s
   return found[0]
 }
 
-function explainNow(wanted: string, { worktree, view }: Preview): Explanation {
+function explainNow(wanted: string, { worktree, view, tag }: Preview): Explanation {
   const names = view.items.map(({ name }) => name)
   const found = chooseItem(wanted, names, worktree)
   const item = found ?? wanted
@@ -68,7 +69,7 @@ function explainNow(wanted: string, { worktree, view }: Preview): Explanation {
   if (!found) return out("absent", "no item has that name; `waybill list` shows them all")
   if (view.requiredIds.includes(`${item}#full`))
     return out("refused", "it is required and cannot be read, so every call is stopped")
-  const { bundle, refusal } = toPayload(view)
+  const { bundle, refusal } = toOpening(view, tag)
   const explanation = explainItem(item, bundle.trace)
   if (!refusal || explanation.outcome !== "refused") return explanation
   return out("refused", `the call would be stopped with ${refusal.reason}; \`waybill preview\` gives the remedy`)
@@ -93,7 +94,12 @@ async function explainRecorded(wanted: string, options: Flags): Promise<void> {
     Object.assign(explanation, { outcome: "refused", reason: "it is required and could not be read" })
   }
   const { agent, model } = dispatch
-  if (options.json) return printJson({ ...explanation, session, call: number, agent, model })
+  const supplement = (bundle.supplements ?? []).findIndex(({ items }) => items.some(({ name }) => name === item)) + 1
+  const held = (call.holds ?? []).filter(({ items }) => items.includes(item)).flatMap(({ files }) => files)
+  const carried = { supplement: supplement || undefined, held: held.length > 0 ? held : undefined }
+  if (options.json) return printJson({ ...explanation, ...carried, session, call: number, agent, model })
+  if (supplement) explanation.reason += `; it goes in supplement ${supplement}`
+  if (carried.held) explanation.reason += `; this call's write to ${listFew(held, 3)} was held for it`
   const proof = `\`waybill show ${session} ${number}\` says whether it arrived.`
   console.log(
     `${showExplanation(explanation)}\n\n${cell(`As compiled for call ${number}, ${agent} on ${model}. ${proof}`)}`,

@@ -3,6 +3,8 @@ import { type Command, InvalidArgumentError } from "commander"
 import { openCatalog, underContract } from "../../candidates/catalog.ts"
 import { findContract } from "../../candidates/contracts/files.ts"
 import type { View, World } from "../../candidates/types.ts"
+import { stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { worktreeTag } from "../../records/tag.ts"
 import { withAdditions } from "../../transport/additions.ts"
 import { beneath } from "../../workspace/disk.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
@@ -25,6 +27,8 @@ export interface Preview {
   worktree: string
   world: World
   view: View
+  /** The one that the opening names. */
+  tag: string
 }
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
@@ -68,7 +72,8 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   const hostLoaded = await hostFiles(directory, worktree, process.env)
   const unbound = { paths: new Set(paths), agent, model, window, shared, branch, hostLoaded, isChild }
   const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
-  return { worktree, world, view: withAdditions(await catalog[depth](world), catalog, world) }
+  const tag = worktreeTag(worktreeFolder(stateFolder(), worktree))
+  return { worktree, world, tag, view: withAdditions(await catalog[depth](world), catalog, world) }
 }
 
 export function describeWorld({ world, view }: Preview): Record<string, unknown> {

@@ -13,14 +13,12 @@ interface RuleFile {
   header: HeaderValues
 }
 
-/** No choice is made again at run time, so nothing may lose to the budget there. */
-const BOUNDLESS = 100_000_000
 /** A path that no agent touches. Only a contract can hand such an item over. */
 const UNTOUCHED = [".git/waybill-contracts-only"]
 
 /** Writes a project that yields exactly these bundles. The real plugin reads it in place of the agent's copy. */
 export function writeContext(folder: string, { agents, contracts }: Bundles): void {
-  const files: Record<string, string> = { ".waybill/config.json": JSON.stringify({ budget: BOUNDLESS }) }
+  const files: Record<string, string> = { ".waybill/config.json": "{}" }
   const keyOf = ({ label, content }: RuleFile): string => `${label}\0${content}`
   function add({ label, content, header }: RuleFile, scope: HeaderValues): string {
     const path = freePath(label, files)

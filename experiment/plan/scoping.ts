@@ -3,12 +3,14 @@ import { join } from "node:path"
 import { firstWorld, openCatalog, underContract } from "../../candidates/catalog.ts"
 import { type Contract, findContract } from "../../candidates/contracts/files.ts"
 import { contractLines } from "../../candidates/contracts/request.ts"
+import { budgetFor } from "../../candidates/select/budget.ts"
 import type { Catalog, View, World } from "../../candidates/types.ts"
 import { writeFiles } from "../../qualification/hosts/home.ts"
 import { withAdditions } from "../../transport/additions.ts"
-import { toPayload } from "../../transport/payload.ts"
+import { toOpening } from "../../transport/payload.ts"
 import { memoByKey } from "../../workspace/memo.ts"
 import type { Checkout } from "./checkout.ts"
+import { BOUNDLESS, RUN_SETTINGS } from "./run-settings.ts"
 
 export const LEAD = "build"
 export const AGENTS = [LEAD, "general", "explore"]
@@ -17,13 +19,15 @@ export const AGENTS = [LEAD, "general", "explore"]
 export class Scope {
   readonly env: NodeJS.ProcessEnv
   readonly #model: string
+  readonly #budget: number
   readonly #catalogs = memoByKey<Catalog>(256)
 
-  /** `config` stands in for the user's config folder, and gets the suite's budget alone. */
+  /** `config` stands in for the user's config folder. `budget` is the suite's. */
   constructor(config: string, model: string, budget: number | undefined, env: NodeJS.ProcessEnv) {
-    writeFiles(config, { "waybill/config.json": JSON.stringify({ budget }) })
+    writeFiles(config, RUN_SETTINGS)
     this.env = { ...env, XDG_CONFIG_HOME: config }
     this.#model = model
+    this.#budget = budget ?? budgetFor({ budget: null, budgetFromUser: false }, 0)
   }
 
   /** The world of an agent that works in a copy of `checkout`. By default it has touched no path, and is offered no contract. */
@@ -34,6 +38,12 @@ export class Scope {
 
   /** With `contract`, the view of a sub-agent under the contract of that name. */
   async view(worktree: string, checkout: Checkout, given?: Partial<World>, contract?: string): Promise<View> {
+    const view = await this.#view(worktree, checkout, given, contract)
+    // A repository's own budget comes before the suite's.
+    return view.budget < BOUNDLESS ? view : { ...view, budget: this.#budget }
+  }
+
+  async #view(worktree: string, checkout: Checkout, given?: Partial<World>, contract?: string): Promise<View> {
     const [catalog, unbound] = [this.#catalog(worktree), this.world(checkout, given)]
     const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
     return withAdditions(await catalog.view(world), catalog, world)
@@ -43,8 +53,8 @@ export class Scope {
   async block(context: string, checkout: Checkout, agent: string, delegation?: string): Promise<string> {
     const name = contractLines(delegation ?? "").find(({ isFirst }) => isFirst)?.name
     const contract = this.contracts(context).length > 0 ? name : undefined
-    const view = await this.view(context, checkout, { agent, isChild: delegation !== undefined }, contract)
-    return toPayload(view).bundle.block
+    const view = await this.#view(context, checkout, { agent, isChild: delegation !== undefined }, contract)
+    return toOpening(view).bundle.block
   }
 
   contracts(worktree: string): Contract[] {

@@ -1,5 +1,5 @@
 import { transferItem } from "../../candidates/transfer.ts"
-import { touchedBy } from "../../plugin/injector/paths.ts"
+import { touchedBy } from "../../plugin/injector/signals/paths.ts"
 import type { Expectation } from "../exposure.ts"
 import { copyTree } from "../files.ts"
 import type { Task } from "../schema.ts"

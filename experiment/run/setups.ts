@@ -14,6 +14,7 @@ import {
 } from "../../qualification/hosts/index.ts"
 import { startProvider } from "../../qualification/provider/index.ts"
 import { configFolder } from "../../workspace/folders.ts"
+import { RUN_SETTINGS } from "../plan/run-settings.ts"
 import { SCRIPTED } from "../schema.ts"
 import type { Suite } from "../suite.ts"
 import type { Limits } from "./entry.ts"
@@ -90,6 +91,7 @@ async function scriptedSetup(options: SetupOptions, plugin: string, config: Conf
   const sandbox = await createSandbox({ host, provider, plugins: [plugin], config: only, commands, env, timeout })
   const close = (): Promise<void> => sandbox.close().finally(provider.close)
   try {
+    writeFiles(configFolder(sandbox.env), RUN_SETTINGS)
     return { host, server: await sandbox.serve(), env: sandbox.env, isUsers: false, close }
   } catch (error) {
     await close()
@@ -110,6 +112,7 @@ async function usersSetup(options: SetupOptions, plugin: string, config: Config,
   const [home, linked] = [join(root, "config"), join(root, "linked")]
   link(configFolder(given), home, /^(opencode|waybill)$/)
   link(given.OPENCODE_CONFIG_DIR ?? join(configFolder(given), "opencode"), linked, NOT_LINKED)
+  writeFiles(home, RUN_SETTINGS)
   // The experiment's plugin must load first. V1 starts with the global config, and V2 with the files that it discovers.
   if (host.line === "v1") {
     writeFiles(home, { "opencode/opencode.json": JSON.stringify({ plugin: [plugin] }) })

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks"
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
-import type { Message, Part } from "@opencode-ai/sdk"
+import type { Message, Part, ToolState } from "@opencode-ai/sdk"
 import type { Purpose } from "../../records/types.ts"
 import type { Author } from "../../records/writer.ts"
 import type { SeenMessage } from "../echoes.ts"
@@ -58,10 +58,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       const purpose: Purpose = agent === "title" || agent === "compaction" ? agent : "step"
       const identity = { purpose, agent, model: `${model.providerID}/${model.id}`, wire: model.api?.id ?? null }
       const messages = purpose === "title" ? undefined : histories.get(sessionID)
-      const history = messages && {
-        ids: () => messages.map(({ info }) => info.id),
-        prose: messages.flatMap(({ parts }) => proseOf(parts)),
-      }
+      const history = messages && { messages: messages.map((each) => ({ id: each.info.id, said: sentTextsOf(each) })) }
       call.assembly = await observer.assembled(sessionID, identity, call.system, history)
       if (purpose !== "title") latest.set(sessionID, call.assembly)
     },
@@ -94,10 +91,24 @@ function textsOf({ info: { role }, parts }: Stored): ReturnType<SeenMessage["rea
   return parts.flatMap((part) => {
     if (part.type !== "tool") return part.type === "text" || part.type === "reasoning" ? { role, text: part.text } : []
     const { state } = part
-    const text = state.status === "completed" ? state.output : state.status === "error" ? state.error : ""
     return [
       { role, text: JSON.stringify(state.input) },
-      { role: "tool" as const, text },
+      { role: "tool" as const, text: resultOf(state) },
     ]
   })
+}
+
+/** Without the tools' arguments, which would have to be encoded again on every call. */
+function sentTextsOf({ info: { role }, parts }: Stored): ReturnType<SeenMessage["read"]> {
+  return parts.flatMap((part) => {
+    if (part.type !== "tool") return part.type === "text" ? { role, text: part.text } : []
+    const isPruned = part.state.status === "completed" && part.state.time.compacted
+    return isPruned ? [] : { role: "tool" as const, text: resultOf(part.state) }
+  })
+}
+
+function resultOf(state: ToolState): string {
+  if (state.status !== "error") return state.status === "completed" ? state.output : ""
+  // Of a command that was interrupted, the model is sent what it had printed.
+  return state.metadata?.interrupted && typeof state.metadata.output === "string" ? state.metadata.output : state.error
 }

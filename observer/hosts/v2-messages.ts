@@ -1,10 +1,14 @@
 import type { SeenMessage } from "../echoes.ts"
 import type { FinalHistory, ObservedHost } from "../observer.ts"
-import type { ContextMessage, ObservedContext, StoredEntry } from "./v2-types.ts"
+import type { ContentPart, ContextMessage, ObservedContext, StoredEntry } from "./v2-types.ts"
 
-/** Plugins can store messages of these two types, so they vouch for nothing but a job's or the user's shell's result. */
-function isHostsOwn({ type, text = "" }: StoredEntry): boolean {
-  return type === "synthetic" ? /^(?:<subagent |<shell |The following shell command)/.test(text) : type !== "system"
+/**
+ * Plugins can store messages of these two types, so they vouch for nothing but a job's or the user's shell's result, and
+ * a subfolder's instruction file.
+ */
+function isHostsOwn({ type, text = "", metadata }: StoredEntry): boolean {
+  if (type !== "synthetic") return type !== "system"
+  return Boolean(metadata?.instruction) || /^(?:<subagent |<shell |The following shell command)/.test(text)
 }
 
 function textOf(entry: StoredEntry): string {
@@ -39,7 +43,15 @@ export function storedMessages(messages: readonly ContextMessage[]): SeenMessage
 }
 
 export function finalHistory(messages: readonly ContextMessage[], question: string | undefined): FinalHistory {
-  const prose: string[] = []
-  for (const { content } of messages) for (const { text } of content) if (text) prose.push(text)
-  return { ids: () => messages.flatMap(({ id }) => id ?? []), prose, question }
+  const seen = messages.map(({ id, role, content }) => ({
+    id,
+    said: content.flatMap(textsOf).map((text) => ({ role: role === "system" ? ("user" as const) : role, text })),
+  }))
+  return { messages: seen, question }
+}
+
+/** Without a tool's arguments or a structured result, which would have to be encoded again on every call. */
+function textsOf({ text, result }: ContentPart): string[] {
+  const value = text ?? result?.value
+  return typeof value === "string" ? [value] : Array.isArray(value) ? value.flatMap((part) => part?.text ?? []) : []
 }

@@ -7,10 +7,12 @@ export interface ModelRef {
 
 export interface ContentPart {
   type: string
+  /** Of a tool call, and of its result. */
+  id?: string
   text?: string
   name?: string
   input?: Record<string, unknown>
-  result?: { value?: unknown }
+  result?: { type?: string; value?: unknown }
 }
 
 export interface ContextMessage {
@@ -58,6 +60,7 @@ export interface StoredEntry {
   text?: string
   /** `data` is base64. */
   files?: { data?: string }[]
+  metadata?: { instruction?: unknown }
 }
 
 export interface HostEvent {

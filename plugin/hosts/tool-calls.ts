@@ -1,3 +1,5 @@
+import { isAbsolute, join } from "node:path"
+import { rootOf } from "../../workspace/globs.ts"
 import type { ToolCall } from "../host.ts"
 
 /** Where a host line's tools differ from the other's. */
@@ -26,9 +28,10 @@ export function readToolCall({ delegate, movers }: ToolNames, name: string, give
     name,
     input,
     kind,
-    named,
+    named: name === "glob" ? [...named, ...searchedFolder(input)] : named,
     writes: kind === "edit" ? named : kind === "read" ? [] : likelyWrites(name, input),
     command: typeof input.command === "string" ? input.command : undefined,
+    workdir: typeof input.workdir === "string" ? input.workdir : undefined,
     background: Boolean(input.background),
     delegation:
       name === delegate.name
@@ -47,6 +50,11 @@ function filesOf({ filePath, path, patchText }: ToolCall["input"]): string[] {
   const lines = typeof patchText === "string" ? patchText.split("\n") : []
   const patched = lines.flatMap((line) => PATCHED.exec(line.trim())?.[1]?.trim() ?? [])
   return [filePath, path, ...patched].filter((file) => typeof file === "string")
+}
+
+function searchedFolder({ path, pattern }: ToolCall["input"]): string[] {
+  const { root } = rootOf(String(pattern))
+  return root ? [typeof path === "string" && !isAbsolute(root) ? join(path, root) : root] : []
 }
 
 function likelyWrites(name: string, input: ToolCall["input"]): string[] {

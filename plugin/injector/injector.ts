@@ -1,33 +1,35 @@
 import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
-import type { View, World } from "../../candidates/types.ts"
 import { SessionCache } from "../../records/session-cache.ts"
-import type { Identity } from "../../records/types.ts"
-import { withAdditions } from "../../transport/additions.ts"
-import { CONTRACT_REFUSED, type Payload, toPayload } from "../../transport/payload.ts"
+import type { Identity, RecordedBundle, Supplement } from "../../records/types.ts"
+import type { Plan } from "../../transport/plan.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { once } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { type PluginContext, Stop } from "../context.ts"
 import type { CallFacts, DelegationResult, Message, ToolUse } from "../host.ts"
-import { contractsFeature, explainContractError } from "./contracts/feature.ts"
+import { contractsFeature } from "./contracts/feature.ts"
 import type { Core, Feature, Tool } from "./feature.ts"
+import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
-import { Session } from "./session.ts"
+import { Planner } from "./planner.ts"
+import { loadSignals, Session } from "./session.ts"
 
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
   system: readonly string[]
+  /** The messages that will be sent. Absent for a step that has been prepared. */
+  history?: readonly Message[]
 }
 
-const payloadOf = once(toPayload)
-const recordOf = once(({ bundle }: Payload) => Buffer.from(JSON.stringify(bundle)))
-const noticesOf = once((view: View) => [...view.problems.map(describeProblem), ...payloadOf(view).notices])
+const recordOf = once(({ bundle }: Plan) => Buffer.from(JSON.stringify(bundle)))
+const noticesOf = once(({ view, notices }: Plan) => [...(view?.problems.map(describeProblem) ?? []), ...notices])
 
-/** Decides each agent call's block, and records that decision. Both hosts' adapters drive this one core. */
+/** Decides each agent call's blocks, and records that decision. Both hosts' adapters drive this one core. */
 export class Injector {
   readonly #core: Core
   readonly #features: readonly Feature[]
+  readonly #planner: Planner
   readonly #sessions = new SessionCache((id) => this.#open(id))
   readonly #readAhead: NodeJS.Timeout
 
@@ -35,8 +37,12 @@ export class Injector {
     const catalog = openCatalog({ worktree: context.worktree })
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
     this.#features = [contractsFeature(this.#core), notesFeature(this.#core), ...(threads ? [threads] : [])]
+    this.#planner = new Planner(this.#core, this.#features)
     // The rules are read and counted once the host has started, while the user is still typing.
-    this.#readAhead = setTimeout(() => catalog.view(firstWorld()).catch(context.log), 1000).unref()
+    this.#readAhead = setTimeout(
+      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(context.log),
+      1000,
+    ).unref()
   }
 
   /** The same for as long as the host runs, since a change would cost every session its cache. */
@@ -54,7 +60,7 @@ export class Injector {
   /** The user has sent a prompt, with these files attached. */
   async onPrompt(id: string, message: string, files: readonly string[] = []): Promise<void> {
     const session = await this.session(id)
-    session.touch(files.map((file) => ({ role: "user", text: "", file })))
+    await session.touch(files.map((file) => ({ role: "user", text: "", file })))
     await this.#each((feature) => feature.onPrompt?.(session, message))
   }
 
@@ -63,34 +69,49 @@ export class Injector {
     const session = await this.session(id)
     session.isBusy ||= call.purpose === "step"
     const history = { messages, ...(await session.takeIn(messages)) }
+    if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) this.#planner.forgetCounts(session)
     await this.#each((feature) => feature.onHistory?.(session, history, call))
     return session.filter?.absent
   }
 
-  /** The block for this call, or the empty string. Throws `Stop` when required content cannot be delivered. */
-  async dispatch(id: string, { window, system, ...identity }: AgentCall): Promise<string> {
-    const session = await this.session(id)
-    const hostLoaded = system.flatMap(instructionFiles).map(({ path }) => path)
-    const world = firstWorld({ agent: identity.agent, model: identity.model, window, hostLoaded })
-    const view = await this.#view(session, world).catch((error) => {
-      if (!session.binding) throw error
-      this.#tell(session, explainContractError(error, this.#core))
-    })
-    const payload = view ? payloadOf(view) : CONTRACT_REFUSED
-
-    const { journal, filter } = session
-    const bundle = journal.text("bundle", recordOf(payload))
-    const refused = payload.refusal?.reason
-    journal.append({ type: "dispatch", at: Date.now(), ...identity, bundle, refused, threads: filter?.record(system) })
-    if (payload.refusal) throw new Stop(payload.refusal.message)
-    if (view) this.#tellOnce(session, noticesOf(view))
-    return payload.bundle.block
+  /** For a host that shows a step's messages before its system text. Gives the supplements to put into them. */
+  async prepare(id: string, agent: string, model: string, history: readonly Message[]): Promise<readonly Supplement[]> {
+    return this.#planner.prepare(await this.session(id), agent, model, history)
   }
 
-  /** Throws `Stop` for a tool call that must not run. Gives the agent that a delegation must run as, if any. */
+  /** The blocks of this call. Throws `Stop` when required content cannot be delivered. */
+  async dispatch(id: string, { window, system, history, ...identity }: AgentCall): Promise<RecordedBundle> {
+    const session = await this.session(id)
+    const hostLoaded = system.flatMap(instructionFiles).map(({ path }) => path)
+    const call = { agent: identity.agent, model: identity.model, window, hostLoaded }
+    const planned = await (history ? this.#planner.plan(session, call, history) : this.#planner.confirm(session, call))
+    const { plan, fold } = planned
+
+    const { journal, filter } = session
+    const outcome = { bundle: journal.text("bundle", recordOf(plan)), refused: plan.refusal?.reason, fold }
+    journal.append({ type: "dispatch", at: Date.now(), ...identity, ...outcome, threads: filter?.record(system) })
+    if (plan.refusal) throw new Stop(plan.refusal.message)
+    // No later request begins with a compaction's or a side question's.
+    if (identity.purpose === "step") this.#planner.onStep(session, call, planned)
+    this.#tellOnce(session, noticesOf(plan))
+    return plan.bundle
+  }
+
+  /** The provider's count of all the input of a step. */
+  onCount(id: string, input: number): void {
+    const session = this.#sessions.peek(id)
+    if (session) this.#planner.onCount(session, input)
+  }
+
+  /** Throws `Stop` for a tool call that must not run, or not yet. Gives the agent that a delegation must run as, if any. */
   async beforeTool(use: ToolUse): Promise<string | undefined> {
     const session = await this.session(use.session)
-    return this.#each((feature) => feature.beforeTool?.(session, use))
+    const agent = await this.#each((feature) => feature.beforeTool?.(session, use))
+    await holdWrite(this.#core, this.#planner, session, use).catch((error) => {
+      if (error instanceof Stop) throw error
+      this.#core.log(error)
+    })
+    return agent
   }
 
   /** Gives the text that should replace a delegation's result, if any. */
@@ -135,29 +156,10 @@ export class Injector {
     return session
   }
 
-  async #view(session: Session, call: World): Promise<View> {
-    const { catalog } = this.#core
-    const world = { ...call, paths: session.paths, isChild: session.facts.parent !== undefined }
-    const contributions = await Promise.all(this.#features.map((feature) => feature.contribute?.(session, world)))
-    world.bound = contributions.find((each) => each?.bound)?.bound
-    let view = await catalog.view(world)
-    // Asking the host takes time, so it is asked only when the answer matters. Then it is asked on every call.
-    if (view.sharingMatters && (await this.#isShared(session.id))) view = await catalog.view({ ...world, shared: true })
-    return withAdditions(view, catalog, world, ...contributions.map((each) => each?.additions ?? []))
-  }
-
-  async #isShared(id: string): Promise<boolean> {
-    const { shared, parent } = await this.#core.host.session(id)
-    return shared || (parent !== undefined && this.#isShared(parent))
-  }
-
   #tellOnce(session: Session, notices: readonly string[]): void {
     const fresh = notices.filter((notice) => !session.told.has(notice))
     for (const notice of fresh) session.told.add(notice)
-    if (fresh.length > 0) this.#tell(session, [...firstFew(fresh, 3), "Run `waybill preview` for details."].join("\n"))
-  }
-
-  #tell({ id }: Session, message: string): void {
-    this.#core.host.notify(message, id).catch(this.#core.log)
+    const message = [...firstFew(fresh, 3), "Run `waybill preview` for details."].join("\n")
+    if (fresh.length > 0) this.#core.host.notify(message, session.id).catch(this.#core.log)
   }
 }

@@ -1,9 +1,9 @@
 import { foldersOf, hasJournal } from "../../records/folders.ts"
 import type { Journal, RecordOf } from "../../records/types.ts"
 import { JournalWriter } from "../../records/writer.ts"
+import type { Plan } from "../../transport/plan.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
-import { touchedBy } from "./paths.ts"
 
 /** The injector's records of a session. `isOwn` is false for a fork, which starts from its origin's. */
 export interface EarlierRecords {
@@ -36,6 +36,10 @@ export class Session {
   binding: { name: string; session: string } | undefined
   /** Of the latest call. */
   filter: HistoryFilter | undefined
+  /** Of the latest step that was sent. */
+  plan: Plan | undefined
+  /** How many steps this process has sent. */
+  steps = 0
   readonly #context: PluginContext
   readonly #seen = new Set<string>()
 
@@ -59,7 +63,9 @@ export class Session {
       records.flatMap((each) => (each.type === "paths" ? each.paths : [])),
     )
     if (session === this.id) for (const path of paths) this.paths.add(path)
-    else this.#addPaths(paths)
+    else this.addPaths(paths)
+    // A fork's messages have other ids, so it cannot go on from its origin's plan.
+    if (session === this.id) this.plan = lastPlan(journals)
     return { session, journals, isOwn: session === this.id }
   }
 
@@ -71,18 +77,38 @@ export class Session {
       isFirst && history[0]?.kind === "summary" ? await this.#context.host.wholeHistory?.(this.id) : undefined
     const fresh = (whole ?? history).filter(({ id }) => id && !this.#seen.has(id))
     for (const { id } of fresh) this.#seen.add(id)
-    this.touch(fresh.flatMap((message) => message.read()))
+    await this.touch(fresh.flatMap((message) => message.read()))
     return { fresh, isFirst }
   }
 
-  touch(utterances: readonly Utterance[]): void {
+  async touch(utterances: readonly Utterance[]): Promise<void> {
     const { host, worktree } = this.#context
-    this.#addPaths(utterances.flatMap((said) => touchedBy(said, host.directory, worktree)))
+    const { touchedBy } = await loadSignals()
+    this.addPaths(utterances.flatMap((said) => touchedBy(said, host.directory, worktree)))
   }
 
-  #addPaths(touched: readonly string[]): void {
+  addPaths(touched: readonly string[]): void {
     const paths = [...new Set(touched)].filter((path) => !this.paths.has(path))
     for (const path of paths) this.paths.add(path)
     if (paths.length > 0) this.journal.append({ type: "paths", paths })
   }
+}
+
+let signals: Promise<typeof import("./signals/paths.ts")> | undefined
+
+/** The shell's parser is kept out of the host's start-up. */
+export function loadSignals(): NonNullable<typeof signals> {
+  signals ??= import("./signals/paths.ts")
+  return signals
+}
+
+function lastPlan(journals: readonly Journal[]): Plan | undefined {
+  const steps = journals.flatMap((journal) =>
+    journal.records.flatMap((each) =>
+      each.type === "dispatch" && each.purpose === "step" && !each.refused ? { ...each, journal } : [],
+    ),
+  )
+  const last = steps.sort((a, b) => a.at - b.at).at(-1)
+  const bundle = last?.journal.bundle(last.bundle)
+  return bundle && { bundle, notices: [] }
 }

@@ -20,6 +20,11 @@ export interface SessionOptions extends TurnOptions {
   title?: string
 }
 
+export interface PromptOptions extends TurnOptions {
+  /** The absolute paths of text files to attach. */
+  files?: string[]
+}
+
 export interface Turn {
   /** The turn's last reply. */
   text: string
@@ -34,13 +39,15 @@ export interface HostEvent {
 /** Sessions are named by the host's ids. Whatever starts a turn waits for its end. */
 export interface Sessions {
   createSession(directory: string, options?: SessionOptions): Promise<string>
-  prompt(session: string, text: string, options?: TurnOptions): Promise<Turn>
+  prompt(session: string, text: string, options?: PromptOptions): Promise<Turn>
   /** Runs the slash command `name`. */
   command(session: string, name: string, text?: string): Promise<Turn>
   compact(session: string): Promise<Turn>
   /** A side question over the history. V2 only. */
   generate(session: string, prompt: string): Promise<string>
   fork(session: string): Promise<string>
+  /** Takes back the last turn. */
+  undo(session: string): Promise<void>
   abort(session: string): Promise<void>
   deleteSession(session: string): Promise<void>
   history(session: string): Promise<(StoredMessage & { raw: unknown })[]>

@@ -1,3 +1,4 @@
+import { pathToFileURL } from "node:url"
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import type { Adapter, Sessions, Turn, TurnOptions } from "./types.ts"
@@ -8,7 +9,7 @@ interface HostError {
   data?: { message?: string }
 }
 
-type Reply = { info: { role: string; error?: HostError; model?: object } }
+type Reply = { info: { id: string; role: string; error?: HostError; model?: object } }
 
 const describe = (error: HostError): string => error.data?.message ?? error.name ?? JSON.stringify(error)
 
@@ -52,7 +53,12 @@ function sessions(request: HostRequest): Sessions {
     async prompt(id, text, options) {
       const { model: name, agent } = await recall(id, options)
       const model = name && { providerID: splitModel(name).providerID, modelID: splitModel(name).id }
-      return toTurn(call("POST", id, "/message", { agent, model, parts: [{ type: "text", text }] }))
+      const files = (options?.files ?? []).map((path) => ({
+        type: "file",
+        mime: "text/plain",
+        url: pathToFileURL(path),
+      }))
+      return toTurn(call("POST", id, "/message", { agent, model, parts: [{ type: "text", text }, ...files] }))
     },
     async command(id, command, text = "") {
       const { model, agent } = await recall(id)
@@ -68,6 +74,10 @@ function sessions(request: HostRequest): Sessions {
       const { id } = await call<{ id: string }>("POST", origin, "/fork", {})
       known.set(id, await recall(origin))
       return id
+    },
+    async undo(id) {
+      const messageID = (await stored(id)).findLast(({ info }) => info.role === "user")?.info.id
+      await call("POST", id, "/revert", { messageID })
     },
     abort: async (id) => void (await call("POST", id, "/abort")),
     deleteSession: async (id) => void (await call("DELETE", id, "")),

@@ -1,3 +1,4 @@
+import { pathToFileURL } from "node:url"
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import { CHAT_PACKAGE } from "./config.ts"
@@ -37,15 +38,20 @@ function sessions(request: HostRequest): Sessions {
       const body = { location: { directory }, title, agent, model: model && splitModel(model) }
       return (await post<ExportedMessage>("", body)).id
     },
-    async prompt(session, text, { model, agent } = {}) {
+    async prompt(session, text, { model, agent, files } = {}) {
       if (agent) await post(`/${session}/agent`, { agent })
       if (model) await post(`/${session}/model`, { model: splitModel(model) })
-      return turn(session, "prompt", { text })
+      return turn(session, "prompt", { text, files: files?.map((path) => ({ uri: pathToFileURL(path) })) })
     },
     command: (session, name, text = "") => turn(session, "command", { name, text }),
     compact: (session) => turn(session, "compact"),
     generate: async (session, prompt) => (await post<{ text: string }>(`/${session}/generate`, { prompt })).text,
     fork: async (session) => (await post<ExportedMessage>(`/${session}/fork`)).id,
+    async undo(session) {
+      const messageID = (await stored(session)).findLast(({ type }) => type === "user")?.id
+      await post(`/${session}/revert/stage`, { messageID, files: false })
+      await post(`/${session}/revert/commit`)
+    },
     abort: async (session) => void (await request("POST", `/api/session/${session}/interrupt`)),
     deleteSession: async (session) => void (await request("DELETE", `/api/session/${session}`)),
     history: async (session) => (await stored(session)).map((raw) => ({ ...STORES.v2.read(raw), raw })),

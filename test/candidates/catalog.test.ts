@@ -118,7 +118,7 @@ test("files past the limits are refused, and required ones stop the call", async
 test("settings come from both configs, and the user's own keys from the user's alone", async () => {
   const app = project()
   const budgets = await Promise.all([0, 32_000, 200_000].map(async (window) => (await app.view({ window })).budget))
-  expect(budgets).toEqual([8000, 3200, 8000])
+  expect(budgets).toEqual([8000, 6400, 40_000])
   app.configure(
     '\uFEFF{ // mine\r\n"budget": 900, "threads": "manual", "export": { "otlp": "http://127.0.0.1:4318" }, }',
   )
@@ -132,6 +132,54 @@ test("settings come from both configs, and the user's own keys from the user's a
     settings: { budget: 900, export: { otlp: "http://127.0.0.1:4318" } },
     problems: [],
   })
+})
+
+test.each([
+  [undefined, 100_000, 0, 40_000],
+  [undefined, 100_000, 90_000, 30_000],
+  [undefined, 500, 90_000, 500],
+  [2000, 100_000, 90_000, 2000],
+  [80_000, 70_000, 90_000, 70_000],
+  [80_000, undefined, 90_000, 80_000],
+])("the user's budget %s, the project's %s and a window of %i give %i", async (mine, theirs, window, budget) => {
+  const app = project({ ".waybill/config.json": JSON.stringify({ budget: theirs }) })
+  app.configure({ budget: mine })
+  expect((await app.view({ window })).budget).toBe(budget)
+})
+
+test("when rules do not fit, each keeps its reference, and size decides last", async () => {
+  const body = (mark, words) => `@${mark} ${"word ".repeat(words)}`
+  const app = project(
+    own({
+      "always.md": body("ALWAYS", 500),
+      "urgent.md": rule("paths: '**/*'\npriority: 51", body("URGENT", 600)),
+      "must.md": rule("paths: '**/*'\nrequirement: required", body("MUST", 700)),
+      "narrow.md": rule("paths: src/auth/**/*.vue", body("NARROW", 400)),
+      "wide.md": rule("paths: '**/*.vue'", body("WIDE", 390)),
+    }),
+  )
+  const order = ["MUST", "URGENT", "ALWAYS", "NARROW", "WIDE"]
+  for (const [at, budget] of [1100, 1700, 2150, 2550, 3000].entries()) {
+    app.configure({ budget })
+    const { marks, admitted } = await app.call({ paths: ["src/auth/Login.vue"] })
+    expect([marks, admitted.length]).toEqual([order.slice(0, at + 1).sort(), 5])
+  }
+})
+
+test.each([
+  ["src/api/**/*.ts", "src/api/", true],
+  ["src/api/**/*.ts", "src/api/v2/", true],
+  ["src/api/*.ts", "src/api/v2/", false],
+  ["src/api/**/*.ts", "src/", false],
+  ["src/api/**/*.ts", "src/apiary/", false],
+  ["'{lib,src}/api/*.ts'", "lib/api/", true],
+  ["app/(auth)/**/*.tsx", "app/(auth)/", true],
+  ["'**/*.ts'", "src/", false],
+  ["migrations", "db/migrations/", true],
+  ["[src/**/*.ts, '!src/generated']", "src/generated/", false],
+])("a rule for %s is due once the folder %s is named: %s", async (globs, folder, isDue) => {
+  const app = project(own({ "a.md": rule(`paths: ${globs}`, "@A") }))
+  expect((await app.call({ paths: [folder] })).marks).toEqual(isDue ? ["A"] : [])
 })
 
 test("a broken config never widens what is sent", async () => {

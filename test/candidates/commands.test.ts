@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { toBlock } from "../../transport/block.ts"
 import { root, waybill } from "../support/command.ts"
 import { OWN, own, project, rule } from "./support.ts"
 
@@ -36,10 +35,11 @@ test("preview prints the plugin's own block, and a remedy that works", async () 
   )
   const preview = (...more) => runIn(app)("preview", "--path", "./src/a.ts", "--branch", "next", ...more)
   const { text } = await app.call({ paths: ["src/a.ts"], branch: "next" })
-  expect((await preview()).stdout).toContain(toBlock(text))
+  expect((await preview()).stdout).toContain(`\n${text}\n[waybill v1 end `)
 
-  const refused = await preview("--window", "2000")
+  const refused = await preview("--window", "1000")
   expect([refused.code, refused.stdout]).toEqual([1, expect.stringContaining(`INSUFFICIENT_BUDGET\n  ${OWN}/api.md`)])
+  expect(refused.stdout).toContain("in your own waybill/config.json")
   const budget = Number(/from 200 to (\d+)/.exec(refused.stdout)[1])
   app.write({ ".waybill/config.json": JSON.stringify({ budget }) })
   expect((await preview("--json")).json()).toMatchObject({ ok: true, tokens: budget })

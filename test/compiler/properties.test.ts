@@ -29,9 +29,11 @@ const shape = fc.record({
   named: rarely(fc.constant(true), false, 25),
 })
 
-const inputs = fc.tuple(fc.array(shape, { minLength: 2, maxLength: 10, size: "max" }), fc.nat(600)).map(toInput)
+const inputs = fc
+  .tuple(fc.array(shape, { minLength: 2, maxLength: 10, size: "max" }), fc.nat(600), fc.boolean())
+  .map(toInput)
 
-function toInput([shapes, budget]) {
+function toInput([shapes, budget, byRelevance]) {
   const candidates = shapes.map(({ needs, named, ...fields }, at) => ({
     ...fields,
     candidate_id: `c${at}`,
@@ -39,7 +41,10 @@ function toInput([shapes, budget]) {
     depends_on: needs.map((need) => `c${need % shapes.length}`),
   }))
   const requiredIds = shapes.flatMap(({ named }, at) => (named ? [`c${at}`] : []))
-  return input(budget, candidates, requiredIds)
+  return {
+    ...input(budget, candidates, requiredIds),
+    policy: { when_tight: byRelevance ? "most_relevant" : "most_value" },
+  }
 }
 
 const cost = (items) => items.reduce((sum, item) => sum + item.token_count + labelTokens(item), 0)
@@ -99,7 +104,7 @@ test("the result, trace included, does not depend on the order of the input", ()
       coverage_keys: one.coverage_keys.toReversed(),
     }))
     const request = { ...given.request, required_ids: given.request.required_ids.toReversed() }
-    expect(compile({ request, candidates })).toEqual(compile(given))
+    expect(compile({ ...given, request, candidates })).toEqual(compile(given))
   })
   fc.assert(property, runs(2500))
 })
@@ -137,4 +142,21 @@ test("the checker agrees with the definition on every subset", () => {
     return true
   })
   fc.assert(property, runs(150))
+})
+
+test("what was sent stays in force, is paid for and is not rendered again, and the checker judges the whole", () => {
+  const property = fc.property(inputs, fc.nat(300), (given, more) => {
+    const first = compile(given)
+    if (!first.ok) return
+    const budget = given.request.usable_token_budget + more
+    const later = { ...given, request: { ...given.request, usable_token_budget: budget, sent_ids: first.admitted } }
+    const second = compile(later)
+    const whole = [...itemsOf(given, first), ...itemsOf(given, second)]
+    expect([isSound(given, whole), check(later, second), first.tokens + second.tokens]).toEqual([true, [], cost(whole)])
+    expect(cost(whole)).toBeLessThanOrEqual(budget)
+    if (first.admitted.length === 0) return
+    expect(check(later, first).map(({ kind }) => kind)).toContain("repeated_id")
+    expect(check(withBudget(later, cost(whole) - 1), second)).toEqual([{ kind: "over_budget", id: null }])
+  })
+  fc.assert(property, { seed: 12, numRuns: 500 })
 })

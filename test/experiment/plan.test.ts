@@ -4,7 +4,7 @@ import { expect, test } from "vitest"
 import { stringify } from "yaml"
 import { openCatalog } from "../../candidates/catalog.ts"
 import { experimentKey, openSavedRuns } from "../../experiment/run/saved-runs.ts"
-import { toPayload } from "../../transport/payload.ts"
+import { toOpening } from "../../transport/payload.ts"
 import { git } from "../../workspace/git.ts"
 import { scratch, writeTree } from "../support/command.ts"
 import { plan, SCOPE, TASK, writeSuite } from "./support.ts"
@@ -48,7 +48,7 @@ test("the compiled arm is the block that the repository itself would send, to ea
       shared: false,
       hostLoaded: [],
     })
-    expect(await blockOf(planned, "compiled", agent)).toBe(toPayload(view).bundle.block)
+    expect(await blockOf(planned, "compiled", agent)).toBe(toOpening(view).bundle.block)
   }
   expect(await blockOf(planned, "none")).toBe("")
 })

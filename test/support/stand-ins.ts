@@ -25,7 +25,12 @@ async function startV1(plugin, directory, world) {
       },
       parts: [
         tool
-          ? { type: "tool", tool, callID: `call_${id}`, state: { status: "completed", input, output: result } }
+          ? {
+              type: "tool",
+              tool,
+              callID: `call_${id}`,
+              state: { status: "completed", input, output: result, time: {} },
+            }
           : { type: "text", text: prompt },
       ],
     })
@@ -53,7 +58,7 @@ async function startV1(plugin, directory, world) {
           ? { role: "tool", tool_call_id: parts[0].callID, content: parts[0].state.output }
           : { role: "user", content: parts.map(({ text }) => text).join("") },
       )
-      const body = { model: "m1", messages: [{ role: "system", content: system.join("\n") }, ...sent] }
+      const body = { model: "m1", messages: [{ role: "system", content: system.join("\n") }, ...world.onWire(sent)] }
       await fetch(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body: JSON.stringify(body) })
       return body.messages
     },
@@ -106,7 +111,10 @@ async function startV2(plugin, directory, world) {
             ? { role, tool_call_id: content[0].id, content: content[0].result.value }
             : { role, content: content.map(({ text }) => text).join("") },
         )
-      const messages = [{ role: "system", content: event.system.map(({ text }) => text).join("\n") }, ...sent]
+      const messages = [
+        { role: "system", content: event.system.map(({ text }) => text).join("\n") },
+        ...world.onWire(sent),
+      ]
       const request = new Request(URL, { method: "POST", body: JSON.stringify({ model: "m1", messages }) })
       await hooks["http.request"]?.({ ...call, request })
       await hooks["http.response"]?.({ ...call, request, response: new Response("{}") })
@@ -139,6 +147,8 @@ export async function standIn(
     stored: [],
     notices: [],
     parentOf: () => undefined,
+    /** What a later plugin makes of the chat messages. */
+    onWire: (messages) => messages,
     ...given,
   }
   const { default: plugin } = await import("../../plugin/server.ts")
@@ -156,7 +166,8 @@ export async function standIn(
       return new Promise((resolve) => setImmediate(() => resolve(host.call(session, history, agent))))
     },
     async receipts(session = "ses") {
-      await new Promise((resolve) => setTimeout(resolve, 10))
+      // V2's observer records each request a turn of the event loop after the one before.
+      for (let turn = 0; turn < 100; turn++) await new Promise(setImmediate)
       return (await auditWorktree({ directory, env, session, recordsOnly: true })).calls
     },
   }

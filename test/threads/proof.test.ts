@@ -31,9 +31,15 @@ function standIn({ format = "chat", window = 0 } = {}) {
     threads.switch(await injector.session("ses"), thread)
     await injector.onPrompt("ses", `m${history.length}`)
     for (const [at, [role, text]] of said.entries())
-      history.push({ id: `m${history.length}`, kind: at === 0 ? "prompt" : undefined, read: () => [{ role, text }] })
+      history.push({
+        id: `m${history.length}`,
+        kind: at === 0 ? "prompt" : undefined,
+        read: () => [{ role, text }],
+        ending: () => undefined,
+      })
     const leftOut = await injector.onHistory("ses", history, { ...identity, window })
-    const block = await injector.dispatch("ses", { window, system: ["Agent."], ...identity })
+    const kept = history.filter(({ id }) => !leftOut.has(id))
+    const { block } = await injector.dispatch("ses", { window, system: ["Agent."], history: kept, ...identity })
     const [sent, absent] = [false, true].map((wanted) =>
       history
         .filter(({ id }) => leftOut.has(id) === wanted)

@@ -3,7 +3,7 @@ import { countTokens } from "gpt-tokenizer"
 import { expect, test } from "vitest"
 import { quotedDigests } from "../../observer/echoes.ts"
 import { findBlocks } from "../../reconcile/wire/blocks.ts"
-import { DELIMITER_TOKENS, toBlock } from "../../transport/block.ts"
+import { DELIMITER_TOKENS, openingLead, supplementLead, toBlock } from "../../transport/block.ts"
 
 const settings = { seed: 5, numRuns: Number(process.env.WAYBILL_RUNS ?? 300) }
 const other = toBlock("Other.")
@@ -38,3 +38,11 @@ test("the delimiters fit what is set aside for them, even with the dearest diges
   const dearest = toBlock("").replaceAll(/[0-9a-f]{32}/g, "1a".repeat(16))
   expect(countTokens(`\n\n${dearest}`)).toBeLessThanOrEqual(DELIMITER_TOKENS)
 })
+
+test.each([openingLead, supplementLead])(
+  "a lead fits what is set aside for it, even with the dearest tag",
+  (leadOf) => {
+    const { text, tokens } = leadOf("1a".repeat(8))
+    expect(countTokens(`${text}\n`)).toBeLessThanOrEqual(tokens)
+  },
+)

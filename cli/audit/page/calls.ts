@@ -5,7 +5,7 @@ import { groupBy, listFew } from "../../../workspace/lists.ts"
 import { type Html, html } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
 import type { CallText, ReportedCall } from "../report.ts"
-import { cacheState, diagnosis, figure, reported, SOURCE_NAMES } from "../words.ts"
+import { cacheState, diagnosis, figure, reported, SOURCE_NAMES, transportOf } from "../words.ts"
 
 /** What the page keeps of a call once its text has gone by. */
 export interface CallDetails {
@@ -68,6 +68,7 @@ function callDetails(call: PageCall): Html {
     diagnosis(call).join(" "),
     ...call.notes,
     digest && block,
+    ...transportOf(call),
     difference !== null && `It first differs at character ${figure(difference)}.`,
     strays.length > 0 &&
       `Copies: ${listFew(

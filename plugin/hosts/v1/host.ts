@@ -3,11 +3,8 @@ import type { PluginInput } from "@opencode-ai/plugin"
 import type { Message as Info, Part } from "@opencode-ai/sdk"
 import type { HostPort, Message, Utterance } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
-
-export interface MessageWithParts {
-  info: Info
-  parts: Part[]
-}
+import { endingOf } from "./supplements.ts"
+import type { MessageWithParts } from "./types.ts"
 
 export const V1_TOOLS: ToolNames = {
   delegate: { name: "task", agent: "subagent_type", resumes: "task_id" },
@@ -40,6 +37,7 @@ export function toMessage({ info, parts }: MessageWithParts): Message {
     id: info.id,
     kind: kindOf({ info, parts }),
     read: () => parts.flatMap((part) => toUtterances(info.role, part)),
+    ending: () => endingOf({ info, parts }),
   }
 }
 

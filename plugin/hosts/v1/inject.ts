@@ -3,6 +3,7 @@ import { readUserSettings } from "../../../workspace/settings.ts"
 import type { PluginContext } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
 import { toMessage } from "./host.ts"
+import { addSupplements } from "./supplements.ts"
 import { toolHooks } from "./tools.ts"
 
 export async function inject(context: PluginContext, { client }: PluginInput): Promise<Hooks> {
@@ -46,9 +47,14 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
       const model = `${latest.model?.providerID}/${latest.model?.modelID}`
       const call = { purpose, model, window: windows.get(model) ?? 0 } as const
-      const absent = await injector.onHistory(latest.sessionID, messages.map(toMessage), call)
+      const history = messages.map(toMessage)
+      const absent = await injector.onHistory(latest.sessionID, history, call)
       // Only a change in place is seen. The store is not touched.
       if (absent) messages.splice(0, messages.length, ...messages.filter(({ info }) => !absent.has(info.id)))
+      // A compaction shares no prefix with the steps, and a summary would keep a supplement beyond recall.
+      if (purpose === "compaction") return
+      const sent = history.filter(({ id }) => !absent?.has(id))
+      addSupplements(messages, await injector.prepare(latest.sessionID, latest.agent, model, sent))
     },
 
     async "experimental.chat.system.transform"({ sessionID: session, model }, { system }) {
@@ -58,7 +64,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       if (!agent || !(await isStep(system))) return
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
       windows.set(name, window)
-      const block = await injector.dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
+      const { block } = await injector.dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
       // Another element would be another system message, which strict backends reject.
       if (block) system[system.length - 1] += `\n\n${block}`
     },
@@ -69,6 +75,10 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
 
     async event({ event }) {
       if (event.type === "session.deleted") injector.onSessionDeleted(event.properties.info.id)
+      if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
+        const { sessionID, tokens } = event.properties.part
+        injector.onCount(sessionID, tokens.input + tokens.cache.read + tokens.cache.write)
+      }
       if (event.type !== "session.idle") return
       agents.delete(event.properties.sessionID)
       compacting.delete(event.properties.sessionID)

@@ -3,6 +3,7 @@ import type { Identity } from "../../../records/types.ts"
 import type { HostPort, Message, Utterance } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
 import { NOTICES } from "./notices.ts"
+import { endingOf } from "./supplements.ts"
 import type { Context } from "./types.ts"
 
 export const V2_TOOLS: ToolNames = {
@@ -71,6 +72,7 @@ export function toMessages(history: readonly ContextMessage[]): Message[] {
     id,
     kind: id ? kindOf(members[0] as ContextMessage) : "reminder",
     read: () => members.flatMap(({ role, content }) => content.map((part, at) => toUtterance(role, part, at))),
+    ending: () => endingOf(members),
   }))
 }
 
@@ -84,7 +86,7 @@ export function without(history: readonly ContextMessage[], absent: ReadonlySet<
 }
 
 function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
-  if (role !== "user") return undefined
+  if (role !== "user") return role === "system" ? "reminder" : undefined
   const text = content[0]?.text ?? ""
   if (text.startsWith("<conversation-checkpoint>")) return "summary"
   if (text.startsWith("The working directory has been changed")) return "reminder"

@@ -5,6 +5,7 @@ import { readUserSettings } from "../../../workspace/settings.ts"
 import { type PluginContext, Stop } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
 import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
+import { withSupplements } from "./supplements.ts"
 import { toolHooks } from "./tools.ts"
 import type { Context, Hooks } from "./types.ts"
 
@@ -20,15 +21,16 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
   const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
     const { sessionID: session, agent = "" } = event
     const model = await modelFacts(host, event.model, models)
-    const absent = await injector
-      .onHistory(session, toMessages(event.messages), { purpose, ...model })
-      .catch((error) => {
-        if (error instanceof Stop) throw error
-        return void context.log(error)
-      })
+    const whole = toMessages(event.messages)
+    const absent = await injector.onHistory(session, whole, { purpose, ...model }).catch((error) => {
+      if (error instanceof Stop) throw error
+      return void context.log(error)
+    })
     const system = event.system.map(({ text }) => text)
-    const block = await injector.dispatch(session, { purpose, agent, system, ...model })
+    const history = whole.filter(({ id }) => !absent?.has(id))
+    const { block, supplements } = await injector.dispatch(session, { purpose, agent, system, history, ...model })
     if (absent) event.messages = without(event.messages, absent)
+    if (supplements) event.messages = withSupplements(event.messages, supplements)
     if (block) event.system.push({ type: "text", text: block })
   }
 
@@ -46,8 +48,10 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     generate: assemble("generate"),
     event(event) {
       if (/^(model|provider|config)\./.test(event.type)) models.clear()
-      const session = event.data?.sessionID
+      const { sessionID: session, tokens } = event.data ?? {}
       if (!session) return
+      if (tokens && event.type === "session.step.ended")
+        injector.onCount(session, tokens.input + tokens.cache.read + tokens.cache.write)
       if (event.type === "session.deleted") injector.onSessionDeleted(session)
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
         injector.onTurnEnd(session, event.created).catch(context.log)

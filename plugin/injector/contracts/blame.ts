@@ -1,4 +1,3 @@
-import { basename } from "node:path"
 import { TICK } from "./snapshot.ts"
 
 /** A stretch of time in which one tool call could change files. */
@@ -10,7 +9,8 @@ export interface ToolRun {
   end?: number
   /** All that it can have changed, where that is known, as it is for an editing tool. */
   files?: readonly string[]
-  command: string
+  /** What its command plainly changes. A folder ends with a slash. */
+  aims: readonly string[]
   /** Absent when no contract binds it. */
   mayWrite?: (path: string) => boolean
 }
@@ -31,15 +31,6 @@ export function blame(file: string, changed: number | undefined, own: ToolRun, r
   return rivals.some(explains) ? "no" : "perhaps"
 }
 
-/** A redirection's target, or the arguments of a command that changes files. */
-const WRITING =
-  />\s*(?:"[^"]*"|'[^']*'|[^\s;&|]+)|\b(?:tee|rm|mv|touch|truncate|sed -i)\b[^;&|\n]*|\b(?:cp|ln)\b[^;&|\n]* (\S+)/g
-
-function aimsAt({ command }: ToolRun, file: string): boolean {
-  const words = [...command.matchAll(WRITING)].flatMap(([whole, last]) => (last ?? whole).split(/[\s>"']+/))
-  return words.some((word) => {
-    const path = word.replace(/^(?:\.\.?\/)+/, "")
-    // After a `cd`, the name alone is all that the command shows.
-    return path === file || path.endsWith(`/${file}`) || (path === basename(file) && /\bcd\b/.test(command))
-  })
+function aimsAt({ aims }: ToolRun, file: string): boolean {
+  return aims.some((path) => path === file || (path.endsWith("/") && file.startsWith(path)))
 }

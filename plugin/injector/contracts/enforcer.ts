@@ -46,7 +46,7 @@ export class ContractEnforcer {
 
   constructor(core: Core) {
     this.#core = core
-    this.#tracker = new WriteTracker(core.worktree, core.log)
+    this.#tracker = new WriteTracker(core.worktree, core.log, core.host.directory)
   }
 
   /** The name of the contract that a sub-agent with this first prompt works under. */

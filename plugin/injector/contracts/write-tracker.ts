@@ -1,5 +1,6 @@
 import { join } from "node:path"
 import type { ToolUse } from "../../host.ts"
+import { writtenBy } from "../signals/paths.ts"
 import { blame, type ToolRun } from "./blame.ts"
 import { statOf } from "./boundary.ts"
 import { changesSince, type Snapshot, takeSnapshot } from "./snapshot.ts"
@@ -33,11 +34,13 @@ interface TrackedRun extends ToolRun {
 /** Finds out afterwards what a shell, or any tool that names no file, has changed. */
 export class WriteTracker {
   readonly #worktree: string
+  readonly #directory: string
   readonly #log: (error: unknown) => void
   /** Those that still run, and those that overlap one that is yet to be checked. */
   #runs: TrackedRun[] = []
 
-  constructor(worktree: string, log: (error: unknown) => void) {
+  constructor(worktree: string, log: (error: unknown) => void, directory = worktree) {
+    this.#directory = directory
     this.#worktree = worktree
     this.#log = log
   }
@@ -45,8 +48,9 @@ export class WriteTracker {
   async begin(use: ToolUse, files?: string[], child?: WatchedChild): Promise<void> {
     const { session, id, command = "", background } = use
     const detached = background || /(?<![&>|<])&(?![&>])/.test(command)
+    const aims = command ? writtenBy(use, this.#directory, this.#worktree) : []
     const [task, start] = [child?.session ?? session, Date.now()]
-    const run: TrackedRun = { session, id, task, start, files, command, detached, mayWrite: child?.mayWrite }
+    const run: TrackedRun = { session, id, task, start, files, aims, detached, mayWrite: child?.mayWrite }
     this.#runs.push(run)
     if (!child || files) return
     run.child = child

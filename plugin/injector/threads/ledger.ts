@@ -3,7 +3,7 @@ import type { Journal } from "../../../records/types.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf, type Utterance } from "../../host.ts"
-import { touchedBy } from "../paths.ts"
+import { touchedBy } from "../signals/paths.ts"
 import { stringsOf } from "./leak-samples.ts"
 
 export const RECALL_TOOL = "waybill_recall"

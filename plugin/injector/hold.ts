@@ -1,0 +1,56 @@
+import { quoteNames } from "../../candidates/contracts/briefs.ts"
+import { isRequired } from "../../candidates/parse/item.ts"
+import { blocksOf } from "../../records/format.ts"
+import type { Plan } from "../../transport/plan.ts"
+import { once } from "../../workspace/memo.ts"
+import { type PluginContext, Stop } from "../context.ts"
+import type { ToolUse } from "../host.ts"
+import type { Planner } from "./planner.ts"
+import { loadSignals, type Session } from "./session.ts"
+
+const namesIn = once(
+  ({ bundle }: Plan) => new Set(blocksOf(bundle).flatMap(({ items }) => items.map(({ name }) => name))),
+)
+
+/** For each rule that a write was held for, the step that made the write. */
+const heldIn = once((_: Session) => new Map<string, number>())
+
+/**
+ * Throws `Stop` if a call would write a file whose rule the model has not had. A rule counts as sent only once a step
+ * has carried it, so all the writes of one step are held. No later step is held for that rule.
+ */
+export async function holdWrite(
+  { host, worktree }: PluginContext,
+  planner: Planner,
+  session: Session,
+  use: ToolUse,
+): Promise<void> {
+  const { plan: sent, steps } = session
+  const hold = sent?.view?.settings.hold ?? "off"
+  if (!sent || hold === "off" || (use.writes.length === 0 && use.command === undefined)) return
+  const written = (await loadSignals()).writtenBy(use, host.directory, worktree)
+  if (written.length === 0) return
+  session.addPaths(written)
+  const next = await planner.foresee(session)
+  if (!next || next.plan === sent) return
+
+  const { plan, view } = next
+  const required = new Set(view.items.filter(isRequired).map(({ name }) => name))
+  const held = heldIn(session)
+  const isLacking = (rule: string): boolean =>
+    !namesIn(sent).has(rule) &&
+    // A rule that loses to the budget is not worth the wait. A required one stops the next call, and the write with it.
+    (required.has(rule) || (hold === "all" && namesIn(plan).has(rule))) &&
+    (held.get(rule) ?? steps) === steps
+  const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
+  const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)
+  const items = [...new Set(lacking.flatMap(({ rules }) => rules))]
+  if (items.length === 0) return
+
+  for (const rule of items) held.set(rule, steps)
+  session.journal.append({ type: "hold", at: Date.now(), tool: use.name, files, items })
+  // Both terminals draw an error calmly if it holds the words "specified a rule".
+  throw new Stop(
+    `Not run yet: the team specified a rule for ${quoteNames(files)}, which you get now. Read it, then repeat this call, changed if the rule asks for that.`,
+  )
+}

@@ -1,0 +1,42 @@
+import { existsSync, realpathSync } from "node:fs"
+import { relative, resolve } from "node:path"
+import { beneath, isFolder } from "../../../workspace/disk.ts"
+import type { ToolCall, Utterance } from "../../host.ts"
+import { mentions } from "./mentions.ts"
+import { readShell, type ShellFiles } from "./shell.ts"
+
+// Both give paths relative to the worktree, in which a folder ends with a slash.
+
+/** The worktree's files and folders that an utterance mentions, reads or edits. */
+export function touchedBy(said: Utterance, directory: string, worktree: string): string[] {
+  const { role, text, call, file, synthetic } = said
+  const { named, writes } = filesOf(call, directory, worktree)
+  const mentioned = !call && role === "user" && !synthetic ? mentions(text, directory) : []
+  return inWorktree([...(file ? [file] : []), ...named, ...writes, ...mentioned], directory, worktree)
+}
+
+/** Those that a tool call plainly changes. */
+export function writtenBy(call: ToolCall, directory: string, worktree: string): string[] {
+  return inWorktree(filesOf(call, directory, worktree).writes, directory, worktree)
+}
+
+function filesOf(call: ToolCall | undefined, directory: string, worktree: string): ShellFiles {
+  const { named = [], writes = [], command, workdir = "" } = call ?? {}
+  if (command === undefined) return { named, writes }
+  const start = resolve(realpathSync(directory), workdir)
+  const shell = readShell(command, start, worktree)
+  return { named: [...named, ...(workdir ? [start] : []), ...shell.named], writes: [...writes, ...shell.writes] }
+}
+
+function inWorktree(names: readonly string[], directory: string, worktree: string): string[] {
+  const paths = [...new Set(names)].flatMap((name) => {
+    const path = resolve(directory, name)
+    // The host may reach the worktree through a link, as with /tmp on macOS.
+    const real = (): string =>
+      existsSync(path) ? realpathSync(path) : resolve(realpathSync(directory), relative(directory, path))
+    const within = beneath(worktree, path) || beneath(worktree, real())
+    // The worktree itself, whose path is empty, is no signal.
+    return within ? within + (isFolder(path) ? "/" : "") : []
+  })
+  return [...new Set(paths)]
+}
