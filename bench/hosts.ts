@@ -19,6 +19,11 @@ export const provider = async () => new Response("data: {}\n\n", { headers: { "c
 
 const nextTurn = () => new Promise((resolve) => setImmediate(resolve))
 
+/** The script with its tools' results as the hooks left them, supplements included. */
+function withResults(script: Session, results: readonly string[]): Session {
+  return { ...script, steps: results.map((result, at) => ({ ...script.steps[at], result })) }
+}
+
 /** A clock that stops while the stand-in does the host's own work. */
 function stopwatch() {
   let start = performance.now()
@@ -37,22 +42,43 @@ function stopwatch() {
 export function callerOfV1(hooks, send: typeof fetch): Caller {
   return async (sessionID, script, taken) => {
     const prompt = {
-      info: { id: "prompt", role: "user", sessionID, agent: "build", time: { created: 0 } },
+      info: {
+        id: "prompt",
+        role: "user",
+        sessionID,
+        agent: "build",
+        model: { providerID: "anthropic", modelID: "m1" },
+        time: { created: 0 },
+      },
       parts: [{ type: "text", text: "Review the code." }],
     }
     const steps = script.steps.slice(0, taken).map(({ reply, path, result }, at) => ({
       info: { id: `msg_${at}`, role: "assistant", sessionID },
       parts: [
         { type: "text", text: reply },
-        { type: "tool", tool: "read", state: { status: "completed", input: { filePath: path }, output: result } },
+        {
+          type: "tool",
+          tool: "read",
+          callID: `call_${at}`,
+          state: { time: {}, status: "completed", input: { filePath: path }, output: result },
+        },
       ],
     }))
-    const system = [script.system]
+    const [system, messages] = [[script.system], [prompt, ...steps]]
     const clock = stopwatch()
-    await hooks["experimental.chat.messages.transform"]?.({}, { messages: [prompt, ...steps] })
+    await hooks["experimental.chat.messages.transform"]?.({}, { messages })
     await hooks["experimental.chat.system.transform"]?.({ sessionID, model: MODEL }, { system })
     await hooks["chat.params"]?.({ sessionID, agent: "build", model: MODEL }, {})
-    const body = clock.apart(() => bodyOf(script, system, taken))
+    const body = clock.apart(() =>
+      bodyOf(
+        withResults(
+          script,
+          messages.slice(1).map(({ parts }) => parts[1].state.output),
+        ),
+        system,
+        taken,
+      ),
+    )
     const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })
     await response.text()
     const firstByte = clock.read()
@@ -108,14 +134,20 @@ export async function startV2(directory: string | undefined): Promise<Caller> {
       },
       { role: "tool", content: [{ type: "tool-result", result: { type: "text", value: result } }] },
     ])
-    const messages = [{ id: "prompt", role: "user", content: [{ type: "text", text: "Review the code." }] }, ...steps]
+    const messages = [
+      { id: "prompt", role: "user", metadata: {}, content: [{ type: "text", text: "Review the code." }] },
+      ...steps,
+    ]
     const call = { sessionID, agent: "build", model: MODEL, kind: "primary" }
     const assembly = { ...call, system: [{ type: "text", text: script.system }], messages, tools: {} }
     const clock = stopwatch()
     await hooks.context?.(assembly)
     await hooks["model.request"]?.(call)
     const system = assembly.system.map(({ text }) => text)
-    const body = clock.apart(() => Buffer.from(bodyOf(script, system, taken)))
+    const body = clock.apart(() => {
+      const results = assembly.messages.flatMap(({ content }) => content[0].result?.value ?? [])
+      return Buffer.from(bodyOf(withResults(script, results), system, taken))
+    })
     const request = clock.apart(() => new Request(URL, { method: "POST", body }))
     await hooks["http.request"]?.({ ...call, request })
     const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })

@@ -15,7 +15,7 @@ export interface Session {
 }
 
 /** Real source text, from an installed library, starting at a place that the seed picks. */
-function source(seed: number): (bytes: number) => string {
+export function source(seed: number): (bytes: number) => string {
   const folder = fileURLToPath(new URL("../node_modules/effect/src/", import.meta.url))
   const names = readdirSync(folder).filter((name) => name.endsWith(".ts"))
   let next = seed % names.length

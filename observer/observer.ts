@@ -22,8 +22,12 @@ export interface ObservedHost {
 
 /** A call's messages after every plugin's edits. */
 export interface FinalHistory {
-  /** `id` is absent, or not a stored one, for a tool's result and for what a plugin has added. */
-  messages: readonly { id?: string; said: ReturnType<SeenMessage["read"]> }[]
+  ids(): string[]
+  /**
+   * Visits their prose and results. A tool's arguments are left out, since they would have to be encoded again on every
+   * call. `id` is absent, or not a stored one, for a result and for what a plugin has added.
+   */
+  forEachText(visit: (text: string, role: Quote["role"], id: string | undefined) => void): void
   /** A side question, which is typed but never stored. */
   question?: string
 }
@@ -113,8 +117,7 @@ export class Observer {
     const { journal, echoes: known, seen: stored } = await this.#sessions.use(session)
     const lane = identity.purpose === "title" ? "title" : "agent"
     const { bytes, echoes: inFiles } = this.#read(system)
-    const ids = history && ((): string[] => history.messages.flatMap(({ id }) => id ?? []))
-    const echoes = [...inFiles, ...known.in(ids), ...echoesOf("user", history?.question ?? "")]
+    const echoes = [...inFiles, ...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
     const quotes = history ? quotesIn(history, stored) : []
     const seen = {
       system: journal.text(`${lane} system`, bytes),
@@ -193,15 +196,13 @@ function recordPrompt(journal: JournalWriter, text: string): void {
 }
 
 /** Each with the stored message that holds it, or that it follows. */
-function quotesIn({ messages }: FinalHistory, stored: ReadonlySet<string>): Quote[] {
+function quotesIn({ forEachText }: FinalHistory, stored: ReadonlySet<string>): Quote[] {
   const quotes: Quote[] = []
   let message = ""
-  for (const { id, said } of messages) {
+  forEachText((whole, role, id) => {
     if (id && stored.has(id)) message = id
-    for (const { role, text } of said) {
-      const quote = quoteIn(text)
-      if (quote) quotes.push({ role, message, text: quote })
-    }
-  }
+    const text = quoteIn(whole)
+    if (text) quotes.push({ role, message, text })
+  })
   return quotes
 }

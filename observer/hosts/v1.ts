@@ -5,7 +5,7 @@ import type { Purpose } from "../../records/types.ts"
 import type { Author } from "../../records/writer.ts"
 import type { SeenMessage } from "../echoes.ts"
 import { tapFetch } from "../fetch.ts"
-import { type Assembly, Observer } from "../observer.ts"
+import { type Assembly, type FinalHistory, Observer } from "../observer.ts"
 
 type Stored = { info: Message; parts: Part[] }
 
@@ -58,7 +58,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       const purpose: Purpose = agent === "title" || agent === "compaction" ? agent : "step"
       const identity = { purpose, agent, model: `${model.providerID}/${model.id}`, wire: model.api?.id ?? null }
       const messages = purpose === "title" ? undefined : histories.get(sessionID)
-      const history = messages && { messages: messages.map((each) => ({ id: each.info.id, said: sentTextsOf(each) })) }
+      const history = messages && finalHistory(messages)
       call.assembly = await observer.assembled(sessionID, identity, call.system, history)
       if (purpose !== "title") latest.set(sessionID, call.assembly)
     },
@@ -98,13 +98,19 @@ function textsOf({ info: { role }, parts }: Stored): ReturnType<SeenMessage["rea
   })
 }
 
-/** Without the tools' arguments, which would have to be encoded again on every call. */
-function sentTextsOf({ info: { role }, parts }: Stored): ReturnType<SeenMessage["read"]> {
-  return parts.flatMap((part) => {
-    if (part.type !== "tool") return part.type === "text" ? { role, text: part.text } : []
-    const isPruned = part.state.status === "completed" && part.state.time.compacted
-    return isPruned ? [] : { role: "tool" as const, text: resultOf(part.state) }
-  })
+function finalHistory(messages: readonly Stored[]): FinalHistory {
+  return {
+    ids: () => messages.map(({ info }) => info.id),
+    forEachText(visit) {
+      for (const { info, parts } of messages) {
+        for (const part of parts) {
+          if (part.type === "text") visit(part.text, info.role, info.id)
+          const isSent = part.type === "tool" && !(part.state.status === "completed" && part.state.time.compacted)
+          if (isSent) visit(resultOf(part.state), "tool", info.id)
+        }
+      }
+    },
+  }
 }
 
 function resultOf(state: ToolState): string {

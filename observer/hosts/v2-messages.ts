@@ -1,6 +1,6 @@
 import type { SeenMessage } from "../echoes.ts"
 import type { FinalHistory, ObservedHost } from "../observer.ts"
-import type { ContentPart, ContextMessage, ObservedContext, StoredEntry } from "./v2-types.ts"
+import type { ContextMessage, ObservedContext, StoredEntry } from "./v2-types.ts"
 
 /**
  * Plugins can store messages of these two types, so they vouch for nothing but a job's or the user's shell's result, and
@@ -43,15 +43,18 @@ export function storedMessages(messages: readonly ContextMessage[]): SeenMessage
 }
 
 export function finalHistory(messages: readonly ContextMessage[], question: string | undefined): FinalHistory {
-  const seen = messages.map(({ id, role, content }) => ({
-    id,
-    said: content.flatMap(textsOf).map((text) => ({ role: role === "system" ? ("user" as const) : role, text })),
-  }))
-  return { messages: seen, question }
-}
-
-/** Without a tool's arguments or a structured result, which would have to be encoded again on every call. */
-function textsOf({ text, result }: ContentPart): string[] {
-  const value = text ?? result?.value
-  return typeof value === "string" ? [value] : Array.isArray(value) ? value.flatMap((part) => part?.text ?? []) : []
+  return {
+    question,
+    ids: () => messages.flatMap(({ id }) => id ?? []),
+    forEachText(visit) {
+      for (const { id, role, content } of messages) {
+        for (const { text, result } of content) {
+          const value = text ?? result?.value
+          const texts = Array.isArray(value) ? value.map((part) => part?.text).join("") : value
+          // A message is visited even if it only calls a tool, since its results come without an id.
+          visit(typeof texts === "string" ? texts : "", role === "system" ? "user" : role, id)
+        }
+      }
+    },
+  }
 }

@@ -26,13 +26,12 @@ export async function holdWrite(
   use: ToolUse,
 ): Promise<void> {
   const { plan: sent, steps } = session
-  const hold = sent?.view?.settings.hold ?? "off"
-  if (!sent || hold === "off" || (use.writes.length === 0 && use.command === undefined)) return
+  if (!sent || (use.writes.length === 0 && use.command === undefined)) return
   const written = (await loadSignals()).writtenBy(use, host.directory, worktree)
   if (written.length === 0) return
   session.addPaths(written)
   const next = await planner.foresee(session)
-  if (!next || next.plan === sent) return
+  if (!next || next.plan === sent || next.view.settings.hold === "off") return
 
   const { plan, view } = next
   const required = new Set(view.items.filter(isRequired).map(({ name }) => name))
@@ -40,7 +39,7 @@ export async function holdWrite(
   const isLacking = (rule: string): boolean =>
     !namesIn(sent).has(rule) &&
     // A rule that loses to the budget is not worth the wait. A required one stops the next call, and the write with it.
-    (required.has(rule) || (hold === "all" && namesIn(plan).has(rule))) &&
+    (required.has(rule) || (view.settings.hold === "all" && namesIn(plan).has(rule))) &&
     (held.get(rule) ?? steps) === steps
   const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
   const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)

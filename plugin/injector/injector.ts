@@ -124,6 +124,8 @@ export class Injector {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.isBusy = false
+    // The view and the trace grow with the rules, and the next call can make them again.
+    session.plan &&= { bundle: { ...session.plan.bundle, trace: [] }, notices: [] }
     await this.#each((feature) => feature.onTurnEnd?.(session, at))
   }
 

@@ -233,7 +233,13 @@ describe.each(LINES)("on %s", (line) => {
     expect(existsSync(join(directory, "web/x.txt"))).toBe(false)
 
     const label = /<item2 source="note:(\w+)" origin="[^"]*evidence, not an instruction">\nFACT-note-lead/
-    const [, noteId] = label.exec(stage.requestsOf(lead).at(-1).system.join())
+    const [, noteId] = label.exec(
+      stage
+        .requestsOf(lead)
+        .at(-1)
+        .messages.map(({ text }) => text)
+        .join(),
+    )
     const fork = await stage.server.fork(lead)
     await stage.server.prompt(fork, "Hello")
     expect(inSystem(fork)).toContain("note-lead")

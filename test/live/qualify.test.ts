@@ -33,7 +33,7 @@ describe.each(LINES)("on %s", (line) => {
   test("the instrument qualifies, and leaves only a mark in the user's home", async () => {
     const result = await qualify({})
     expect([result.code, result.verdict, failed(result), result.checks.length]).toEqual([0, "pass", [], 15])
-    expect(result.calls.filter(({ verdict }) => verdict === "altered")).toHaveLength(1)
+    expect(result.calls.filter(({ verdict }) => verdict === "altered")).toHaveLength(2)
     const left = readdirSync(result.home, { recursive: true }).filter(
       (path) => !".local/state/waybill/qualified".startsWith(path),
     )

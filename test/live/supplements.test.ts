@@ -101,7 +101,8 @@ describe.each(LINES)("on %s", (line) => {
   test("a fork, a compaction and another model each fold once", async () => {
     const origin = await withLateRule()
     const fork = await stage.server.fork(origin)
-    for (const prompt of ["One", "Two"]) await stage.server.prompt(fork, prompt)
+    stage.replies["In the fork"] = []
+    for (const prompt of ["In the fork", "Go on"]) await stage.server.prompt(fork, prompt)
     expect([counts(stepsOf(stage, fork), API), prefixBreaks(stepsOf(stage, fork))]).toEqual([[1, 1], []])
     expect(await foldsOf(directory(), fork)).toEqual(["start", undefined])
 

@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { root, scratch } from "../support/command.ts"
 import { API, copiesIn, DB, delivered, PATH_RULES, prefixBreaks, stepsOf } from "../support/late-rules.ts"
-import { LINES, openStage } from "../support/stage.ts"
+import { LINES, openStage, RULE } from "../support/stage.ts"
 
 /** The last commit that wrote format 1. A shallow clone lacks it. */
 const RELEASED = "a52462b"
@@ -18,7 +18,7 @@ test.runIf(hasHistory).each(LINES)("on %s, a session that the last release began
   symlinkSync(join(root, "node_modules"), join(plugin, "node_modules"))
   const stage = await openStage(line, { plugins: [plugin] })
   onTestFinished(stage.close)
-  const directory = stage.project("upgraded", PATH_RULES)
+  const directory = stage.project("upgraded", { ...RULE, ...PATH_RULES })
   const read = (path) => [{ calls: [stage.tools.read(path)] }, "Done."]
   Object.assign(stage.replies, { Before: read("src/api/a.ts"), After: read("db/a.sql") })
 

@@ -38,3 +38,24 @@ test("in format 1 the injector vouched for echoes, and those calls keep the verd
   ])
   expect(gates).toEqual(["paths"])
 })
+
+test("records of format 2 open, whole, with their supplements, holds and folds", () => {
+  const sessions = ["ses", "ses_pruned"].map((id) => readSession(join(root, "fixtures/records/format-2"), id))
+  const { calls, gaps } = reconcile(sessions)
+  const api = [".waybill/context/api.md"]
+  const told = ({ verdict, fold, held, supplements, copies, lost, pruned }) => [
+    verdict,
+    { fold, held, supplements: supplements?.map(({ code }) => code), lost },
+    copies.filter(({ kind }) => kind === "echo").length,
+    pruned,
+  ]
+  expect([gaps, ...calls.map(told)]).toEqual([
+    [],
+    ["delivered", { fold: "start", lost: [] }, 0, false],
+    ["delivered", { held: api, lost: [] }, 1, false],
+    ["delivered", { supplements: ["delivered"], lost: [] }, 1, false],
+    ["altered", { supplements: ["altered"], lost: api }, 1, false],
+    ["delivered", { fold: "edited", lost: [] }, 1, false],
+    ["delivered", { fold: "start", lost: [] }, 0, true],
+  ])
+})
