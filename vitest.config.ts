@@ -1,10 +1,11 @@
 import { defineConfig } from "vitest/config"
 
-/** These start the built command many times, which takes most of their time. */
+/** These start the built command, or the plugin, many times, which takes most of their time. */
 const COMMAND = [
   "test/**/command*.test.ts",
   "test/audit/{export,sharing,show}.test.ts",
   "test/init.test.ts",
+  "test/defaults/*.test.ts",
   "test/docs/examples.test.ts",
 ]
 const LIVE = ["test/live/**/*.test.ts"]

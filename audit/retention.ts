@@ -1,39 +1,99 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { namesIn, recordFiles, sessionFolder, worktreeFolders } from "../records/folders.ts"
 import { FORMAT } from "../records/format.ts"
-import { allSessions, listSessions, peekHeader, replaceText, type StoredSession } from "../records/sessions.ts"
-import type { KeptReceipts } from "../records/types.ts"
+import { logFiles } from "../records/log.ts"
+import { removeSession, replaceText } from "../records/removal.ts"
+import {
+  allSessions,
+  DISK_BLOCK,
+  describeFolder,
+  listSessions,
+  peekHeader,
+  type StoredSession,
+} from "../records/sessions.ts"
+import type { KeptReceipts, Receipt } from "../records/types.ts"
+import { DEFAULT_RETENTION_MB } from "../workspace/settings.ts"
 
-/** Deletes a session's text and keeps its receipts. */
-export async function pruneText(folder: string, session: string, cause: KeptReceipts["cause"]): Promise<void> {
+/** After so long, a call without an answer is taken to have died with its host. */
+const PATIENCE = 600_000
+/** Journals and receipts may fill this share of the cap. The rest is always there for the latest text. */
+const RECEIPTS_SHARE = 4 / 5
+
+const isRecent = (at: number): boolean => Math.abs(Date.now() - at) < PATIENCE
+
+/** Whether a call's records may yet be completed. */
+export function isRunning({ duration, at, verdict, pruned }: Receipt): boolean {
+  return duration === null && verdict !== "refused" && !pruned && isRecent(at)
+}
+
+/** Deletes a session's text and keeps its receipts. The cap waits while a call runs, and then this gives false. */
+export async function pruneText(folder: string, session: string, cause: KeptReceipts["cause"]): Promise<boolean> {
   const [{ readSession }, { examine }, { findGaps }] = await Promise.all([
     import("../records/reader.ts"),
     import("../reconcile/examine.ts"),
     import("../reconcile/gaps.ts"),
   ])
+  if (!recordFiles(sessionFolder(folder, session)).some((name) => name.endsWith(".text"))) return true
   const records = readSession(folder, session)
   const receipts = Array.from(examine(records), ({ receipt }) => receipt).filter(({ pruned }) => !pruned)
+  if (cause === "cap" && receipts.some(isRunning)) return false
   replaceText(folder, session, { format: FORMAT, at: Date.now(), cause, receipts, gaps: findGaps(records) })
+  return true
 }
 
-/** The sessions that still have text, in all worktrees, the latest first. */
-export function sessionsWithText(state: string): StoredSession[] {
-  const sessions = allSessions(state)
-  return sessions.filter(({ textBytes }) => textBytes > 0).sort((a, b) => b.updated - a.updated)
+/** What must go for the state folder to fit. */
+export interface Excess {
+  text: StoredSession[]
+  /** With their receipts. An experiment's results count as a session without text. */
+  whole: StoredSession[]
 }
 
-/** The oldest sessions, whose text must go for the rest to fit. The latest always stays, since it may be running. */
-export function overCap(sessions: readonly StoredSession[], megabytes: number): StoredSession[] {
-  let total = 0
-  return sessions.filter(({ bytes }, index) => {
-    total += bytes
-    return index > 0 && total > megabytes * 1e6
+/** The oldest text goes first. With a cap of 0 all text goes, and the rest has the default cap. */
+export function findExcess(state: string, megabytes: number): Excess {
+  const results = join(state, "experiments")
+  const experiments = namesIn(results).map((key) =>
+    describeFolder(
+      results,
+      key,
+      namesIn(join(results, key)).filter((name) => /^(?:report|unfinished)/.test(name)),
+    ),
+  )
+  const all = [...allSessions(state), ...experiments.filter(({ files }) => files.length > 0)].sort(
+    (a, b) => b.updated - a.updated,
+  )
+  const logs = logFiles(state).map((file) => statSync(file, { throwIfNoEntry: false })?.size ?? 0)
+  const room =
+    (megabytes || DEFAULT_RETENTION_MB) * 1e6 - sum(logs) - DISK_BLOCK * (8 + 4 * worktreeFolders(state).length)
+  if (megabytes > 0 && sum(all.map(({ bytes }) => bytes)) <= room) return { text: [], whole: [] }
+
+  // Receipts take the place of text, at under a tenth of the journals' size.
+  const withoutText = ({ bytes, textBytes }: StoredSession): number =>
+    textBytes > 0 ? (bytes - textBytes) * 1.1 + DISK_BLOCK : bytes
+  let used = 0
+  const end = all.findIndex((session, at) => {
+    used += withoutText(session)
+    return at > 0 && used > room * RECEIPTS_SHARE
   })
+  const kept = end < 0 ? all : all.slice(0, end)
+  let left = megabytes && room - sum(kept.map(withoutText))
+  const text = kept.filter(({ textBytes }) => {
+    left -= textBytes
+    return textBytes > 0 && left < 0
+  })
+  return { text, whole: all.slice(kept.length) }
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, each) => total + each, 0)
 }
 
 export async function enforceCap(state: string, megabytes: number): Promise<void> {
-  const sessions = await seldom(state, async () => overCap(sessionsWithText(state), megabytes))
-  for (const { folder, id } of sessions) await pruneText(folder, id, "cap")
+  const { text = [], whole = [] } = (await seldom(state, async () => findExcess(state, megabytes))) ?? {}
+  for (const session of whole) removeSession(session)
+  // Where no text is kept, each host prunes its own turns as they end. This is for what a killed one has left.
+  for (const { folder, id, updated } of text)
+    if (megabytes > 0 || !isRecent(updated)) await pruneText(folder, id, "cap")
 }
 
 type HostLacks = (session: string) => Promise<boolean>
@@ -47,18 +107,25 @@ export async function pruneDeleted(folder: string, store: string, lacks: HostLac
     }
     return gone
   })
-  for (const { id } of sessions) await pruneText(folder, id, "deleted")
+  for (const { id } of sessions ?? []) await pruneText(folder, id, "deleted")
 }
 
 /** Searching a large folder takes time, so all hosts together spend at most this share of theirs on it. */
 const SHARE = 1 / 2000
+const LONGEST_PAUSE = 3_600_000
 
-async function seldom(folder: string, search: () => Promise<StoredSession[]>): Promise<StoredSession[]> {
+async function seldom<Found>(folder: string, search: () => Promise<Found>): Promise<Found | undefined> {
   const due = join(folder, ".next-search")
-  if (!existsSync(folder) || (existsSync(due) && Number(readFileSync(due, "utf8")) > Date.now())) return []
+  const wait = existsSync(due) ? Number(readFileSync(due, "utf8")) - Date.now() : 0
+  // A longer wait was set by a clock that was ahead.
+  if (!existsSync(folder) || (wait > 0 && wait <= LONGEST_PAUSE)) return undefined
   const start = performance.now()
   const found = await search()
-  const pause = Math.min((performance.now() - start) / SHARE, 3_600_000)
-  writeFileSync(due, String(Math.round(Date.now() + pause)), { mode: 0o600 })
+  const pause = Math.min((performance.now() - start) / SHARE, LONGEST_PAUSE)
+  try {
+    writeFileSync(due, String(Math.round(Date.now() + pause)), { mode: 0o600 })
+  } catch {
+    // A full disk is when the cap matters most.
+  }
   return found
 }

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
-import { foldersOf, stateFolder, worktreeFolder } from "../records/folders.ts"
+import { foldersOf, stateFolder } from "../records/folders.ts"
 import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
 import { readSession, readWholeSession } from "../records/reader.ts"
-import { allSessions, listSessions, peekHeader, type StoredSession, withDescendants } from "../records/sessions.ts"
+import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { type HostQuery, hostSession, hostSessions } from "./host-account.ts"
@@ -43,8 +43,9 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   const { env = process.env, recordsOnly } = options
   const state = stateFolder(env)
   const worktree = findWorktree(options.directory)
-  const folder = worktreeFolder(state, worktree)
-  const stored = listSessions(folder).map((session): KnownSession => ({ ...peekHeader(session), ...session }))
+  const stored = sessionsInReach(state, worktree, options.session).map(
+    (session): KnownSession => ({ ...peekHeader(session), ...session }),
+  )
   const unseen = ["What the provider did with each request after it arrived."]
   if (recordsOnly) unseen.push("Sessions and steps that left no records: the host was not asked.")
   if (stored.length === 0)

@@ -5,12 +5,15 @@ import { beneath, createFile, Disk, readText } from "../workspace/disk.ts"
 import { describeProblem } from "../workspace/problem.ts"
 import { findProject, findWorktree, realPath } from "../workspace/worktree.ts"
 import { watchWorktreeFolder } from "./discover/rule-folder.ts"
+import { foldersAbove } from "./discover/walk.ts"
 import { host } from "./parse/dialects/index.ts"
 import { waybill } from "./parse/dialects/waybill.ts"
 import { describeGate } from "./parse/gates.ts"
 import { writeHeader } from "./parse/header.ts"
 import { type Item, readItem } from "./parse/item.ts"
 import { watchVerified } from "./select/eligibility.ts"
+import { findLinks } from "./select/links.ts"
+import { globsFromRoot } from "./select/path-matches.ts"
 
 export interface Transfer {
   /** The new item's name. */
@@ -39,9 +42,8 @@ export function transferItem(file: string, worktree: string, reason: string): Tr
     summary: item.summary,
     floor: item.floor,
     role: item.role,
-    paths:
-      item.globs?.map((glob) => (item.rooted ? glob.replace(/^(!?)(?=[^/]*$)/, "$1/") : glob)) ??
-      (item.base ? [`${item.base}**`] : undefined),
+    paths: globsFromRoot(item),
+    on_request: item.activation === "on-request",
     agents: item.agents,
     models: item.models,
     branches: item.branches,
@@ -58,12 +60,22 @@ function readSource(file: string, home: string): Item {
   const name = beneath(home, path) ?? basename(file)
   if (!existsSync(path)) throw new Error(`${file} does not exist. Give the path of a rule file in another project.`)
   const base = /^(?:[^.][^/]*\/)+(?=\.)/.exec(name)?.[0] ?? ""
-  const found = watchWorktreeFolder(home, base, process.env)().items.find((item) => item.name === name)
-  const item = found && found.dialect !== host ? found : readLoose(path, name)
-  if (item.broken && item.problem) throw new Error(describeProblem(item.problem.at(file)))
+  const nearby = ["", ...foldersAbove(name)].flatMap((folder) => watchWorktreeFolder(home, folder, process.env)().items)
+  const found = nearby.find((item) => item.name === name)
+  const item = found && found.dialect !== host ? found : readLoose(path, name, found ? found.base : base)
+  const [problem] = item.broken ? item.problems : []
+  if (problem) throw new Error(describeProblem(problem.at(file)))
+  if (item.needsMachine)
+    throw new Error(
+      `${file} has an \`os\` or \`ci\` condition, which a copy would lose. Copy it to .opencode/rules/ instead.`,
+    )
   const stale = watchVerified(home, item)()
+  const [successor] =
+    [...findLinks(nearby).supersedes].find(([newer, older]) => older.includes(item) && !newer.gate && !newer.globs) ??
+    []
   const objection =
     (item.gate && describeGate(item.gate)) ??
+    (successor && `it is superseded by ${successor.name}`) ??
     (stale && `${stale} has changed since it was verified`) ??
     (item.expires !== undefined && item.expires <= Date.now() ? "it has expired" : undefined)
   if (objection) throw new Error(`${file} is not in force in its own project: ${objection}. Mend it there first.`)
@@ -71,10 +83,10 @@ function readSource(file: string, home: string): Item {
 }
 
 /** A file outside every dialect's folders is read as one of our own. */
-function readLoose(path: string, name: string): Item {
+function readLoose(path: string, name: string, base: string): Item {
   const disk = new Disk()
   try {
-    const place = { name, file: path, base: "", layer: null, dialect: waybill }
+    const place = { name, file: path, base, layer: null, dialect: waybill }
     return readItem(place, readText(path, disk.stamp(path)), process.env)
   } catch (error) {
     throw new Error(describeProblem(disk.explain(error).at(name)))

@@ -16,8 +16,8 @@ export interface World {
   window: number
   /** Whether the session is shared, which keeps personal items out. */
   shared: boolean
-  /** Absolute paths of the instruction files that the host put into this call itself. */
-  hostLoaded: readonly string[]
+  /** The instruction files that the host heads in this call itself, by absolute path, with the system text from there on. */
+  hostLoaded: readonly { path: string; sent?: string }[]
   /** Stands in for the branch that is checked out, in a preview. */
   branch?: string
   /** A sub-agent is not offered the contracts. */
@@ -90,5 +90,5 @@ export interface Catalog {
   /** What the block says about contracts in this world: a child's brief, or the lead's list. */
   contractTexts(world: World): readonly Addition[]
   /** Throws a ContractError if the contract cannot be kept. It searches all subfolders, so it is not for every call. */
-  open(contract: Contract, hostLoaded: readonly string[]): Promise<OpenContract>
+  open(contract: Contract, hostLoaded: World["hostLoaded"]): Promise<OpenContract>
 }

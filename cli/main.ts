@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander"
 import manifest from "../package.json" with { type: "json" }
-import { EXIT, plain } from "./terminal.ts"
+import { plain } from "../workspace/text.ts"
+import { EXIT } from "./terminal.ts"
 
 type Loader = () => Promise<{ define(command: Command): void }>
 
@@ -29,7 +30,7 @@ const program = new Command("waybill")
   .showHelpAfterError("Add --help to see the usage and an example.")
   .addHelpText(
     "after",
-    "\nExample:\n  waybill init && opencode && waybill audit\n\nExit codes: 0 pass, 1 fail or refusal, 2 bad usage or input, 3 unproven.",
+    "\nExample:\n  waybill init && opencode && waybill audit\n\nExit codes: 0 pass, 1 fail or refusal, 2 bad usage or input, 3 unproven, 4 a fault of Waybill's own.",
   )
   .exitOverride()
 
@@ -47,6 +48,16 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync()
 } catch (error) {
-  if (!(error instanceof CommanderError)) console.error(`waybill: ${plain((error as Error).message)}`)
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.pass : EXIT.usage
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.usage
+  else if (isAdvice(error)) {
+    console.error(`waybill: ${plain(error.message)}`)
+    process.exitCode = EXIT.usage
+  } else throw error
+}
+
+/** What is written for the user is a plain `Error` or a class of our own. The runtime's have a type or a code. */
+function isAdvice(error: unknown): error is Error {
+  return (
+    error instanceof Error && !("code" in error) && !/^(?:Type|Range|Reference|Syntax|URI)Error$|Zod/.test(error.name)
+  )
 }

@@ -1,5 +1,5 @@
 import createSpinner from "yocto-spinner"
-import { plain } from "./terminal.ts"
+import { plain } from "../workspace/text.ts"
 
 /** Shows what long work is doing, on standard error: as a spinner in a terminal, else as a line for each new stage. */
 export async function withProgress<Result>(

@@ -2,14 +2,6 @@ import stringWidth from "string-width"
 
 export const EXIT = { pass: 0, fail: 1, usage: 2, unproven: 3 } as const
 
-/** Users' and models' text with its control characters spelled out, so that it cannot drive the terminal. */
-export function plain(text: string): string {
-  return text.replace(
-    /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
-  )
-}
-
 /** JSON leaves some characters bare that a terminal would obey, or that a reader of lines would break at. */
 export function toJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(

@@ -1,6 +1,7 @@
 import type { Violation } from "../compiler/types.ts"
 import type { Check } from "../qualification/checks.ts"
 import type { Host } from "../qualification/hosts/index.ts"
+import { withoutFolders } from "../workspace/text.ts"
 import type { Plan } from "./plan/plan.ts"
 import type { Observed, Run } from "./run/run.ts"
 import { CONTROL, SCRIPTED } from "./schema.ts"
@@ -65,7 +66,7 @@ export function toReport(plan: Plan, { host, qualification, resumed, runs: made 
     about:
       suite.model === SCRIPTED
         ? "Scripted provider: this report tests the apparatus, not a model."
-        : `Model ${suite.model}: this report holds for these tasks and this model.`,
+        : `Model ${withoutFolders(suite.model)}: this report holds for these tasks and this model.`,
     verdict: valid === 0 ? "fail" : isSound ? "pass" : "unproven",
     suite: suite.name,
     model: suite.model,

@@ -96,7 +96,6 @@ export class Observer {
     let stored: ReturnType<ObservedHost["stored"]> | undefined
     for (const { id, read } of history) {
       if (seen.has(id)) continue
-      seen.add(id)
       const said = read()
       for (const { role, text } of said.slice(typed.delete(id) ? 1 : 0))
         if (role === "user") recordPrompt(journal, text)
@@ -104,6 +103,7 @@ export class Observer {
         stored ??= this.#host.stored(session)
         return (await stored).get(id) ?? ""
       })
+      seen.add(id)
     }
   }
 

@@ -2,17 +2,28 @@ import type { Header } from "../records/types.ts"
 import type { Author } from "../records/writer.ts"
 import type { HostPort } from "./host.ts"
 
+/** How trouble reaches the user. Nothing of it reaches the model. */
+export interface Reporter {
+  tell(message: string, session?: string): void
+  /** Logs an error of ours and tells the user. `effect` says what it cost them. */
+  report(error: unknown, effect?: string): void
+  /** For an error that may have cost a call its rules. Throws `Stop` unless it is certain that none is required. */
+  stopIfRequired(error: unknown): void
+}
+
 /** What each part of the plugin is given. The parts share nothing else, and the observer gets only its `author`. */
-export interface PluginContext {
+export interface PluginContext extends Reporter {
   host: HostPort
   worktree: string
   state: string
   /** The worktree's folder of records. */
   folder: string
   store: string
-  log(error: unknown): void
   author(writer: Header["writer"]): Author
 }
 
-/** The one error that may leave a hook. It stops the call, or the tool, on purpose. */
+/**
+ * The one error that may leave a hook. It stops the call, or the tool, on purpose. One that stops a call has fixed words
+ * without digits: V1 repeats a call whose error looks like a passing fault.
+ */
 export class Stop extends Error {}

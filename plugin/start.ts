@@ -1,9 +1,12 @@
 import manifest from "../package.json" with { type: "json" }
-import { stateFolder, worktreeFolder } from "../records/folders.ts"
-import { troubleLog } from "../records/log.ts"
+import { stateFolder } from "../records/folders.ts"
+import { followWorktree } from "../records/moved.ts"
+import { lazy } from "../workspace/lazy.ts"
 import { findWorktree } from "../workspace/worktree.ts"
+import { BACKGROUND_TROUBLE } from "./background.ts"
 import { type PluginContext, Stop } from "./context.ts"
 import type { HostPort } from "./host.ts"
+import { openReporter } from "./reporter.ts"
 
 export interface PluginOptions {
   /** `false` runs the observer alone. */
@@ -17,55 +20,84 @@ export type HookTable = Record<string, Hook | undefined>
 
 export type PartName = "observer" | "injector" | "background"
 
+/** The names of a host line's hooks. */
+export interface HookNames {
+  prompt: string
+  /** The one that begins a step, if that cannot stop it. */
+  history?: string
+  /** Those in which the injector can stop a call or a tool, with its reason shown. */
+  stopping: readonly string[]
+  others: readonly string[]
+}
+
+const EFFECTS: Record<PartName, string | undefined> = {
+  observer: "Calls may go unrecorded, and then no audit can prove them.",
+  injector: undefined,
+  background: BACKGROUND_TROUBLE,
+}
+
 // Hosts load two copies of a plugin side by side, so the claims must be shared by all copies in the process.
 const shared = globalThis as { [key: symbol]: Set<string> | undefined }
 const CLAIMS = Symbol.for("waybill.claims")
 const claims = shared[CLAIMS] ?? new Set<string>()
 shared[CLAIMS] = claims
 
-/**
- * Starts each part on its own, so that one failing leaves the others running, and joins their hooks in the order
- * given. `firstPrompt` names the hook at which a second copy tells the user about itself.
- */
+/** Starts each part on its own, so that one failing leaves the others running, and joins their hooks in the order given. */
 export async function startParts(
   host: HostPort,
   options: PluginOptions,
   parts: Record<PartName, (context: PluginContext) => Promise<object>>,
-  firstPrompt: string,
+  names: HookNames,
 ): Promise<HookTable> {
   const context = toContext(host)
-  const wanted = Object.entries(parts).filter(([name]) => name !== "injector" || options.inject !== false)
-  const free = wanted.filter(([name]) => !claims.has(`${name} ${host.directory}`))
+  const wanted = (Object.keys(parts) as PartName[]).filter((part) => part !== "injector" || options.inject !== false)
+  const free = wanted.filter((part) => !claims.has(`${part} ${host.directory}`))
   const started = await Promise.all(
-    free.map(async ([name, start]): Promise<object[]> => {
-      const claim = `${name} ${host.directory}`
+    free.map(async (part): Promise<HookTable[]> => {
+      const claim = `${part} ${host.directory}`
       claims.add(claim)
-      return [await start(context).catch((error) => context.log(error) ?? {}), { dispose: () => claims.delete(claim) }]
+      const start = lazy(() => parts[part](context) as Promise<HookTable>)
+      const hooks = await start().catch(() => startLater(start, names))
+      const onError = (error: unknown, hook: string): void => {
+        if (error instanceof Stop || (part === "injector" && names.stopping.includes(hook)))
+          context.stopIfRequired(error)
+        else context.report(error, EFFECTS[part])
+      }
+      return [catching(hooks, onError), { dispose: () => claims.delete(claim) }]
     }),
   )
-  const second = free.length < wanted.length ? [{ [firstPrompt]: secondCopyNotice(host) }] : []
-  return join([...started.flat(), ...second] as HookTable[], context.log)
+  const tellOnce = lazy(async () => context.tell(SECOND_COPY))
+  return join([...started.flat(), free.length < wanted.length ? { [names.prompt]: tellOnce } : {}])
 }
 
 const SECOND_COPY = "Waybill is loaded twice, and the second copy stays idle. Remove one from your OpenCode config."
 
-function secondCopyNotice(host: HostPort): Hook {
-  let notice: Promise<void> | undefined
-  return () => {
-    notice ??= host.notify(SECOND_COPY)
-    return notice
-  }
+/** Stands in for a part that failed to start, and tries again at each prompt and call. */
+function startLater(
+  start: () => Promise<HookTable>,
+  { prompt, history = prompt, stopping, others }: HookNames,
+): HookTable {
+  let started: HookTable | undefined
+  const passOn = (name: string): [string, Hook] => [
+    name,
+    async (...args) => {
+      if (!others.includes(name)) started ??= await start()
+      await started?.[name]?.(...args)
+    },
+  ]
+  return Object.fromEntries([prompt, history, ...stopping, ...others].map(passOn))
 }
 
 function toContext(host: HostPort): PluginContext {
   const worktree = findWorktree(host.directory)
   const state = stateFolder()
-  const folder = worktreeFolder(state, worktree)
-  const log = troubleLog(state)
+  const folder = followWorktree(state, worktree)
+  const reporter = openReporter(host, worktree, state)
   const { line, version, binary } = host
   const store = storeOf(host)
-  const common = { folder, worktree, host: { line, version, binary }, store, plugin: manifest.version, onError: log }
-  return { host, worktree, state, folder, store, log, author: (writer) => ({ writer, ...common }) }
+  const onError = (error: unknown): void => reporter.report(error, EFFECTS.observer)
+  const common = { folder, worktree, host: { line, version, binary }, store, plugin: manifest.version, onError }
+  return { host, worktree, state, folder, store, ...reporter, author: (writer) => ({ writer, ...common }) }
 }
 
 /** Each line, release channel and data folder has its own sessions, while all of them may share our state folder. */
@@ -74,22 +106,30 @@ function storeOf({ line, version }: HostPort): string {
   return [line, version.replace(/^\d+\.\d+\.\d+/, ""), XDG_DATA_HOME, OPENCODE_DB].join("|")
 }
 
-/** No trouble of ours breaks a turn. The first part's hook begins synchronously, in the host's own async context. */
-function join(parts: readonly HookTable[], log: PluginContext["log"]): HookTable {
+function catching(table: HookTable, onError: (error: unknown, hook: string) => void): HookTable {
+  const wrap =
+    (name: string, hook: Hook): Hook =>
+    async (...args) => {
+      try {
+        await hook(...args)
+      } catch (error) {
+        onError(error, name)
+      }
+    }
+  // V1's `tool` is a table of tools, not a hook.
+  return Object.fromEntries(
+    Object.entries(table).map(([name, hook]) => [name, typeof hook === "function" ? wrap(name, hook) : hook]),
+  )
+}
+
+/** The first part's hook begins synchronously, in the host's own async context. */
+function join(parts: readonly HookTable[]): HookTable {
   const names = new Set(parts.flatMap(Object.keys))
   const joined = [...names].map((name): [string, Hook] => {
     const hooks = parts.flatMap((part) => part[name] ?? [])
-    // V1's `tool` is a table of tools, not a hook.
     if (typeof hooks[0] === "object") return [name, Object.assign({}, ...hooks)]
     const hook: Hook = async (...args) => {
-      for (const each of hooks) {
-        try {
-          await each(...args)
-        } catch (error) {
-          if (error instanceof Stop) throw new Error(error.message)
-          log(error)
-        }
-      }
+      for (const each of hooks) await each(...args)
     }
     return [name, hook]
   })

@@ -26,7 +26,7 @@ function pluginsIn(paths: readonly string[]): PluginEntry[] {
 }
 
 export function userPlugins(line: Line): PluginEntry[] {
-  return pluginsIn(userConfigPaths().slice(line === "v1" ? 0 : 1))
+  return pluginsIn(userConfigPaths(line))
 }
 
 /** Gives the sandbox's project the user's plugins and rules, each in the place from which the host loads it. */

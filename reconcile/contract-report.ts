@@ -25,13 +25,17 @@ export function reportContract({ session, journals }: SessionRecords, receipts: 
   if (bound.child !== session || !last) return []
 
   const found = records.filter((record) => record.type === "breach")
-  const breaches = new Set(found.flatMap(({ files }) => files))
+  let pruned = 0
+  const orPruned = (name: string): string => name || `(pruned name ${++pruned})`
+  const breaches = new Set(found.flatMap(({ files }) => files.map(orPruned)))
   const report: ContractReport = {
     session,
     contract: bound.name,
     stopped: records.filter(({ type }) => type === "stopped").length,
     breaches: [...breaches],
-    doubtful: [...new Set(found.flatMap(({ doubtful }) => doubtful))].filter((file) => !breaches.has(file)),
+    doubtful: [...new Set(found.flatMap(({ doubtful }) => doubtful.map(orPruned)))].filter(
+      (file) => !breaches.has(file),
+    ),
     unchecked: found.some(({ unchecked }) => unchecked),
     returns: records.flatMap((record) =>
       record.type === "return" ? { missing: record.missing, characters: record.characters, long: record.long } : [],

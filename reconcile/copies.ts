@@ -23,7 +23,10 @@ export interface Fault {
   found?: string
 }
 
-export function copiesOnWire({ call, due, target }: Search, { inherited, elements, format }: SentRequest): Copy[] {
+export function copiesOnWire(
+  { call, due, target }: Search,
+  { inherited, elements, format, proven }: SentRequest,
+): Copy[] {
   const hits: PlacedHit[] = []
   const history = [...inherited, ...elements.filter(({ key }) => key === format.history)]
   for (const list of [inherited, elements]) {
@@ -37,7 +40,12 @@ export function copiesOnWire({ call, due, target }: Search, { inherited, element
       for (const hit of content.hits) hits.push({ ...hit, place, follows })
     }
   }
-  return target.copies(hits, call, due)
+  const pruned = proven.map((claimed): Copy => {
+    const { text = "", role = "user" } = due.texts.find(({ digest }) => digest === claimed) ?? {}
+    const where = { role, place: "a pruned frame", offset: 0, follows: () => true }
+    return { text, claimed, shape: "intact", kind: text ? "exact" : "rival", ...where }
+  })
+  return [...pruned, ...target.copies(hits, call, due)]
 }
 
 /** Undefined when the recorded text is lost. */

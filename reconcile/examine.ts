@@ -42,6 +42,8 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     const kept = sealed.get(call.id)
     const response = outcome?.type === "answer" ? outcome.id : undefined
     if (kept) {
+      if (response && kept.verdict === "delivered" && options.expect === undefined)
+        requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
       const finding: Finding = { code: "pruned" }
       const receipt = options.expect === undefined || isRouterCall(call) ? kept : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }

@@ -16,9 +16,9 @@ function recordGone(call: string, journals: readonly Journal[]): string[] {
   return isThere ? [] : [`Records of ${journal} have gone since its text was pruned.`]
 }
 
-function gapsIn({ id, records, lastText }: Journal): string[] {
-  const at = records.findIndex(({ n }, index) => n !== index)
-  if (at >= 0) return [`Record ${at} of ${id} is missing or out of place.`]
+function gapsIn({ id, header: { next = 1 }, records, lastText }: Journal): string[] {
+  const at = records.findIndex(({ n }, index) => n !== (index && index + next - 1))
+  if (at >= 0) return [`Record ${at && at + next - 1} of ${id} is missing or out of place.`]
   // Numbers cannot show that the last records are gone, but the text they named is still there.
   const named = records.reduce((last, record) => Math.max(last, textOf(record)), -1)
   return lastText > named ? [`The last records of ${id} are missing.`] : []
@@ -27,7 +27,7 @@ function gapsIn({ id, records, lastText }: Journal): string[] {
 function textOf(record: AnyRecord): number {
   if (record.type === "dispatch") return Math.max(record.bundle, record.threads?.marks ?? -1)
   if (record.type === "thread") return record.name
-  if (record.type === "hook") return record.system
+  if (record.type === "hook") return Math.max(record.system, record.quotes ?? -1)
   if (record.type === "request") return record.body
   return "text" in record ? record.text : -1
 }

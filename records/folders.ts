@@ -15,7 +15,9 @@ export function worktreeFolder(state: string, worktree: string): string {
 }
 
 export function worktreeFolders(state: string): string[] {
-  return namesIn(join(state, "worktrees")).map((name) => join(state, "worktrees", name))
+  return namesIn(join(state, "worktrees"))
+    .filter((name) => /-[\da-f]{16}$/.test(name))
+    .map((name) => join(state, "worktrees", name))
 }
 
 export function sessionFolder(worktreeFolder: string, session: string): string {
@@ -28,12 +30,29 @@ export function foldersOf(state: string, session: string): string[] {
 }
 
 export function hasJournal(worktreeFolder: string, session: string, writer: string): boolean {
-  return namesIn(sessionFolder(worktreeFolder, session)).some((name) => name.startsWith(writer))
+  return recordFiles(sessionFolder(worktreeFolder, session)).some((name) => name.startsWith(writer))
 }
 
-/** The folder's entries, or none if it is not there. Names that a file browser leaves behind are not ours. */
+/** The files of ours in a session's folder. */
+export function recordFiles(folder: string): string[] {
+  return namesIn(folder).filter((name) =>
+    /^(?:injector|observer|notes|receipts)-[\da-f]+\.(?:jsonl|text|gz|new)$/.test(name),
+  )
+}
+
+/** The folder's entries. None if it is gone, is no folder or is another user's. */
 export function namesIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : []
+  return unlessForeign(() => readdirSync(folder)) ?? []
+}
+
+/** Undefined if the path is gone or not ours to read. An error that may pass, such as EMFILE, is thrown. */
+export function unlessForeign<Value>(read: () => Value): Value | undefined {
+  try {
+    return read()
+  } catch (error) {
+    if (/^E(?:NOENT|NOTDIR|ISDIR|LOOP|ACCES|PERM)$/.test((error as NodeJS.ErrnoException).code ?? "")) return undefined
+    throw error
+  }
 }
 
 function fileName(name: string): string {

@@ -1,25 +1,22 @@
-import { mkdirSync } from "node:fs"
+import { appendFileSync, mkdirSync, renameSync, statSync } from "node:fs"
 import { join } from "node:path"
-import type { Logger } from "pino"
 
-/** Enough to diagnose with, and too few for a fault on every call to fill the disk. */
-const MOST = 200
+const MOST_BYTES = 64 * 1024
 
-/** Logs to a file in the state folder, never to the host's output. pino is loaded only once there is trouble. */
-export function troubleLog(state: string): (error: unknown) => void {
-  let logger: Promise<Logger> | undefined
-  let logged = 0
-  return (error) => {
-    if (++logged > MOST) return
-    logger ??= import("pino").then(({ default: pino }) => {
-      mkdirSync(state, { recursive: true, mode: 0o700 })
-      const file = pino.destination({ dest: join(state, "waybill.log"), mode: 0o600, sync: true })
-      return pino({ base: { pid: process.pid } }, file.on("error", ignore))
-    })
-    // Only message and stack: a host's error can carry the request, and its key, among its fields.
-    logger.then((log) => log.error({ stack: (error as Error)?.stack }, String(error))).catch(ignore)
-  }
+/** The log, and the one before it. */
+export function logFiles(state: string): [string, string] {
+  return [join(state, "waybill.log"), join(state, "waybill.log.old")]
 }
 
-/** A log that cannot be written has nowhere to say so. */
-function ignore(): void {}
+/** Appends one line of JSON. It loads nothing, since the trouble may be that nothing can be loaded. */
+export function writeLog(state: string, message: string, stack?: string): void {
+  const [file, older] = logFiles(state)
+  try {
+    mkdirSync(state, { recursive: true, mode: 0o700 })
+    if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MOST_BYTES) renameSync(file, older)
+    const line = { time: new Date(), pid: process.pid, message: message.slice(0, 2000), stack: stack?.slice(0, 4000) }
+    appendFileSync(file, `${JSON.stringify(line)}\n`, { mode: 0o600 })
+  } catch {
+    // A log that cannot be written has nowhere to say so.
+  }
+}

@@ -1,8 +1,8 @@
-import { existsSync, readFileSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { gunzipSync } from "node:zlib"
 import * as z from "zod/mini"
-import { foldersOf, namesIn, sessionFolder } from "./folders.ts"
+import { foldersOf, recordFiles, sessionFolder, unlessForeign } from "./folders.ts"
 import { FORMAT } from "./format.ts"
 import { migrateBundle } from "./format-1.ts"
 import { TextReader } from "./frames.ts"
@@ -12,7 +12,7 @@ import type { AnyRecord, Header, Journal, KeptReceipts, SessionRecords } from ".
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
 export function readSession(worktreeFolder: string, session: string, writer?: Header["writer"]): SessionRecords {
   const folder = sessionFolder(worktreeFolder, session)
-  const names = namesIn(folder).filter((name) => name.startsWith(writer ?? ""))
+  const names = recordFiles(folder).filter((name) => name.startsWith(writer ?? ""))
   const journals: Journal[] = []
   const keptReceipts: KeptReceipts[] = []
   const damage: string[] = []
@@ -45,9 +45,9 @@ export function readWholeSession(state: string, session: string, writer?: Header
 
 function readJournal(folder: string, id: string, damage: string[]): Journal | undefined {
   // Text is written before the record that names it, so reading it first finds no text that is ahead of its record.
-  const textPath = join(folder, `${id}.text`)
-  const texts = new TextReader(existsSync(textPath) ? readFileSync(textPath) : Buffer.alloc(0))
-  const lines = readFileSync(join(folder, `${id}.jsonl`), "utf8").split("\n")
+  const read = (name: string): Buffer => unlessForeign(() => readFileSync(join(folder, name))) ?? Buffer.alloc(0)
+  const texts = new TextReader(read(`${id}.text`))
+  const lines = read(`${id}.jsonl`).toString().split("\n")
   const records: AnyRecord[] = []
   for (const [at, line] of lines.entries()) {
     const record = line ? parse(schema.record, () => line) : undefined
@@ -57,7 +57,11 @@ function readJournal(folder: string, id: string, damage: string[]): Journal | un
   const [header] = records
   if (header?.type !== "open" || header.format > FORMAT) {
     const newer = header?.type === "open"
-    damage.push(newer ? `${id} was written by a newer Waybill. Upgrade to read it.` : `The start of ${id} is gone.`)
+    damage.push(
+      newer
+        ? `${id} was written by a newer Waybill. Upgrade to read it.`
+        : `The start of ${id} is gone, or cannot be read.`,
+    )
     return undefined
   }
   return {

@@ -29,6 +29,8 @@ const header = line("open", {
   /** Tells one store of the host's sessions from another on the same machine. */
   store: z.optional(z.string()),
   plugin: z.string(),
+  /** The number of the next record, if the journal was deleted under its writer and begun again. */
+  next: z.optional(z.int()),
 })
 
 const speaker = z.enum(["user", "assistant", "tool"])
@@ -98,6 +100,7 @@ const injectorRecords = [
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
+  /** Here, in `hold` and in `breach`, each file's name is made empty when the session's text is pruned. */
   line("paths", { paths: z.array(z.string()) }),
   /** A tool call was held, since the step that made it lacked these items for these files. */
   line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),

@@ -1,9 +1,8 @@
-import { randomBytes } from "node:crypto"
-import { closeSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { closeSync, openSync, readSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { gzipSync } from "node:zlib"
-import { namesIn, sessionFolder, worktreeFolders } from "./folders.ts"
-import type { Header, KeptReceipts } from "./types.ts"
+import { foldersOf, namesIn, recordFiles, unlessForeign, worktreeFolders } from "./folders.ts"
+import { followWorktree } from "./moved.ts"
+import type { Header } from "./types.ts"
 
 export interface StoredSession {
   id: string
@@ -11,8 +10,10 @@ export interface StoredSession {
   folder: string
   /** Wall time of the latest record. */
   updated: number
+  /** Both as the room taken on the disk. */
   bytes: number
   textBytes: number
+  files: readonly string[]
   /** The journal that was written last. */
   latest: string | undefined
 }
@@ -20,8 +21,15 @@ export interface StoredSession {
 /** The sessions with records in a worktree, the latest first, from the files' sizes and dates alone. */
 export function listSessions(folder: string): StoredSession[] {
   return namesIn(folder)
-    .map((id) => describe(folder, id))
+    .map((id) => describeFolder(folder, id, recordFiles(join(folder, id))))
+    .filter(({ files }) => files.length > 0)
     .sort((a, b) => b.updated - a.updated)
+}
+
+/** A worktree's sessions. One that is asked for by its id is found wherever it was recorded, with those beside it. */
+export function sessionsInReach(state: string, worktree: string, id?: string): StoredSession[] {
+  const [own, elsewhere] = [followWorktree(state, worktree), id === undefined ? [] : foldersOf(state, id)]
+  return listSessions(elsewhere.includes(own) ? own : (elsewhere[0] ?? own))
 }
 
 export function allSessions(state: string): StoredSession[] {
@@ -39,14 +47,18 @@ export function withDescendants(
   return sessions
 }
 
-function describe(folder: string, id: string): StoredSession {
-  const session: StoredSession = { id, folder, updated: 0, bytes: 0, textBytes: 0, latest: undefined }
-  for (const name of namesIn(join(folder, id))) {
+/** What the smallest file or folder takes on most disks. */
+export const DISK_BLOCK = 4096
+
+export function describeFolder(folder: string, id: string, files: readonly string[]): StoredSession {
+  const session: StoredSession = { id, folder, updated: 0, bytes: DISK_BLOCK, textBytes: 0, files, latest: undefined }
+  for (const name of files) {
     const path = join(folder, id, name)
-    const { size = 0, mtimeMs = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {}
-    session.bytes += size
-    if (name.endsWith(".text")) session.textBytes += size
-    if (name.endsWith(".jsonl") && mtimeMs > session.updated) Object.assign(session, { updated: mtimeMs, latest: path })
+    const { size = 0, mtimeMs = 0 } = unlessForeign(() => statSync(path)) ?? {}
+    const room = Math.ceil(size / DISK_BLOCK) * DISK_BLOCK
+    session.bytes += room
+    if (name.endsWith(".text")) session.textBytes += room
+    if (/\.jsonl?$/.test(name) && mtimeMs > session.updated) Object.assign(session, { updated: mtimeMs, latest: path })
   }
   return session
 }
@@ -55,21 +67,12 @@ function describe(folder: string, id: string): StoredSession {
 export function peekHeader({ latest }: StoredSession): Partial<Header> {
   if (!latest) return {}
   const start = Buffer.alloc(16_384)
-  const file = openSync(latest, "r")
-  const size = readSync(file, start)
-  closeSync(file)
   try {
+    const file = openSync(latest, "r")
+    const size = readSync(file, start)
+    closeSync(file)
     return JSON.parse(start.toString("utf8", 0, size).trimStart().split("\n", 1)[0] ?? "") ?? {}
   } catch {
     return {}
   }
-}
-
-/** Deletes a session's text, once the receipts that stand in for it are safely stored. */
-export function replaceText(worktreeFolder: string, session: string, kept: KeptReceipts): void {
-  const folder = sessionFolder(worktreeFolder, session)
-  const path = join(folder, `receipts-${randomBytes(6).toString("hex")}`)
-  writeFileSync(`${path}.new`, gzipSync(JSON.stringify(kept)), { mode: 0o600 })
-  renameSync(`${path}.new`, `${path}.gz`)
-  for (const name of namesIn(folder)) if (name.endsWith(".text")) rmSync(join(folder, name), { force: true })
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto"
-import { appendFileSync, mkdirSync, statSync, truncateSync } from "node:fs"
+import { closeSync, constants, mkdirSync, openSync, statSync, truncateSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { sessionFolder } from "./folders.ts"
 import { FORMAT } from "./format.ts"
@@ -26,9 +26,12 @@ export class JournalWriter {
   readonly #folder: string
   readonly #path: string
   readonly #onError: Author["onError"]
-  readonly #header: string
+  readonly #began = clock()
+  readonly #header: Unnumbered<Header>
   /** The latest text of each lane, on which the next is based. */
   readonly #lanes = new Map<string, Base>()
+  /** How many records could not be written. */
+  lost = 0
   #records = 1
   #frames = 0
   #textSize = 0
@@ -40,7 +43,7 @@ export class JournalWriter {
     this.#path = join(this.#folder, `${author.writer}-${randomBytes(6).toString("hex")}`)
     this.#onError = onError
     const opening = { format: FORMAT, process: PROCESS, at: Date.now(), session, parent }
-    this.#header = line(0, { type: "open", ...opening, ...author })
+    this.#header = { type: "open", ...opening, ...author }
   }
 
   /** The bytes held for the next differences. */
@@ -54,13 +57,11 @@ export class JournalWriter {
   append(entry: NewRecord): number {
     const n = this.#records++
     try {
-      // A write that failed half-way must not take the next record with it.
-      const lead = (this.#torn ? "\n" : "") + (this.#opened ? "" : this.#header)
-      this.#write("jsonl", lead + line(n, entry))
-      this.#opened = true
+      this.#writeRecord(n, line(n, entry))
       this.#torn = false
     } catch (error) {
       this.#torn = true
+      this.lost++
       this.#onError(error)
     }
     return n
@@ -73,7 +74,7 @@ export class JournalWriter {
       const base = this.#lanes.get(lane)
       if (base && (base.bytes === bytes || base.bytes.equals(bytes))) return base.ref
       const frame = encodeFrame(this.#frames, bytes, base)
-      this.#write("text", frame)
+      this.#write("text", frame, this.#textSize === 0)
       this.#textSize += frame.length
       this.#lanes.set(lane, { ref: this.#frames, bytes })
     } catch (error) {
@@ -93,12 +94,40 @@ export class JournalWriter {
     if (size > 0) truncateSync(`${this.#path}.text`, this.#textSize)
   }
 
-  #write(extension: string, data: string | Buffer): void {
-    if (!this.#opened || this.#torn) mkdirSync(this.#folder, { recursive: true, mode: 0o700 })
-    appendFileSync(`${this.#path}.${extension}`, data, { mode: 0o600 })
+  #writeRecord(n: number, record: string): void {
+    // A write that failed half-way must not take the next record with it.
+    const lead = this.#torn ? "\n" : ""
+    let next: number | undefined
+    if (this.#opened) {
+      try {
+        this.#write("jsonl", lead + record, false)
+        return
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error
+        // The journal was deleted. Its numbers go on, so that no new record can be taken for one that a later one names.
+        next = n
+      }
+    }
+    this.#write("jsonl", lead + line(0, { ...this.#header, next }, this.#began) + record, true)
+    this.#opened = true
+  }
+
+  #write(extension: string, data: string | Buffer, mayCreate: boolean): void {
+    if (mayCreate) mkdirSync(this.#folder, { recursive: true, mode: 0o700 })
+    const flag = constants.O_WRONLY | constants.O_APPEND | (mayCreate ? constants.O_CREAT : 0)
+    const file = openSync(`${this.#path}.${extension}`, flag, 0o600)
+    try {
+      writeFileSync(file, data)
+    } finally {
+      closeSync(file)
+    }
   }
 }
 
-function line(n: number, entry: NewRecord): string {
-  return `${JSON.stringify({ n, t: Math.round(performance.now() * 1000) / 1000, ...entry })}\n`
+function clock(): number {
+  return Math.round(performance.now() * 1000) / 1000
+}
+
+function line(n: number, entry: NewRecord, t = clock()): string {
+  return `${JSON.stringify({ n, t, ...entry })}\n`
 }

@@ -17,9 +17,8 @@ export interface Payload {
   notices: string[]
 }
 
-// V1 retries a call whose error looks like a passing fault, so these hold no digit, path or word of that kind.
 const REMEDIES: Record<RefusalReason, string> = {
-  REQUIRED_SOURCE_UNAVAILABLE: "A required item cannot be read. Mend its file",
+  REQUIRED_SOURCE_UNAVAILABLE: "A file that may hold a required rule cannot be read or understood. Mend it",
   NO_LEGAL_REPRESENTATION: "A required item has no form that its floor allows. Lower the floor",
   REQUIRED_INELIGIBLE: "A required item is stale or not authorised here. Bring it up to date, or make it preferred",
   UNSATISFIED_DEPENDENCY: "A required item depends on one that cannot be sent. Mend or remove the dependency",
@@ -30,13 +29,15 @@ const REMEDIES: Record<RefusalReason, string> = {
 
 const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
 
+export const CONTRACT_NOT_APPLIED =
+  "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session's contract is gone, broken or meant for another agent. Mend it, and delegate again."
+
 /** A contract's child does not run without its contract. */
 export const CONTRACT_REFUSED: Payload = {
   bundle: NO_BUNDLE,
   refusal: {
     reason: "CONTRACT_NOT_APPLIED",
-    message:
-      "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session's contract is gone, broken or meant for another agent. Mend it, and delegate again.",
+    message: CONTRACT_NOT_APPLIED,
   },
   notices: [],
 }
@@ -64,7 +65,7 @@ export function compileView(view: View, lead?: Lead, sent?: readonly Block[]): R
   const input = toInput(view, lead, sent)
   const result = compile(input)
   const violations = result.ok ? check(input, result) : []
-  if (violations.length > 0) throw new Error(`The compiler made an illegal bundle: ${JSON.stringify(violations)}`)
+  if (violations.length > 0) throw new RangeError(`The compiler made an illegal bundle: ${JSON.stringify(violations)}`)
   return result
 }
 
@@ -94,7 +95,8 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
     const { reason, blocking, minimum_budget: least } = result
     const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview\` to see which.`
     const enoughBudget = least === undefined ? undefined : least + DELIMITER_TOKENS
-    return { bundle: { ...empty, blocking }, refusal: { reason, message, enoughBudget }, notices: [] }
+    const notices = blocking.map((id) => `${id.replace(/#full$/, "")} has stopped a call.`)
+    return { bundle: { ...empty, blocking }, refusal: { reason, message, enoughBudget }, notices }
   }
   const notices = overBudget(view, result)
   const render = [lead.text, result.text].filter(Boolean).join("\n")

@@ -39,7 +39,7 @@ export function planCall(last: Plan | undefined, situation: Situation): Planned 
   // What is in the messages cannot be taken back. The next call will be rid of it.
   if (last && findChange(placed, view)) return { plan: last }
   const opening = placed.length > 0 ? toOpening(view, tag, placed) : openingOf(view, tag)
-  if (opening.refusal) return { plan: opening }
+  if (opening.refusal) return { plan: { ...opening, view } }
   const bundle = { ...opening.bundle, ...(placed.length > 0 && { supplements: [...placed] }), basis }
   return { plan: { ...opening, bundle, view }, fold: textOf(bundle) === textOf(last?.bundle) ? undefined : extended }
 }

@@ -1,6 +1,6 @@
 import fs, { existsSync, type Stats, statSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, sep } from "node:path"
-import { ProblemError } from "./problem.ts"
+import { mayPass, ProblemError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
 
 export const MAX_FILE_BYTES = 2 * 1024 * 1024
@@ -11,18 +11,21 @@ export interface Stamp {
   size: number
   mtimeMs: number
   ctimeMs: number
-  kind: "file" | "folder" | "other"
+  /** `unknown`: it may be there, but cannot be looked at. */
+  kind: "file" | "folder" | "other" | "unknown"
   /** False when it changed so lately that another change could carry the same times. */
   settled: boolean
 }
 
 const QUIET = { throwIfNoEntry: false }
 
-function stat(path: string): Stats | undefined {
+const UNKNOWN: Stamp = { ino: -1, size: 0, mtimeMs: 0, ctimeMs: 0, kind: "unknown", settled: true }
+
+function stat(path: string): Stats | Stamp | undefined {
   try {
     return fs.statSync(path, QUIET)
-  } catch {
-    return undefined
+  } catch (error) {
+    return mayPass(error) || (error as NodeJS.ErrnoException).code === "EACCES" ? UNKNOWN : undefined
   }
 }
 
@@ -40,8 +43,8 @@ export class Disk {
   /** Call it before reading the path, so that a change in between shows next time. */
   stamp(path: string): Stamp | undefined {
     const stats = stat(path)
-    let stamp: Stamp | undefined
-    if (stats) {
+    let stamp = stats && UNKNOWN
+    if (stats && "isFile" in stats) {
       const { ino, size, mtimeMs, ctimeMs } = stats
       // File times move with the kernel's tick, or every two seconds on the coarsest file systems.
       const tick = ctimeMs % 1000 === 0 ? 2050 : 50
@@ -57,7 +60,7 @@ export class Disk {
     if (error instanceof ProblemError) return error
     const { code, name } = error as NodeJS.ErrnoException
     if (code === "ENOENT" || code === "ELOOP") return new ProblemError("It leads to no file. Mend or remove the link.")
-    if (code !== "EACCES" && code !== "EPERM") this.#failed = true
+    this.#failed ||= mayPass(error)
     return new ProblemError(`It cannot be read (${code ?? name}). Check its permissions.`)
   }
 
@@ -95,7 +98,8 @@ export function confine(root: string, path: string): string {
 
 export function readBytes(path: string, stamp: Stamp | undefined): Buffer {
   // Reading a pipe or a device might never end.
-  if (stamp && stamp.kind !== "file") throw new ProblemError("It is not a regular file. Replace it with one.")
+  if (stamp?.kind === "other" || stamp?.kind === "folder")
+    throw new ProblemError("It is not a regular file. Replace it with one.")
   if (stamp && stamp.size > MAX_FILE_BYTES)
     throw new ProblemError("It is larger than the limit of 2 MB. Split or shorten it.")
   return fs.readFileSync(path)
@@ -113,8 +117,9 @@ export function readText(path: string, stamp: Stamp | undefined): string {
 }
 
 /** The ASCII in the opening of a file that `readText` refused, which is enough to see whether it is marked required. */
-export function readOpening(path: string): string {
+export function readOpening(path: string): string | undefined {
   try {
+    if (!statSync(path).isFile()) return ""
     const bytes = Buffer.alloc(64 * 1024)
     const file = fs.openSync(path, "r")
     try {
@@ -123,7 +128,7 @@ export function readOpening(path: string): string {
       fs.closeSync(file)
     }
   } catch {
-    return ""
+    return undefined
   }
 }
 
@@ -140,6 +145,16 @@ export function createFile(worktree: string, path: string, text: string, remedy:
   if (fs.existsSync(file)) throw new Error(`${path} already exists, and was left as it is. ${remedy}`)
   fs.mkdirSync(dirname(file), { recursive: true })
   fs.writeFileSync(file, text, { flag: "wx" })
+}
+
+/** Whether a link stands at this path, even one that leads nowhere. */
+export function isLink(path: string): boolean {
+  try {
+    return fs.lstatSync(path, QUIET)?.isSymbolicLink() ?? false
+  } catch (error) {
+    if (mayPass(error)) throw error
+    return false
+  }
 }
 
 export function isFolder(path: string): boolean {

@@ -20,6 +20,12 @@ export function configFolder(env: NodeJS.ProcessEnv): string {
   return env.XDG_CONFIG_HOME || join(homeFolder(env), ".config")
 }
 
+export const PROJECT_SETTINGS = ".waybill/config.json"
+
+export function userSettingsPath(env: NodeJS.ProcessEnv): string {
+  return join(configFolder(env), "waybill", "config.json")
+}
+
 export function cacheFolder(env: NodeJS.ProcessEnv): string {
   return join(env.XDG_CACHE_HOME || join(homeFolder(env), ".cache"), "waybill")
 }

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module"
 import picomatch from "picomatch"
+import { rootOf } from "./glob-root.ts"
 
 const MOST_CHOICES = 64
 
@@ -13,15 +14,28 @@ export function globProblem(glob: string): string | undefined {
   if (/(?:^!?|[/\\])\.\.(?:[/\\]|$)|^!?(?:~|[a-z]:)[/\\]/i.test(glob))
     return "leaves the worktree. Start it from the root"
   if (count(/\{/g) !== count(/\}/g)) return "has an unmatched brace. Close it"
-  if (/^["']|["']$/.test(glob)) return "has an unmatched quote. Close it"
-  if (/;|[^,\s]\s+!?\*/.test(glob)) return "looks like several. Part them with commas"
+  if (/^!?["'`“”„‘’«»]|["'`“”‘’«»]$/.test(glob)) return "has an unmatched quote. Close it"
+  if (/^\^|\.[*+]\\\.|\\\.\w+\$$/.test(glob)) return "is a regular expression. Write a glob, such as src/**/*.ts"
+  if (/;|[^,\s]\s+!?\*|(?:[*/}]|\.[a-z]+)\s.*[*/]/.test(glob)) return "looks like several. Part them with commas"
   // Each further wildcard multiplies the time that a failing match can take.
   const crowded = glob.split(/[/,]/).some((part) => count(/\*+|\+\(/g, part) > 4)
   if (crowded || count(/\*\*/g) > 6) return "has too many wildcards. Split it into several"
   return undefined
 }
 
-const isNegative = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(")
+const SOURCE_ENDING =
+  /^(!?)(?=\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|cpp|[ch]|php|swift|sql|md|s?css|html|json|ya?ml|sh|vue)$)/
+
+/** A rule's glob as it was meant: without a formatter's escapes, `.ts` as `*.ts`, and `**.ts` at any depth. */
+export function asMeant(glob: string): string {
+  const unescaped = /\/|^\\\*/.test(glob) ? glob.replace(/\\(?=[*_])/g, "") : glob
+  return unescaped
+    .replaceAll("＊", "*")
+    .replace(SOURCE_ENDING, "$1*")
+    .replace(/(?<=\/)\*\*(?=\.[^/]*$)/, "**/*")
+}
+
+export const isNegative = (pattern: string): boolean => pattern.startsWith("!") && !pattern.startsWith("!(")
 
 /** Entries that start with `!` take away from the others, or from everything when there are no others. */
 function combine(patterns: readonly string[], compile: (pattern: string) => Matcher): Matcher {
@@ -69,12 +83,6 @@ export function folderMatcher(globs: readonly string[], { rooted = false } = {})
     matches ??= compile()
     return matches(folder.normalize())
   }
-}
-
-/** The folder before a pattern's first wildcard, and whether the pattern goes on to any depth. */
-export function rootOf(glob: string): { root: string; isDeep: boolean } {
-  const root = /^(?:[^*?|/]+\/)*/.exec(glob)?.[0] ?? ""
-  return { root: root.replace(/\\(?=[()[\]{}])/g, ""), isDeep: glob.startsWith("**", root.length) }
 }
 
 /** `a/{b,c}` as `a/b` and `a/c`. Undefined where there may be too many, which is judged first. */

@@ -3,6 +3,8 @@ export interface Problem {
   path: string
   line?: number
   message: string
+  /** The file still does what its own tool would do with it, so no session is interrupted to say so. */
+  isWarning?: true
 }
 
 /** What is wrong with a user's file. The message says what happened and what to do, and names no absolute path. */
@@ -17,6 +19,18 @@ export class ProblemError extends Error {
   at(path: string): Problem {
     return { path, ...(this.line === undefined ? {} : { line: this.line }), message: this.message }
   }
+}
+
+export class Warning extends ProblemError {
+  override at(path: string): Problem {
+    return { ...super.at(path), isWarning: true }
+  }
+}
+
+/** Whether an error of the file system may pass by itself, as EMFILE or EIO may. The others say how things stand. */
+export function mayPass(error: unknown): boolean {
+  const { code = "" } = error as NodeJS.ErrnoException
+  return !(error instanceof ProblemError || /^E(?:NOENT|NOTDIR|ISDIR|LOOP|NAMETOOLONG|ACCES|PERM)$/.test(code))
 }
 
 export function describeProblem({ path, line, message }: Problem): string {

@@ -1,6 +1,8 @@
 import { findNodeAtLocation, getNodeValue } from "jsonc-parser"
 import { lineAt, parseJsonc } from "./jsonc.ts"
 import { ProblemError } from "./problem.ts"
+import type { Doubt } from "./settings-doubts.ts"
+import { doubtsIn } from "./settings-doubts.ts"
 import { projectSettingsSchema, userSettingsSchema, type WrittenSettings } from "./settings-schema.ts"
 import { oneLine } from "./text.ts"
 
@@ -8,7 +10,7 @@ import { oneLine } from "./text.ts"
 export interface CheckedFile {
   valid: WrittenSettings
   problems: ProblemError[]
-  doubtful: ("budget" | "audience")[]
+  doubtful: Doubt[]
 }
 
 export function checkSettingsFile(text: string, owner: "project" | "user"): CheckedFile {
@@ -21,8 +23,7 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
     const { cause = "object expected", offset = 0 } = error ?? {}
     problems.push(new ProblemError(`It is not valid JSON (${cause}). Mend it.`, lineAt(text, offset)))
     const budget = schema.shape.budget.safeParse(written.budget).data
-    const hidden = budget === undefined && /budget/i.test(text)
-    return { valid: { budget }, problems, doubtful: hidden ? ["budget", "audience"] : ["audience"] }
+    return { valid: { budget }, problems, doubtful: doubtsIn(text) }
   }
 
   const refused = new Set<string>()
@@ -58,10 +59,14 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   }
   valid.layers &&= valid.layers.filter((_, at) => !refused.has(`layers.${at}`))
 
-  // An unknown key may be either of the two that narrow what is sent, misspelt.
   const unknown = [...keys].filter((key) => !Object.hasOwn(userSettingsSchema.shape, key))
-  const doubtful: CheckedFile["doubtful"] = []
-  if (refused.has("budget") || unknown.some((key) => /^bu/i.test(key))) doubtful.push("budget")
-  if (refused.has("audience") || unknown.length > 0) doubtful.push("audience")
+  const inDoubt = [...refused].filter(
+    (key) => owner === "user" || !Object.hasOwn(userSettingsSchema.shape, key) || key in schema.shape,
+  )
+  // Any unknown key may be the audience, misspelt.
+  const isAudienceKnown = unknown.length === 0 && !refused.has("audience")
+  const doubtful = doubtsIn(inDoubt.map((key) => `"${key}"`).join()).filter(
+    (key) => key !== "audience" || !isAudienceKnown,
+  )
   return { valid, problems, doubtful }
 }

@@ -9,6 +9,7 @@ const FOLDER = "an absolute path, or one that starts with ~/"
 const folder = z.string(FOLDER).check(z.regex(/^(?:~?[/\\]|[a-zA-Z]:[/\\])/, FOLDER))
 const WHOLE = "a whole number above zero"
 const whole = (): z.ZodMiniNumberFormat => z.int(WHOLE).check(z.positive(WHOLE))
+const MEGABYTES = "a whole number of megabytes"
 const NAMES = 'a list of names, such as ["ana", "ops"]'
 const NAME = "a name of at least two letters, digits, dots or dashes"
 const MODEL = '"provider/id"'
@@ -54,7 +55,12 @@ export const userSettingsSchema = z.strictObject({
   router_model: z.optional(
     described(z.string(MODEL).check(z.regex(/^[^/\s]+\/\S+$/, MODEL)), "The model that assigns turns to threads."),
   ),
-  retention_mb: z.optional(described(whole(), "The cap on recorded text, in megabytes.")),
+  retention_mb: z.optional(
+    described(
+      z.int(MEGABYTES).check(z.nonnegative(MEGABYTES)),
+      "The cap on the state folder, in megabytes. 0 keeps receipts only.",
+    ),
+  ),
   export: z.optional(
     z.strictObject(
       { otlp: z.optional(described(z.url({ protocol: /^https?$/, error: "an HTTP URL" }), "Where receipts go.")) },

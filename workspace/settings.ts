@@ -1,7 +1,9 @@
 import { join, resolve } from "node:path"
-import { confine, type Disk, readText, watched } from "./disk.ts"
-import { configFolder, expandHome } from "./folders.ts"
-import { type Problem, ProblemError } from "./problem.ts"
+import { confine, type Disk, isLink, readOpening, readText, watched } from "./disk.ts"
+import { expandHome, PROJECT_SETTINGS, userSettingsPath } from "./folders.ts"
+import { lazy } from "./lazy.ts"
+import { mayPass, type Problem, ProblemError } from "./problem.ts"
+import { doubtsIn } from "./settings-doubts.ts"
 import type { CheckedFile } from "./settings-file.ts"
 
 /** A folder of items outside the worktree, mounted by the user's own settings. */
@@ -29,16 +31,19 @@ export interface Settings {
   hold: "all" | "required" | "off"
   threads: "off" | "manual" | "auto"
   router_model?: string
-  retention_mb: number
+  /** "unknown" when a broken file may hide it, so that nothing is deleted. */
+  retention_mb: number | "unknown"
   export: { otlp?: string }
 }
 
 export interface LoadedSettings {
   settings: Settings
   problems: readonly Problem[]
+  /** The files whose faults may hide required items. */
+  hiding: readonly string[]
 }
 
-const PROJECT_SETTINGS = ".waybill/config.json"
+export const DEFAULT_RETENTION_MB = 500
 
 /** The user's own settings, for commands that need no worktree. */
 export function readUserSettings(env: NodeJS.ProcessEnv = process.env): Promise<LoadedSettings> {
@@ -47,34 +52,40 @@ export function readUserSettings(env: NodeJS.ProcessEnv = process.env): Promise<
 
 /** Gives the same object for as long as both files say the same. */
 export function watchSettings(worktree: string | null, env: NodeJS.ProcessEnv): () => Promise<LoadedSettings> {
-  const current = watched<{ said: string; loaded: Promise<LoadedSettings> }>((disk, previous) => {
-    const user = readSettingsFile(disk, join(configFolder(env), "waybill", "config.json"), null)
+  const current = watched<{ said: string; load: () => Promise<LoadedSettings> }>((disk, previous) => {
+    const user = readSettingsFile(disk, userSettingsPath(env), null)
     const project = worktree === null ? undefined : readSettingsFile(disk, join(worktree, PROJECT_SETTINGS), worktree)
-    const said = `${user}\0${project}`
-    return previous?.said === said ? previous : { said, loaded: combine(user, project, env) }
+    const said = JSON.stringify([user, project].map((file) => [file?.text, file?.problem?.message]))
+    return previous?.said === said ? previous : { said, load: lazy(() => combine(user, project, env)) }
   })
-  return () => current().loaded
+  return async () => current().load()
 }
 
-type FileText = string | ProblemError | undefined
+/** With a problem, `text` is as much as could be made out, if any. */
+type FileText = { text: string | undefined; problem?: ProblemError } | undefined
 
 function readSettingsFile(disk: Disk, path: string, root: string | null): FileText {
   const stamp = disk.stamp(path)
+  if (!stamp && !isLink(path)) return undefined
+  let real: string | undefined
   try {
-    return stamp && readText(root ? confine(root, path) : path, stamp)
+    real = root ? confine(root, path) : path
+    return { text: readText(real, stamp) }
   } catch (error) {
-    return disk.explain(error)
+    if (mayPass(error)) throw error
+    return { text: real && readOpening(real), problem: disk.explain(error) }
   }
 }
 
-async function check(text: FileText, owner: "project" | "user"): Promise<CheckedFile> {
-  if (text === undefined) return { valid: {}, problems: [], doubtful: [] }
-  if (text instanceof ProblemError) return { valid: {}, problems: [text], doubtful: ["budget", "audience"] }
+async function check(file: FileText, owner: "project" | "user"): Promise<CheckedFile> {
+  if (!file) return { valid: {}, problems: [], doubtful: [] }
+  const { text, problem } = file
+  if (problem) return { valid: {}, problems: [problem], doubtful: doubtsIn(text) }
   const { checkSettingsFile } = await import("./settings-file.ts")
   try {
-    return checkSettingsFile(text, owner)
+    return checkSettingsFile(text ?? "", owner)
   } catch {
-    return check(new ProblemError("It is nested too deeply. Simplify it.", 1), owner)
+    return check({ text, problem: new ProblemError("It is nested too deeply. Simplify it.", 1) }, owner)
   }
 }
 
@@ -85,7 +96,7 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
   // A larger audience is entitled to less, so a project can add to the user's and never take from it.
   const members = [user, project].flatMap(({ valid }) => valid.audience ?? []).map((name) => name.trim().toLowerCase())
   const known = members.length > 0 && ![...user.doubtful, ...project.doubtful].includes("audience")
-  const { layers = [], threads = "off", router_model, retention_mb = 500, export: exported = {} } = user.valid
+  const { layers = [], threads = "off", router_model, retention_mb, export: exported = {} } = user.valid
   const absolute = (path: string): string => resolve(expandHome(path, env))
   const settings: Settings = {
     budget: isHidden ? "unknown" : budgets.length > 0 ? Math.min(...budgets) : null,
@@ -104,7 +115,7 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
     hold: user.valid.hold ?? "all",
     threads,
     router_model,
-    retention_mb,
+    retention_mb: retention_mb ?? (user.doubtful.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),
     export: { ...exported },
   }
   const userFile = `${env.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
@@ -112,5 +123,5 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
     ...user.problems.map((problem) => problem.at(userFile)),
     ...project.problems.map((problem) => problem.at(PROJECT_SETTINGS)),
   ]
-  return { settings, problems }
+  return { settings, problems, hiding: user.doubtful.includes("layers") ? [userFile] : [] }
 }

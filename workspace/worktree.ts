@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve } from "node:path"
+import { git } from "./git.ts"
+import { mayPass } from "./problem.ts"
 
 /** The real path where there is one, else the path as given. */
 export function realPath(path: string): string {
@@ -29,7 +31,8 @@ function gitFile(folder: string, name: string): string | undefined {
   const path = join(folder, name)
   try {
     return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "utf8").trim() : undefined
-  } catch {
+  } catch (error) {
+    if (mayPass(error)) throw error
     return undefined
   }
 }
@@ -41,13 +44,25 @@ function gitFolder(worktree: string): string {
 
 /** The branch that is checked out or being rebased. Null outside git and on a detached HEAD. */
 export function readBranch(worktree: string): string | null {
-  const git = gitFolder(worktree)
+  const folder = gitFolder(worktree)
+  const head = gitFile(folder, "HEAD")?.match(/^ref: (.+)/)?.[1]
   const ref =
-    gitFile(git, "HEAD")?.match(/^ref: (.+)/)?.[1] ??
-    gitFile(git, "rebase-merge/head-name") ??
-    gitFile(git, "rebase-apply/head-name")
-  // A reftable repository keeps the placeholder `.invalid` in HEAD.
-  return ref?.match(/^refs\/heads\/([^.].*)/)?.[1] ?? null
+    (head === "refs/heads/.invalid" ? readReftableHead(worktree, folder) : head) ??
+    gitFile(folder, "rebase-merge/head-name") ??
+    gitFile(folder, "rebase-apply/head-name")
+  return ref?.match(/^refs\/heads\/(.+)/)?.[1] ?? null
+}
+
+let lastReftable: { tables: string; head: string | undefined } | undefined
+
+/** Such a repository keeps a placeholder in HEAD, so git is asked whenever its list of tables changes. */
+function readReftableHead(worktree: string, folder: string): string | undefined {
+  const tables = `${folder} ${gitFile(folder, "reftable/tables.list")}`
+  if (lastReftable?.tables !== tables) {
+    const name = git(worktree, "-c", "safe.directory=*", "branch", "--show-current").trim()
+    lastReftable = { tables, head: name ? `refs/heads/${name}` : undefined }
+  }
+  return lastReftable.head
 }
 
 /** The main checkout of a linked worktree, else the worktree itself. */

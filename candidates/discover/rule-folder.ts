@@ -1,24 +1,17 @@
-import { readdirSync } from "node:fs"
-import { basename, dirname, join, sep } from "node:path"
-import {
-  beneath,
-  confine,
-  type Disk,
-  readOpening,
-  readText,
-  type Stamp,
-  unchanged,
-  watched,
-} from "../../workspace/disk.ts"
+import { join } from "node:path"
+import { type Disk, isFolder, readOpening, readText, type Stamp, unchanged, watched } from "../../workspace/disk.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import { DIALECTS } from "../parse/dialects/index.ts"
 import { waybill } from "../parse/dialects/waybill.ts"
-import { brokenItem, type Dialect, type Item, type ItemPlace, readItem } from "../parse/item.ts"
+import { brokenItem, type Item, readItem } from "../parse/item.ts"
+import { findMisplaced } from "./misnamed.ts"
+import type { FoundFile } from "./search.ts"
+import { MAX_FILES, search } from "./search.ts"
 import { readRuleFolderNames } from "./subfolders.ts"
 
-export const MAX_FILES = 20_000
+const MAY_BE_REQUIRED = { requirement: "REQUIRED" } as const
 
 /** The items of the worktree's root, of one subfolder, or of one layer. */
 export interface RuleFolder {
@@ -36,14 +29,6 @@ interface LoadedFile {
   item: Item
 }
 
-/** A file to read, or a file or folder that was refused. */
-interface FoundFile {
-  source: ItemPlace
-  problem?: ProblemError
-  /** Required items may lie behind the problem. */
-  hidesItems?: boolean
-}
-
 /** `base` is a subfolder with a final slash, or empty for the root. */
 export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.ProcessEnv): () => RuleFolder {
   return watched((disk, previous) => {
@@ -57,6 +42,18 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
         found.push(...search(disk, worktree, source, MAX_FILES - found.length))
       }
     }
+    const own =
+      foreign || names?.includes(".waybill") === false
+        ? []
+        : findMisplaced(disk, join(worktree, base, ".waybill"), !base)
+    for (const [entry, problem] of own) {
+      const name = `${base}.waybill/${entry}`
+      found.push({
+        source: { name, file: join(worktree, name), base, layer: null, dialect: waybill },
+        problem,
+        holds: "its header",
+      })
+    }
     return { ...loadAll(disk, found, previous, env), foreign }
   })
 }
@@ -64,80 +61,13 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
 export function watchLayerFolder(layer: Layer, env: NodeJS.ProcessEnv): () => RuleFolder {
   return watched((disk, previous) => {
     const source = { name: `${layer.name}:`, file: layer.path, base: "", layer, dialect: waybill }
-    const found =
-      disk.stamp(layer.path)?.kind === "folder"
+    const problem = new ProblemError("The layer's folder is missing. Restore it, or mend `path` in your config.")
+    const found: FoundFile[] =
+      disk.stamp(layer.path) && isFolder(layer.path)
         ? search(disk, realPath(layer.path), source, MAX_FILES)
-        : [
-            {
-              source,
-              problem: new ProblemError("The layer's folder is missing. Restore it, or mend `path` in your config."),
-            },
-          ]
+        : [{ source, problem, holds: "anything" }]
     return { ...loadAll(disk, found, previous, env), foreign: false }
   })
-}
-
-/** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */
-function search(disk: Disk, root: string, place: ItemPlace, room: number): FoundFile[] {
-  const found: FoundFile[] = []
-  const visited = new Set<string>()
-  const prefix = place.name.endsWith(":") ? place.name : `${place.name}/`
-  let left = room
-
-  function visit(inner: string, path: string, linked: boolean): void {
-    const source = { ...place, name: inner ? prefix + inner : place.name, file: path }
-    const wanted = !inner || place.dialect.files.test(inner)
-    const kind = disk.stamp(path)?.kind
-    try {
-      if (kind !== "folder" && !wanted) return
-      const real = linked ? confine(root, path) : path
-      // Moving the target's folder leaves the target's own times as they were.
-      if (linked && inner) disk.stamp(dirname(real))
-      if (kind !== "folder") {
-        refuseDisguise(root, path, real)
-        found.push({ source })
-      } else if (!visited.has(realPath(real))) {
-        visited.add(realPath(real))
-        walk(inner && `${inner}/`, path)
-      }
-    } catch (error) {
-      const code = (error as NodeJS.ErrnoException).code
-      if (!inner && (code === "ENOENT" || code === "ENOTDIR")) return
-      found.push({
-        source,
-        problem: disk.explain(error),
-        hidesItems: kind === "folder" && !(error instanceof ProblemError),
-      })
-    }
-  }
-
-  function walk(inner: string, folder: string): void {
-    const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
-    for (const entry of entries) {
-      // Editors keep locks and backups in hidden files.
-      if (entry.name.startsWith(".") || entry.name === "node_modules") continue
-      if (--left < 0) return
-      const [name, file] = [inner + entry.name, folder + sep + entry.name]
-      if (entry.isDirectory() || entry.isSymbolicLink()) visit(name, file, entry.isSymbolicLink())
-      else if (place.dialect.files.test(name)) found.push({ source: { ...place, name: prefix + name, file } })
-    }
-  }
-
-  visit("", place.file, true)
-  if (left >= 0) return found
-  const problem = new ProblemError(
-    "It goes past the limit of 20,000 files, so none of it was read. Move files out of it.",
-  )
-  return [{ source: place, problem, hidesItems: true }]
-}
-
-/** A link called `rule.md` must not carry a file such as `.env` into a prompt. */
-function refuseDisguise(root: string, path: string, real: string): void {
-  const text = basename(real) === basename(path) || /\.(?:mdc?|markdown|txt)$|rules$/i.test(real)
-  if (text && !beneath(root, real)?.split("/").includes(".git")) return
-  throw new ProblemError(
-    "It is a link to something other than a rule file, so it was not read. Link to a Markdown file.",
-  )
 }
 
 function loadAll(
@@ -158,26 +88,23 @@ export function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
 }
 
 function load(disk: Disk, find: FoundFile, old: LoadedFile | undefined, env: NodeJS.ProcessEnv): LoadedFile {
-  const { source, hidesItems } = find
-  const refused = (
-    problem: ProblemError,
-    salvaged: ReturnType<NonNullable<Dialect["salvage"]>> | undefined,
-  ): LoadedFile => {
-    const said = `\0${problem.message}${JSON.stringify(salvaged)}`
-    return { said, item: old?.said === said ? old.item : brokenItem(source, problem, salvaged) }
+  const { source, problem, holds = "its header" } = find
+  const stamp = holds === "its header" ? disk.stamp(source.file) : undefined
+  const refuse = (cause: ProblemError): LoadedFile => {
+    const opening = holds === "its header" ? readOpening(source.file) : holds === "nothing" ? "" : undefined
+    // Only our own dialect can require. Where none of it can be read, it may.
+    const salvaged =
+      opening === undefined ? source.dialect.salvage && MAY_BE_REQUIRED : source.dialect.salvage?.(opening)
+    const said = `\0${cause.message}${JSON.stringify(salvaged)}`
+    return { said, item: old?.said === said ? old.item : brokenItem(source, cause, salvaged) }
   }
-  if (find.problem)
-    return refused(find.problem, hidesItems && source.dialect === waybill ? { requirement: "REQUIRED" } : {})
-
-  const stamp = disk.stamp(source.file)
+  if (problem) return refuse(problem)
   if (old?.stamp && unchanged(old.stamp, stamp)) return old
+  let said: string
   try {
-    const said = readText(source.file, stamp)
-    return { stamp, said, item: old?.said === said ? old.item : readItem(source, said, env) }
+    said = readText(source.file, stamp)
   } catch (error) {
-    const opening = stamp?.kind === "file" ? readOpening(source.file) : ""
-    // A file that can no longer be opened is as required as it last was.
-    const salvaged = opening ? source.dialect.salvage?.(opening) : old && { requirement: old.item.requirement }
-    return refused(disk.explain(error), salvaged)
+    return refuse(disk.explain(error))
   }
+  return { stamp, said, item: old?.said === said ? old.item : readItem(source, said, env) }
 }

@@ -1,18 +1,38 @@
-import { globProblem } from "../../workspace/globs.ts"
+import { asMeant, globProblem } from "../../workspace/globs.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { type Document, type Field, plainKey, splitCommas } from "./header.ts"
 
+/** As editors, chat windows and keyboards of other languages write them. */
+const QUOTED = /^(!?)["'`“”„‘’«](.*)["'`“”‘’»]$/
+
+/** Without its bullet, its quotes, and characters that cannot be seen. */
+function bare(value: string): string {
+  return value
+    .replace(/[\u200B\u2060\uFEFF\u00AD]/g, "")
+    .trim()
+    .replace(/^[-–•*] +/, "")
+    .replace(QUOTED, "$1$2")
+    .trim()
+}
+
 /** A header's values by type. Each reader gives undefined for a missing key, and throws a ProblemError for a wrong value. */
 export class Fields {
   readonly #fields: Document["fields"]
+  readonly #asked = new Set<string>()
 
   constructor(document: Document) {
     this.#fields = document.fields
   }
 
   get(key: string): Field | undefined {
+    this.#asked.add(plainKey(key))
     return this.#fields.get(plainKey(key))
+  }
+
+  /** Those that no reader has asked for, by `plainKey`. */
+  unread(): [string, Field][] {
+    return [...this.#fields].filter(([key]) => !this.#asked.has(key))
   }
 
   problem(key: string, complaint: string): ProblemError {
@@ -38,7 +58,7 @@ export class Fields {
 
   choice<T extends string>(key: string, choices: readonly T[]): T | undefined {
     const text = this.text(key)
-    const choice = text && choices.find((choice) => plainKey(choice) === plainKey(text))
+    const choice = text && choices.find((choice) => plainKey(choice) === plainKey(bare(text)))
     if (text && !choice) throw this.problem(key, `cannot be "${oneLine(text)}". Use one of: ${choices.join(", ")}.`)
     return choice || undefined
   }
@@ -55,12 +75,12 @@ export class Fields {
     return [field.value ?? []].flat().flatMap((entry) => {
       if (typeof entry !== "string") throw this.problem(key, "must be a list of plain values, such as [a, b].")
       const parts = entry.split("\n").flatMap(splitCommas)
-      return parts.map((part) => part.replace(/^(["'])(.*)\1$/, "$2")).filter(Boolean)
+      return parts.map(bare).filter(Boolean)
     })
   }
 
   globs(key: string): string[] | undefined {
-    const globs = this.list(key)
+    const globs = this.list(key)?.map(asMeant)
     for (const glob of globs ?? []) {
       const complaint = globProblem(glob)
       if (complaint) throw this.problem(key, `has a pattern that ${complaint}.`)
@@ -79,7 +99,7 @@ export class Fields {
   deadline(key: string): number | undefined {
     const text = this.text(key)
     if (!text) return undefined
-    const moment = readMoment(text)
+    const moment = readMoment(bare(text))
     if (Number.isNaN(moment)) throw this.problem(key, `cannot be "${oneLine(text)}". Write a date as YYYY-MM-DD.`)
     return moment
   }

@@ -29,7 +29,7 @@ const WORDS = {
     `audience: it names its readers, and the audience is not known: set \`audience\` in ${whose} config`,
   outsiders: (names) => `audience: its readers do not include ${names}`,
   missing_dependency: () => "it depends on a missing item",
-  outranked: (item) => `it would supersede ${item}, which a higher layer requires`,
+  outranked: (item) => `it would supersede ${item}, which a layer requires`,
   superseded: (item) => `it is superseded by ${item}`,
   duplicate: (item) => `it mirrors ${item}, which stands for both`,
   host_file: () => "loading it is left to the host",

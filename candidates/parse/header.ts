@@ -25,7 +25,9 @@ const OPENING = /^\s*-{3,}[ \t]*\n/
 const CLOSING = /^[ \t]?(?:-{3,}|\.{3})[ \t]*$/m
 const KEY = /^["']?([\p{L}_$][\p{L}\p{N}_$. -]*)["']?:(.*)$/su
 const STRAY_KEY =
-  /^(?:paths|globs|applyTo|alwaysApply|trigger|inclusion|requirement|agents|models|branches|readers|expires) *[:=]/
+  /^(?:paths|globs|applyTo|alwaysApply|trigger|inclusion|requirement|agents|models|branches|readers|expires) *[:=：]/
+/** In another letter case or in bold these words may begin prose, so the value must be one of a header's too. */
+const STRAY_FIELD = /^\W{0,3}(?:requirement\W{1,5}(?:required|mandatory)\W*|(?:paths|globs)\W{0,3}:\W*\S*\*\S*)$/i
 
 /** `alwaysApply`, `always_apply` and `Always-Apply` are one key. */
 export function plainKey(key: string): string {
@@ -37,7 +39,7 @@ export function plainKey(key: string): string {
  * Most Cursor headers are not valid YAML (`globs: *.ts`), so a plain value is the rest of its line, as it is for Cursor.
  */
 export function readHeader(source: string): Document {
-  const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n")
+  const text = source.replace(/^[\uFEFF\u200B]+/, "").replace(/\r\n?/g, "\n")
   const first = readBlock(text, 0)
   if (!first) {
     refuseStrayHeader(text)
@@ -54,14 +56,15 @@ function trimBody(text: string): string {
   return text.slice(text.lastIndexOf("\n", text.length - text.trimStart().length) + 1).trimEnd()
 }
 
-/** A header that is misplaced or lacks its dashes would otherwise pass for the text of an unscoped rule. */
+/** A header that is misplaced, fenced or lacks its dashes would otherwise pass for the text of an unscoped rule. */
 function refuseStrayHeader(text: string): void {
   const lines =
     text
       .slice(0, 4096)
+      .replace(/^\s*```\w*(?=\n---)/, "")
       .split(/```|~~~/, 1)[0]
       ?.split("\n", 20) ?? []
-  const at = lines.findIndex((line) => STRAY_KEY.test(line))
+  const at = lines.findIndex((line) => STRAY_KEY.test(line) || STRAY_FIELD.test(line))
   if (at === 0 || (at > 0 && lines.slice(at).some((line) => /^[-+–—]{1,4}\s*$/.test(line)))) {
     throw new ProblemError("This looks like a header. Put it at the very top, between two lines of `---`.", at + 1)
   }
@@ -113,7 +116,7 @@ function readProse(rest: string, more: string[], line: number): Value {
     const value = readValue(rest, more, line)
     return value === null || typeof value === "string" ? value : written
   } catch (error) {
-    if ((error as Error).message === NO_ALIASES) throw error
+    if (!(error instanceof ProblemError) || error.message === NO_ALIASES) throw error
     return written
   }
 }
@@ -154,10 +157,10 @@ function readInlineList(text: string): string[] | undefined {
 export function splitCommas(text: string): string[] {
   const parts = [""]
   let depth = 0
-  for (const [token] of text.matchAll(/"[^"]*"|'[^']*'|[^"'{}[\](),]+|./gs)) {
+  for (const [token] of text.matchAll(/"[^"]*"|'[^']*'|[^"'{}[\](),，]+|./gs)) {
     if ("{[(".includes(token)) depth++
     if ("}])".includes(token)) depth--
-    if (token === "," && depth <= 0) parts.push("")
+    if (",，".includes(token) && depth <= 0) parts.push("")
     else parts[parts.length - 1] += token
   }
   return parts.map((part) => part.trim()).filter(Boolean)
@@ -166,6 +169,15 @@ export function splitCommas(text: string): string[] {
 function readYaml(entry: string, line: number): Value {
   // Few headers get this far, and loading the parser takes longer than reading five hundred plain ones.
   const yaml: typeof import("yaml") = createRequire(import.meta.url)("yaml")
+  try {
+    return parseYaml(yaml, entry, line)
+  } catch (error) {
+    // Such as a stack overflow.
+    throw error instanceof ProblemError ? error : new ProblemError("The value cannot be understood. Simplify it.", line)
+  }
+}
+
+function parseYaml(yaml: typeof import("yaml"), entry: string, line: number): Value {
   const document = yaml.parseDocument(entry, { schema: "failsafe", logLevel: "silent", prettyErrors: false })
   const [error] = document.errors
   if (error) {

@@ -4,6 +4,8 @@ import type { Layer } from "../../workspace/settings.ts"
 import { Fields } from "./fields.ts"
 import { type Gate, gate } from "./gates.ts"
 import { readHeader } from "./header.ts"
+import { refuseLeftovers } from "./leftovers.ts"
+import { findStrayKeys } from "./stray-keys.ts"
 
 export type FormName = "full" | "summary" | "reference"
 
@@ -13,6 +15,7 @@ export type Activation = "always" | "paths" | "on-request" | "inactive"
 export interface Rule {
   activation: Activation
   globs?: readonly string[]
+  globsLine?: number
   /** A glob without a slash matches in the root folder alone. */
   rooted?: boolean
   agents?: readonly string[]
@@ -20,6 +23,8 @@ export interface Rule {
   branches?: readonly string[]
   /** One binding that holds is enough. Otherwise all must. */
   anyBinding?: boolean
+  /** It applies only because of this machine's system or environment. */
+  needsMachine?: boolean
   requirement?: Requirement
   description?: string
   summary?: string
@@ -36,17 +41,24 @@ export interface Rule {
   transfer?: { from: string; edited: boolean; digest: string }
   /** Keeps it out of every call. */
   gate?: Gate
-  problem?: ProblemError
 }
 
 export interface Dialect {
   name: string
+  /** Whose files they are, in messages. */
+  tool: string
   /** Where its files lie. Each is a folder, searched at any depth, or one file. */
   places: readonly string[]
   /** Whether a subfolder of the worktree can hold these places too. */
   nested?: boolean
   /** Which files of a folder are items. */
   files: RegExp
+  /** How such a file's name should end, if not in `.md`. */
+  ending?: string
+  /** Those that are known to be something else, whatever their names end with. */
+  ignores?: RegExp
+  /** The key that scopes a rule by path. */
+  scopedBy?: string
   /** Its files have no header. */
   bare?: boolean
   read(fields: Fields, file: { name: string; body: string; env: NodeJS.ProcessEnv }): Rule
@@ -69,6 +81,7 @@ export interface ItemPlace {
 export interface Item extends Rule, ItemPlace {
   requirement: Requirement
   body: string
+  problems: readonly ProblemError[]
   /** The file or its header could not be understood. */
   broken?: boolean
   /** A contract gives it to the call, so it need not wait for a path to be touched. */
@@ -81,21 +94,26 @@ export function isRequired(item: { requirement: Requirement }): boolean {
 
 export function readItem(source: ItemPlace, text: string, env: NodeJS.ProcessEnv): Item {
   try {
+    refuseLeftovers(text)
     const document = source.dialect.bare ? { fields: new Map(), body: text.trim() } : readHeader(text)
     const { body } = document
-    const rule = source.dialect.read(new Fields(document), { name: source.name, body, env })
+    const fields = new Fields(document)
+    const rule = source.dialect.read(fields, { name: source.name, body, env })
     const requirement = rule.requirement ?? (rule.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
-    return { ...rule, ...source, requirement, body, gate: rule.gate ?? (body ? undefined : gate("empty")) }
+    const problems = findStrayKeys(fields, source.dialect, rule.activation)
+    return { ...rule, ...source, requirement, body, problems, gate: rule.gate ?? (body ? undefined : gate("empty")) }
   } catch (error) {
-    // Such as a stack overflow in the YAML parser.
-    const problem =
-      error instanceof ProblemError ? error : new ProblemError("The header cannot be understood. Simplify it.", 1)
-    return brokenItem(source, problem, source.dialect.salvage?.(text))
+    if (!(error instanceof ProblemError)) throw error
+    return brokenItem(source, error, source.dialect.salvage?.(text))
   }
 }
 
 export function brokenItem(source: ItemPlace, problem: ProblemError, salvaged?: Partial<Rule>): Item {
   // The problem may quote the file, and a gate is recorded, so the gate only points at it.
-  const own = { gate: problem.line ? gate("broken", `${problem.line}`) : gate("unreadable"), problem, broken: true }
+  const own = {
+    gate: problem.line ? gate("broken", `${problem.line}`) : gate("unreadable"),
+    problems: [problem],
+    broken: true,
+  }
   return { requirement: "PREFERRED", ...salvaged, ...source, ...own, activation: "inactive", body: "" }
 }

@@ -2,6 +2,7 @@ import { basename } from "node:path"
 import { beneath, readText, watched } from "../../workspace/disk.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import { once } from "../../workspace/memo.ts"
+import { untilNextFile } from "../../workspace/opencode/system-text.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import { DIALECTS } from "../parse/dialects/index.ts"
 import { gate } from "../parse/gates.ts"
@@ -16,7 +17,8 @@ export interface HostFile {
   name: string | undefined
   label: string
   real: string
-  text: string
+  /** Whether the call holds the file as it is now. A heading alone proves nothing: any file can hold such a line. */
+  isWhole: boolean
   holds(item: Item): boolean
 }
 
@@ -32,27 +34,50 @@ function bareText(text: string): string {
 
 const bareTextOf = once((item: Item): string => bareText(item.body))
 
-export function watchHostFile(worktree: string, path: string): () => HostFile {
-  return watched((disk, previous) => {
+/** `sent` is the system text from below the file's heading. Without it, the host is taken to send the file as it is. */
+export function watchHostFile(worktree: string, path: string): (sent?: string) => HostFile {
+  const onDisk = watched<{ text: string; file: HostFile }>((disk, previous) => {
     const stamp = disk.stamp(path)
-    const real = realPath(path)
     let text = ""
-    let body = ""
     try {
-      body = text = readText(path, stamp)
-      body = readHeader(text).body
-    } catch {
+      text = readText(path, stamp).trim()
+    } catch (error) {
       // The host's files are the host's to complain of.
+      disk.explain(error)
     }
-    if (previous?.text === text && previous.real === real) return previous
-    const name = beneath(worktree, path) ?? beneath(worktree, real)
-    const whole = `\n${bareText(body)}\n`
-    const holds = once((item: Item): boolean => {
-      const part = `\n${bareTextOf(item)}\n`
-      return part === whole || (part.length > MIN_EMBEDDED_LENGTH && whole.includes(part))
-    })
-    return { name, label: name ?? `the user's ${basename(path)}`, real, text, holds }
+    const file = toHostFile(worktree, path, text, text !== "")
+    return previous?.text === text && previous.file.real === file.real ? previous : { text, file }
   })
+  let last: { sent: string; text: string; file: HostFile } | undefined
+  return (sent) => {
+    const { text, file } = onDisk()
+    if (sent === undefined) return file
+    if (last?.sent === sent && last.text === text) return last.file
+    const given = sent.replace(/\r\n?/g, "\n").trimStart()
+    // V2 goes on sending a file's old text after an edit.
+    const asSent = given.startsWith(text) ? file : toHostFile(worktree, path, untilNextFile(given), false)
+    last = { sent, text, file: asSent }
+    return asSent
+  }
+}
+
+function toHostFile(worktree: string, path: string, text: string, isWhole: boolean): HostFile {
+  const real = realPath(path)
+  const name = beneath(worktree, path) ?? beneath(worktree, real)
+  const whole = `\n${bareText(withoutHeader(text))}\n`
+  const holds = once((item: Item): boolean => {
+    const part = `\n${bareTextOf(item)}\n`
+    return part === whole || (part.length > MIN_EMBEDDED_LENGTH && whole.includes(part))
+  })
+  return { name, label: name ?? `the user's ${basename(path)}`, real, isWhole, holds }
+}
+
+function withoutHeader(text: string): string {
+  try {
+    return readHeader(text).body
+  } catch {
+    return text
+  }
 }
 
 /** The copy that asks the most comes first, so that dropping the others loses no demand. */
@@ -78,7 +103,7 @@ export function dropDuplicates(
 ): Map<Item, Item | null> {
   const carriers = new Map<Item, Item | null>()
   for (const item of items) {
-    const same = hostFiles.find((file) => file.name === item.name || file.real === item.file)
+    const same = hostFiles.find((file) => file.isWhole && (file.name === item.name || file.real === item.file))
     const loaded = same ?? (gates.has(item) ? undefined : hostFiles.find((file) => file.holds(item)))
     if (loaded && !(item.broken && isRequired(item))) {
       gates.set(item, gate("host_loads", same ? "" : loaded.label))

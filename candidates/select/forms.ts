@@ -1,10 +1,12 @@
 import type { Candidate } from "../../compiler/types.ts"
+import type { Problem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
-import { proseLines } from "../parse/dialects/decisions.ts"
 import { DEFAULT_PRIORITY } from "../parse/dialects/waybill.ts"
 import { describeGate, type Gate } from "../parse/gates.ts"
 import { type FormName, type Item, isRequired } from "../parse/item.ts"
+import { proseLines } from "../parse/markdown.ts"
 import type { Listing, Offer } from "../types.ts"
+import { globsFromRoot } from "./path-matches.ts"
 import type { TokenCounter } from "./token-cache.ts"
 
 export const RANKS = { reference: 0, summary: 2, full: 3 }
@@ -112,26 +114,43 @@ function toOffer(item: Item): Offer {
 export class Forms {
   readonly #count: TokenCounter
   readonly #open = new WeakMap<Item, Candidate[]>()
+  readonly #estimated = new WeakSet<Item>()
+  /** How often counting has failed. What was made before the last failure holds estimates, and is made again. */
+  failures = 0
   readonly #gated = new WeakMap<Item, { gate: Gate; candidate: Candidate }>()
 
   constructor(count: TokenCounter) {
     this.#count = count
   }
 
-  /** Counts out-of-scope items too, so that a newly touched path never waits for the tokenizer. */
-  async prepare(items: readonly Item[]): Promise<void> {
-    const fresh = items.filter((item) => !this.#open.has(item)).map((item) => ({ item, forms: formsOf(item) }))
-    const counts = (await this.#count(fresh.flatMap(({ forms }) => forms.map(({ content }) => content)))).values()
+  /** Counts out-of-scope items too, so that a newly touched path never waits for the tokenizer. Gives its trouble, if any. */
+  async prepare(items: readonly Item[]): Promise<Problem[]> {
+    const fresh = items
+      .filter((item) => !this.#open.has(item) || this.#estimated.delete(item))
+      .map((item) => ({ item, forms: formsOf(item) }))
+    const counted = await this.#count(fresh.flatMap(({ forms }) => forms.map(({ content }) => content)))
+    const counts = counted.values()
     for (const { item, forms } of fresh) {
       const kept: Candidate[] = []
       for (const form of forms) {
-        const tokens = counts.next().value ?? 0
+        const count = counts.next().value
+        if (count === undefined) this.#estimated.add(item)
+        // No required item may be refused for a guess, so its guess is on the low side.
+        const tokens = count ?? Math.ceil(Buffer.byteLength(form.content) / (isRequired(item) ? 8 : 4))
         // A poorer form that saves nothing has no use.
         if (tokens < (kept.at(-1)?.token_count ?? Number.POSITIVE_INFINITY))
           kept.push(toCandidate(toOffer(item), form, tokens))
       }
       this.#open.set(item, kept)
     }
+    if (!counted.includes(undefined)) return []
+    this.failures++
+    return [
+      {
+        path: "gpt-tokenizer",
+        message: "It could not be run, so rules' sizes are estimated. If this stays, install Waybill again.",
+      },
+    ]
   }
 
   /** A gated item is one candidate without content: it is there to be explained, and can leak nothing. */
@@ -147,10 +166,8 @@ export class Forms {
 
   listing(item: Item): Listing {
     const { name, base, requirement } = item
-    const within = (glob: string): string =>
-      glob.replace(/^(!?)(?:\.?\/)?/, (_, not) => not + base + (glob.includes("/") ? "" : "**/"))
     const activation = base && item.activation === "always" ? "paths" : item.activation
-    const globs = activation !== "paths" ? [] : base ? (item.globs?.map(within) ?? [`${base}**`]) : (item.globs ?? [])
+    const globs = activation === "paths" ? (globsFromRoot(item) ?? []) : []
     const tokens = this.#open.get(item)?.[0]?.token_count ?? null
     return { name, dialect: item.dialect.name, activation, globs, requirement, origin: originOf(item), tokens }
   }

@@ -82,8 +82,11 @@ export function applyLinks(items: readonly Item[], links: Links, gates: Gates): 
   if (successors.length === 0) return
 
   const due = items.filter((item) => gates.get(item)?.effect !== "idle")
+  // A repository cannot lift what its user requires, even in a personal layer.
   const guarded = (above: number): Set<Item> => {
-    const required = due.filter((item) => isRequired(item) && authority(item) > above)
+    const required = due.filter(
+      (item) => isRequired(item) && (authority(item) > above || (item.layer && above === AUTHORITY.project)),
+    )
     const groups = new Set(required.map(groupOf).filter(Boolean))
     return reach([...required, ...due.filter((item) => groups.has(groupOf(item)))], links.dependencies)
   }

@@ -1,15 +1,35 @@
-import { folderMatcher, type Matcher, pathMatcher } from "../../workspace/globs.ts"
+import { folderMatcher, isNegative, type Matcher, pathMatcher } from "../../workspace/globs.ts"
 import { memoByKey, once } from "../../workspace/memo.ts"
-import { foldersAbove } from "../discover/subfolders.ts"
+import { foldersAbove } from "../discover/walk.ts"
 import type { Item } from "../parse/item.ts"
 import type { View } from "../types.ts"
 
+/** In a subfolder's rules, people write globs from that folder or from the root. */
+function isWrittenFromRoot({ globs, base }: Item): boolean {
+  return globs?.some((glob) => glob.replace(/^[!./]*/, "").startsWith(base)) ?? false
+}
+
+/** Globs that mean the same in a rule at the root. They match nothing that the item's own do not. */
+export function globsFromRoot(item: Item): readonly string[] | undefined {
+  const { globs, rooted, base } = item
+  if (!base) return rooted ? globs?.map((glob) => glob.replace(/^(!?)(?=[^/]*\/?$)/, "$1/")) : globs
+  const folder = base.replace(/[()[\]{}]/g, "\\$&")
+  const moved = (globs ?? []).flatMap((glob) => {
+    const [, not, start, rest = ""] = /^(!(?!\())?(\.?\/)?(.*)$/s.exec(glob) ?? []
+    const isAtAnyDepth = !rooted && !start && !rest.slice(0, -1).includes("/")
+    const inner = rest.startsWith(base) ? rest.slice(base.length) : isAtAnyDepth ? `**/${rest}` : rest
+    const isElsewhere = isWrittenFromRoot(item) && !rest.startsWith(base) && !/^\*\*\//.test(inner)
+    return isElsewhere ? (not ? glob : []) : `${not ?? ""}${folder}${inner || "**"}`
+  })
+  return moved.every(isNegative) ? [`${folder}**`, ...moved] : moved
+}
+
 /** Whether a path brings an item into scope. A folder's path ends with a slash. */
-export const matcherOf = once(({ globs, rooted, base }: Item): Matcher => {
+export const matcherOf = once((item: Item): Matcher => {
+  const { globs, rooted, base } = item
   const [isFile, isFolder] = globs ? [pathMatcher(globs, { rooted }), folderMatcher(globs, { rooted })] : []
   const matches: Matcher = (path) => (path.endsWith("/") ? isFolder : isFile)?.(path) ?? true
-  // In a subfolder's rules, people write globs from that folder or from the root.
-  const fromRoot = globs?.some((glob) => glob.replace(/^[!./]*/, "").startsWith(base))
+  const fromRoot = isWrittenFromRoot(item)
   return base ? (path) => path.startsWith(base) && matches(fromRoot ? path : path.slice(base.length)) : matches
 })
 
@@ -35,7 +55,6 @@ export class PathMatches {
   match(items: readonly Item[]): void {
     const paths = this.#paths
     if (paths.length === 0 || (this.#last?.items === items && this.#last.paths === paths.length)) return
-    this.#last = { items, paths: paths.length }
     for (const item of items) {
       if (item.gate || !(item.globs || item.base) || this.touched.has(item)) continue
       if (paths.slice(this.#compared.get(item)).some(matcherOf(item))) {
@@ -44,5 +63,6 @@ export class PathMatches {
       }
       this.#compared.set(item, paths.length)
     }
+    this.#last = { items, paths: paths.length }
   }
 }

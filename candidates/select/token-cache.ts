@@ -4,8 +4,8 @@ import { dirname, join } from "node:path"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { countInWorker } from "../../workspace/tokenizer.ts"
 
-/** Gives each text's o200k count, in order. It never rejects. */
-export type TokenCounter = (texts: readonly string[]) => Promise<number[]>
+/** Gives each text's o200k count, in order, or undefined where the tokenizer failed. It never rejects. */
+export type TokenCounter = (texts: readonly string[]) => Promise<(number | undefined)[]>
 
 /** Beyond any budget. Such a text is charged a token a byte, which no text exceeds. */
 const MAX_COUNTED_LENGTH = 1024 * 1024
@@ -33,7 +33,10 @@ export function openTokenCounter(env: NodeJS.ProcessEnv = process.env): TokenCou
       // If the cache cannot be written, the counts are still in memory.
       await writeCache(file, counts).catch(() => {})
     }
-    return texts.map((text, at) => counts.get(keys[at] ?? "") ?? Buffer.byteLength(text))
+    return texts.map(
+      (text, at) =>
+        counts.get(keys[at] ?? "") ?? (text.length > MAX_COUNTED_LENGTH ? Buffer.byteLength(text) : undefined),
+    )
   }
 }
 

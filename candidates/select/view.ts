@@ -16,6 +16,8 @@ export interface ItemSet {
   links: Links
   hostFiles: readonly HostFile[]
   problems: readonly Problem[]
+  /** Broken settings files, behind which required items may lie. */
+  hiding: readonly string[]
 }
 
 const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRED", "MANDATORY"]
@@ -57,7 +59,7 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
   return {
     candidates,
     gates: new Map(Array.from(gates, ([item, { code }]) => [item.name, code])),
-    requiredIds: [...unreadable].map((item) => candidateId(item)),
+    requiredIds: [...Array.from(unreadable, candidateId), ...itemSet.hiding.map((path) => `${path}#full`)],
     budget,
     branch: facts.branch,
     problems: [...itemSet.problems, ...heldBack(gates)],

@@ -2,8 +2,9 @@ import colors from "picocolors"
 import { COUNTS_AS, type Grade } from "../../reconcile/reconcile.ts"
 import type { Receipt } from "../../records/types.ts"
 import { groupBy } from "../../workspace/lists.ts"
+import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
-import { count, plain, table } from "../terminal.ts"
+import { count, table } from "../terminal.ts"
 import { diagnosis } from "./words.ts"
 
 export const PAINT: Record<Grade, (text: string) => string> = {

@@ -1,7 +1,7 @@
 import { type Call, pairCalls } from "../../reconcile/calls.ts"
-import { stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { stateFolder } from "../../records/folders.ts"
 import { readWholeSession } from "../../records/reader.ts"
-import { allSessions, listSessions, peekHeader } from "../../records/sessions.ts"
+import { peekHeader, sessionsInReach } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { count } from "../terminal.ts"
@@ -19,8 +19,7 @@ export interface RecordedCall {
 /** One call of this worktree: by default the last agent call of the latest session. Throws advice if there is none. */
 export function findCall(wantedSession: string | undefined, wantedNumber: string | undefined): RecordedCall {
   const worktree = findWorktree(process.cwd())
-  const folder = worktreeFolder(stateFolder(), worktree)
-  const stored = listSessions(folder)
+  const stored = sessionsInReach(stateFolder(), worktree, wantedSession)
   const session = wantedSession ?? stored.find((each) => !peekHeader(each).parent)?.id ?? ""
   const ids = stored.map(({ id }) => id)
   if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
@@ -39,16 +38,13 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
     )
   }
   const pruned = keptReceipts.some(({ receipts }) => receipts.some(({ id }) => id === call.id))
-  return { worktree, session, call, number, of: calls.length, pruned }
+  return { worktree: call.journal.header.worktree, session, call, number, of: calls.length, pruned }
 }
 
 function adviceOnSession(session: string, here: readonly string[]): string {
-  const elsewhere = allSessions(stateFolder()).find(({ id }) => id === session)
-  const worktree = elsewhere && peekHeader(elsewhere).worktree
-  if (worktree) return `${session} was recorded in ${worktree}. Run the command there.`
   if (here.length === 0) return "Waybill has no records for this worktree. Run `waybill init`, then use OpenCode here."
-  const latest = `The latest are ${listFew(here, 3)}; \`waybill audit --all\` lists them all.`
-  return `This worktree has no records of a session ${session}. ${latest}`
+  const latest = `This worktree's latest are ${listFew(here, 3)}; \`waybill audit --all\` lists them all.`
+  return `There are no records of a session ${session}. ${latest}`
 }
 
 export function prunedNotice({ session, number }: RecordedCall): string {

@@ -3,6 +3,7 @@ import type { Span } from "../../audit/cost/sources.ts"
 import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import type { Receipt } from "../../records/types.ts"
+import { withoutFolders } from "../../workspace/text.ts"
 import { differenceOf } from "./difference.ts"
 
 export type ReportedCall = Receipt & { cacheBreak?: CacheBreak }
@@ -50,21 +51,22 @@ export function textOfCall({ altered }: Examined, cost: RequestCost | undefined)
   }
 }
 
-/** The folders of an absolute path that begins a word, or follows the slash of `provider/`. */
-const FOLDERS = /(?<=^|[\s"'(/])(?:\/|[a-z]:[\\/])(?:[^\s\\/]+[\\/])+/gi
-
-/**
- * Only the fields that are fit for sharing, and those without absolute paths: a local model may be named by its file,
- * and a host's error may name a folder.
- */
+/** Only the fields that are fit for sharing, and those without local paths. */
 export function forSharing({ verdict, calls, gaps, sessions, instruments, unseen }: AuditReport): AuditReport {
-  const hide = (text: string): string => text.replace(FOLDERS, "…/")
   return {
     verdict,
-    calls: calls.map((call) => ({ ...call, model: hide(call.model), reason: hide(call.reason) })),
-    gaps: gaps.map(hide),
+    calls: calls.map((call) => ({ ...call, model: withoutFolders(call.model), reason: reasonForSharing(call) })),
+    gaps: gaps.map(withoutFolders),
     sessions,
     instruments,
     unseen,
   }
+}
+
+/** A reason may name two models, and the words between them stay. */
+function reasonForSharing({ reason }: Receipt): string {
+  return reason
+    .split(/(?=, but the (?:request names|call is) )/)
+    .map(withoutFolders)
+    .join("")
 }

@@ -32,14 +32,16 @@ export async function toAuditOptions(session: string | undefined, flags: Selecti
   return { directory: process.cwd(), session, all, since, recordsOnly, host, acceptAssembled: accept === "assembled" }
 }
 
-const MINUTES: Record<string, number> = { m: 1, h: 60, d: 24 * 60, w: 7 * 24 * 60 }
+const MINUTES: Record<string, number> = { m: 1, min: 1, h: 60, d: 24 * 60, w: 7 * 24 * 60, mo: 30 * 24 * 60 }
 
 export function parseSince(given: string): number {
-  const [, amount, unit = ""] = /^(\d+)\s*([mhdw])$/.exec(given.trim()) ?? []
+  const [, amount, unit = ""] = /^(\d+)\s*(min|mo|[mhdw])$/.exec(given.trim()) ?? []
   if (amount) return Date.now() - Number(amount) * (MINUTES[unit] ?? 0) * 60_000
   // Only the year-first form is unambiguous. A bare date means local midnight, as people expect.
   const [, date, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(given.trim()) ?? []
   const time = Date.parse(`${date}T${clock}`)
-  if (Number.isNaN(time)) throw new InvalidArgumentError("Use a span such as 12h or 7d, or a date such as 2027-01-31.")
+  // `Date.parse` takes 31 February for a day in March.
+  if (Number.isNaN(time) || new Date(`${date}T00:00Z`).toISOString().slice(0, 10) !== date)
+    throw new InvalidArgumentError("Use a span such as 12h or 7d, or a date such as 2027-01-31.")
   return time
 }

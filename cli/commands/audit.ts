@@ -1,14 +1,15 @@
 import type { Command } from "commander"
 import { roughTokens } from "../../records/format.ts"
 import { Disk, readText } from "../../workspace/disk.ts"
+import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { differenceOf } from "../audit/difference.ts"
-import { writePrivately } from "../audit/output.ts"
 import { gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
 import { ESTIMATED, ROUGH } from "../audit/words.ts"
-import { EXIT, plain, printJson } from "../terminal.ts"
+import { writePrivately } from "../output.ts"
+import { EXIT, printJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
   expect?: string

@@ -3,8 +3,9 @@ import type { Command } from "commander"
 import { compile } from "../../compiler/compile.ts"
 import { parseInput } from "../../compiler/parse.ts"
 import type { Bundle, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
+import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
-import { count, EXIT, plain, printJson, table } from "../terminal.ts"
+import { count, EXIT, printJson, table } from "../terminal.ts"
 
 const MAX_MEGABYTES = 128
 

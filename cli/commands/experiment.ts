@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import type { Command } from "commander"
@@ -12,12 +11,14 @@ import { temporaryFolder } from "../../qualification/hosts/cleanup.ts"
 import { findHost } from "../../qualification/hosts/index.ts"
 import { qualify } from "../../qualification/scripted.ts"
 import { stateFolder } from "../../records/folders.ts"
+import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { askToSpend } from "../experiment/consent.ts"
 import { toPage } from "../experiment/page.ts"
 import { describeReport } from "../experiment/terminal.ts"
+import { refuseForeignFile, writePrivately } from "../output.ts"
 import { withProgress } from "../progress.ts"
-import { EXIT, plain, printJson } from "../terminal.ts"
+import { EXIT, printJson } from "../terminal.ts"
 
 interface Flags {
   host?: string
@@ -50,6 +51,7 @@ export function define(command: Command): void {
 
 async function experiment(directory: string, flags: Flags, root: string): Promise<void> {
   const { allowCommands: commands = false, out } = flags
+  for (const name of out ? ["report.html", "report.json"] : []) refuseForeignFile(join(out ?? "", name))
   const written = readSuite(directory)
   const suite = { ...written, model: flags.model ?? written.model }
   if (!commands) refuseCommands(suite)
@@ -76,8 +78,8 @@ async function experiment(directory: string, flags: Flags, root: string): Promis
     return toReport(plan, { host, qualification: checks, runs, resumed })
   })
   const page = join(folder, "report.html")
-  writeFileSync(join(folder, "report.json"), `${JSON.stringify(report, null, 2)}\n`, { mode: 0o600 })
-  writeFileSync(page, toPage(report), { mode: 0o600 })
+  writePrivately(join(folder, "report.json"), [`${JSON.stringify(report, null, 2)}\n`])
+  writePrivately(page, [toPage(report)])
   if (report.runs.length === report.planned) saved.finish()
 
   if (flags.json) printJson(report)

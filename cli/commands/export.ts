@@ -1,11 +1,11 @@
 import type { Command } from "commander"
 import { roughTokens } from "../../records/format.ts"
-import { writePrivately } from "../audit/output.ts"
 import { type AuditReport, type CallText, forSharing, gatherReport, textOfCall } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
 import { ROUGH } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
+import { writePrivately } from "../output.ts"
 import { count, toJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {

@@ -2,10 +2,12 @@ import { spawnSync } from "node:child_process"
 import { basename, dirname, isAbsolute } from "node:path"
 import type { Command } from "commander"
 import { stateFolder } from "../../records/folders.ts"
+import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { addPlugin, type Change, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { inWords } from "../items/show.ts"
 import { openPreview } from "../items/world.ts"
-import { count, plain, printJson } from "../terminal.ts"
+import { count, printJson } from "../terminal.ts"
 
 interface Flags {
   global?: boolean
@@ -36,7 +38,7 @@ async function survey(): Promise<{ found: Record<string, number>; problems: numb
   const { view } = await openPreview({}, "survey")
   const found: Record<string, number> = {}
   for (const { dialect } of view.items) found[dialect] = (found[dialect] ?? 0) + 1
-  return { found, problems: view.problems.length }
+  return { found, problems: inWords(view.problems).problems.length }
 }
 
 function isTracked(file: string): boolean {

@@ -1,9 +1,8 @@
 import type { Command } from "commander"
 import type { View } from "../../candidates/types.ts"
 import { groupBy } from "../../workspace/lists.ts"
-import { describeProblem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
-import { cell, showProblems } from "../items/show.ts"
+import { cell, inWords, showProblems } from "../items/show.ts"
 import { openPreview } from "../items/world.ts"
 import { count, printJson, table } from "../terminal.ts"
 
@@ -21,11 +20,11 @@ function toJson({ items, problems }: View): object[] {
     path: name,
     ...rest,
     requirement: requirement.toLowerCase(),
-    problems: byPath.get(name)?.map(describeProblem) ?? [],
+    ...inWords(byPath.get(name) ?? []),
   }))
   for (const { name } of items) byPath.delete(name)
   // A settings file is no item, but its problems must not go unseen.
-  const rest = [...byPath].map(([path, own]) => ({ path, problems: own.map(describeProblem) }))
+  const rest = [...byPath].map(([path, own]) => ({ path, ...inWords(own) }))
   return [...rows, ...rest.map((row) => ({ ...row, activation: "inactive", globs: [] }))]
 }
 

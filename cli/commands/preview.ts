@@ -3,8 +3,8 @@ import { budgetFor } from "../../candidates/select/budget.ts"
 import type { RecordedBundle } from "../../records/types.ts"
 import { type Explanation, explainAll, splitId } from "../../transport/explain.ts"
 import { type Payload, toOpening } from "../../transport/payload.ts"
-import { describeProblem } from "../../workspace/problem.ts"
-import { cell, showProblems } from "../items/show.ts"
+import { plain } from "../../workspace/text.ts"
+import { cell, inWords, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -13,7 +13,7 @@ import {
   showWorld,
   type WorldOptions,
 } from "../items/world.ts"
-import { count, EXIT, plain, printJson, table } from "../terminal.ts"
+import { count, EXIT, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
   addWorldOptions(command)
@@ -26,8 +26,13 @@ export function define(command: Command): void {
       const outcome = refusal ? stopped(preview, refusal, bundle.blocking) : sent(bundle)
       process.exitCode = refusal ? EXIT.fail : EXIT.pass
       if (options.json) {
-        const problems = view.problems.map(describeProblem)
-        return printJson({ ...outcome, budget: view.budget, world: describeWorld(preview), items, problems })
+        return printJson({
+          ...outcome,
+          budget: view.budget,
+          world: describeWorld(preview),
+          items,
+          ...inWords(view.problems),
+        })
       }
       const parts = outcome.ok
         ? showSent(outcome, items, view.budget, preview.world.window)

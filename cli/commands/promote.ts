@@ -2,12 +2,13 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Command } from "commander"
 import { type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
-import { namesIn, stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { namesIn, stateFolder } from "../../records/folders.ts"
+import { followWorktree } from "../../records/moved.ts"
 import { createFile } from "../../workspace/disk.ts"
-import { oneLine } from "../../workspace/text.ts"
+import { oneLine, plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
-import { plain, printJson, table } from "../terminal.ts"
+import { printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
   command
@@ -15,7 +16,7 @@ export function define(command: Command): void {
     .addHelpText("after", "\nExamples:\n  waybill promote\n  waybill promote 3fa9c1d2")
     .action((id: string | undefined, options: { json?: boolean }) => {
       const worktree = findWorktree(process.cwd())
-      const folder = worktreeFolder(stateFolder(), worktree)
+      const folder = followWorktree(stateFolder(), worktree)
       const notes = namesIn(folder)
         .flatMap((session) => readNotes(folder, session))
         .sort((a, b) => a.at - b.at)

@@ -1,11 +1,16 @@
 import { rmSync } from "node:fs"
-import type { Command } from "commander"
-import { overCap, pruneText, sessionsWithText } from "../../audit/retention.ts"
-import { sessionFolder, stateFolder } from "../../records/folders.ts"
-import { allSessions, peekHeader, type StoredSession, withDescendants } from "../../records/sessions.ts"
+import { type Command, InvalidArgumentError } from "commander"
+import type { Excess } from "../../audit/retention.ts"
+import { findExcess, pruneText } from "../../audit/retention.ts"
+import { stateFolder } from "../../records/folders.ts"
+import { logFiles } from "../../records/log.ts"
+import { removeSession } from "../../records/removal.ts"
+import { allSessions, peekHeader, withDescendants } from "../../records/sessions.ts"
+import { describeProblem } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
+import { plain } from "../../workspace/text.ts"
 import { parseSince } from "../audit/selection.ts"
-import { count, plain, printJson } from "../terminal.ts"
+import { count, printJson } from "../terminal.ts"
 
 interface Flags {
   all?: boolean
@@ -19,41 +24,66 @@ export function define(command: Command): void {
   command
     .argument("[session]", "one session, with its sub-agents (default: the oldest, until the rest fit the cap)")
     .option("--all", "every session, in all worktrees")
-    .option("--before <when>", "sessions last used before then: 30d, or a date such as 2027-01-31", parseSince)
+    .option("--before <when>", "sessions last used before then: 30d, 3mo, or a date such as 2027-01-31", parseBefore)
     .option("--receipts", "delete their receipts too, leaving nothing")
     .option("--dry-run", "only say what would go")
     .addHelpText("after", "\nExamples:\n  waybill prune --before 30d\n  waybill prune --all --receipts")
     .action(async (session: string | undefined, flags: Flags) => {
       const state = stateFolder()
-      const chosen = (await choose(state, session, flags)).filter(({ textBytes }) => flags.receipts || textBytes > 0)
-      for (const { folder, id } of flags.dryRun ? [] : chosen) {
-        if (flags.receipts) rmSync(sessionFolder(folder, id), { recursive: true, force: true })
-        else await pruneText(folder, id, "pruned")
+      const { text, whole } = await choose(state, session, flags)
+      const removed = flags.receipts ? [...text, ...whole] : whole
+      const pruned = flags.receipts ? [] : text.filter(({ textBytes }) => textBytes > 0)
+      if (!flags.dryRun) {
+        for (const each of removed) removeSession(each)
+        for (const { folder, id } of pruned) await pruneText(folder, id, "pruned")
+        if (flags.all && flags.receipts) for (const file of logFiles(state)) rmSync(file, { force: true })
       }
-      const bytes = chosen.reduce((sum, each) => sum + (flags.receipts ? each.bytes : each.textBytes), 0)
+      const chosen = [...pruned, ...removed]
+      const bytes = [...pruned.map((each) => each.textBytes), ...removed.map((each) => each.bytes)].reduce(
+        (a, b) => a + b,
+        0,
+      )
       if (flags.json) return printJson({ sessions: chosen.map(({ id }) => id), bytes })
       if (chosen.length === 0)
         return console.log(`Nothing to delete in ${plain(state)}. --all and --before choose more.`)
-      const what = `the ${flags.receipts ? "records" : "text"} of ${count(chosen.length, "session")} (${(bytes / 1e6).toFixed(2)} MB)`
+      const what = [
+        ...(pruned.length > 0 ? [`the text of ${count(pruned.length, "session")}`] : []),
+        ...(removed.length > 0 ? [`the records of ${count(removed.length, "session")}`] : []),
+      ]
+      const rest = removed.length > 0 ? "" : " Their receipts stay."
       console.log(
-        `${flags.dryRun ? "Would delete" : "Deleted"} ${what}.${flags.receipts ? "" : " Their receipts stay."}`,
+        `${flags.dryRun ? "Would delete" : "Deleted"} ${what.join(" and ")} (${(bytes / 1e6).toFixed(2)} MB).${rest}`,
       )
     })
 }
 
-async function choose(state: string, session: string | undefined, { all, before }: Flags): Promise<StoredSession[]> {
+/** What is deleted stays so, and therefore nothing here is guessed. */
+function parseBefore(given: string, earlier: number | undefined): number {
+  if (earlier !== undefined) throw new InvalidArgumentError("Give it once.")
+  const amount = /^(\d+)\s*m$/i.exec(given.trim())?.[1]
+  if (amount) throw new InvalidArgumentError(`That could be minutes or months. Write ${amount}min or ${amount}mo.`)
+  const time = parseSince(given)
+  if (time > Date.now()) throw new InvalidArgumentError("That lies in the future. To delete all, use --all.")
+  return time
+}
+
+async function choose(state: string, session: string | undefined, { all, before }: Flags): Promise<Excess> {
   if ([session, all, before].filter((given) => given !== undefined).length > 1) {
     throw new Error("Give one of a session, --all and --before.")
   }
   const stored = allSessions(state)
-  if (all) return stored
-  if (before !== undefined) return stored.filter(({ updated }) => updated < before)
-  if (session === undefined) return overCap(sessionsWithText(state), (await readUserSettings()).settings.retention_mb)
+  if (all) return { text: stored, whole: [] }
+  if (before !== undefined) return { text: stored.filter(({ updated }) => updated < before), whole: [] }
+  if (session === undefined) {
+    const { settings, problems } = await readUserSettings()
+    if (settings.retention_mb !== "unknown") return findExcess(state, settings.retention_mb)
+    throw new Error(["Your cap is in doubt, so nothing was deleted.", ...problems.map(describeProblem)].join("\n"))
+  }
   if (!stored.some(({ id }) => id === session))
     throw new Error(`There are no records of ${session}. \`waybill audit --all\` lists the sessions.`)
   const family = withDescendants(
     [session],
     stored.map((each) => ({ ...peekHeader(each), ...each })),
   )
-  return [...family].flatMap((member) => stored.filter(({ id }) => id === member))
+  return { text: [...family].flatMap((member) => stored.filter(({ id }) => id === member)), whole: [] }
 }

@@ -5,10 +5,11 @@ import { qualifyModel } from "../../qualification/real-model.ts"
 import { type Qualification, qualify } from "../../qualification/scripted.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { markQualified } from "../../records/qualified.ts"
+import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { describeReceipts, PAINT } from "../audit/receipts.ts"
 import { withProgress } from "../progress.ts"
-import { EXIT, plain, printJson, table } from "../terminal.ts"
+import { EXIT, printJson, table } from "../terminal.ts"
 
 interface Flags {
   host?: string

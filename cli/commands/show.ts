@@ -5,6 +5,7 @@ import { totalOf } from "../../audit/cost/layout.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts"
 import { differenceOf } from "../audit/difference.ts"
@@ -12,7 +13,7 @@ import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
 import { cacheState, diagnosis, ESTIMATED, reported, SOURCE_NAMES, transportOf } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
-import { count, plain, table, toJson } from "../terminal.ts"
+import { count, table, toJson } from "../terminal.ts"
 
 export function define(command: Command): void {
   command

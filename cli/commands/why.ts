@@ -3,8 +3,7 @@ import { isMounted } from "../../candidates/discover/layers.ts"
 import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { listFew } from "../../workspace/lists.ts"
-import { describeProblem } from "../../workspace/problem.ts"
-import { cell, showExplanation, showProblems } from "../items/show.ts"
+import { cell, inWords, showExplanation, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -43,8 +42,7 @@ export function define(command: Command): void {
         explanation.outcome === "out-of-scope"
           ? ["This is for a new session. Add --path FILE to touch a file, or --call N to ask about a recorded call."]
           : []
-      if (options.json)
-        printJson({ ...explanation, world: describeWorld(preview), problems: problems.map(describeProblem) })
+      if (options.json) printJson({ ...explanation, world: describeWorld(preview), ...inWords(problems) })
       else
         console.log([showExplanation(explanation), ...showProblems(problems), showWorld(preview), ...hint].join("\n\n"))
     })

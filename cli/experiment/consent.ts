@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises"
 import type { Plan } from "../../experiment/plan/plan.ts"
-import { count, plain } from "../terminal.ts"
+import { plain } from "../../workspace/text.ts"
+import { count } from "../terminal.ts"
 
 /** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */
 export async function askToSpend(plan: Plan, runs: number, commands: boolean, yes = false): Promise<boolean> {

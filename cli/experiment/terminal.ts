@@ -1,7 +1,8 @@
 import colors from "picocolors"
 import type { ExperimentReport } from "../../experiment/report.ts"
 import { firstFew } from "../../workspace/lists.ts"
-import { count, plain, table } from "../terminal.ts"
+import { plain } from "../../workspace/text.ts"
+import { count, table } from "../terminal.ts"
 import { headline, invalidRuns, remarks, type Section, sections } from "./tables.ts"
 
 const MOST_LISTED = 12

@@ -4,6 +4,7 @@ import {
   ConfigFile,
   type PluginListing,
   projectConfigPaths,
+  userConfigFolder,
   userConfigPaths,
 } from "../../workspace/opencode/config-file.ts"
 import { recognise, toSpec } from "./spec.ts"
@@ -29,9 +30,11 @@ export function projectConfigs(worktree: string): ConfigSet {
 }
 
 export function userConfigs(): ConfigSet {
-  const files = userConfigPaths().map((path) => new ConfigFile(path))
+  const files = userConfigPaths("v1").map((path) => new ConfigFile(path))
   // Here V1 keeps only the last list, so a new one would hide the user's plugins or be hidden by them.
-  const target = files.findLast((file) => file.list("plugin")) ?? files.slice(1).find((file) => file.exists) ?? files[1]
+  const own = files.filter(({ path }) => dirname(path) === userConfigFolder())
+  const readByBoth = own.slice(-2)
+  const target = own.findLast((file) => file.list("plugin")) ?? readByBoth.find((file) => file.exists) ?? readByBoth[0]
   return { files, target: target as ConfigFile }
 }
 

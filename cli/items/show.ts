@@ -1,15 +1,26 @@
 import type { Explanation } from "../../transport/explain.ts"
 import { describeProblem, type Problem } from "../../workspace/problem.ts"
-import { count, plain } from "../terminal.ts"
+import { plain } from "../../workspace/text.ts"
+import { count } from "../terminal.ts"
 
 /** Users' text, safe for one line or cell. */
 export function cell(text: string): string {
   return plain(text).replace(/[\n\t]/g, " ")
 }
 
+export function inWords(all: readonly Problem[]): { problems: string[]; warnings: string[] } {
+  return {
+    problems: all.filter(({ isWarning }) => !isWarning).map(describeProblem),
+    warnings: all.filter(({ isWarning }) => isWarning).map(describeProblem),
+  }
+}
+
 export function showProblems(problems: readonly Problem[]): string[] {
-  const lines = problems.map((problem) => `  ${cell(describeProblem(problem))}`)
-  return lines.length > 0 ? [[`${count(lines.length, "problem")}:`, ...lines].join("\n")] : []
+  return Object.entries(inWords(problems)).flatMap(([kind, lines]) =>
+    lines.length === 0
+      ? []
+      : [`${count(lines.length, kind.slice(0, -1))}:`, ...lines.map((line) => `  ${cell(line)}`)].join("\n"),
+  )
 }
 
 export function showExplanation({ item, outcome, reason }: Explanation): string {

@@ -3,7 +3,8 @@ import { type Command, InvalidArgumentError } from "commander"
 import { openCatalog, underContract } from "../../candidates/catalog.ts"
 import { findContract } from "../../candidates/contracts/files.ts"
 import type { View, World } from "../../candidates/types.ts"
-import { stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { stateFolder } from "../../records/folders.ts"
+import { followWorktree } from "../../records/moved.ts"
 import { worktreeTag } from "../../records/tag.ts"
 import { withAdditions } from "../../transport/additions.ts"
 import { beneath } from "../../workspace/disk.ts"
@@ -72,7 +73,7 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   const hostLoaded = await hostFiles(directory, worktree, process.env)
   const unbound = { paths: new Set(paths), agent, model, window, shared, branch, hostLoaded, isChild }
   const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
-  const tag = worktreeTag(worktreeFolder(stateFolder(), worktree))
+  const tag = worktreeTag(followWorktree(stateFolder(), worktree))
   return { worktree, world, tag, view: withAdditions(await catalog[depth](world), catalog, world) }
 }
 

@@ -1,4 +1,4 @@
-import { plain } from "../terminal.ts"
+import { plain } from "../../workspace/text.ts"
 
 /** Markup that we wrote. Whatever else reaches a page is escaped. */
 export class Html {

@@ -118,7 +118,7 @@ const sourceLabel = ({ checkout, item }: Member): string =>
   `${CONTEXT_FOLDER}${checkout.repository}/${shortName(item.name)}`
 
 function notSentByHost(members: readonly Member[], { checkout, scope }: TaskInputs): Member[] {
-  const hostFiles = scope.world(checkout).hostLoaded.map((path) => watchHostFile(checkout.start, path)())
+  const hostFiles = scope.world(checkout).hostLoaded.map(({ path }) => watchHostFile(checkout.start, path)())
   return distinct(members, ({ item }) => item.body).filter(({ item }) => !hostFiles.some((file) => file.holds(item)))
 }
 

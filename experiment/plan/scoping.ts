@@ -32,7 +32,7 @@ export class Scope {
 
   /** The world of an agent that works in a copy of `checkout`. By default it has touched no path, and is offered no contract. */
   world({ start }: Checkout, given: Partial<World> = {}): World {
-    const hostLoaded = [join(start, "AGENTS.md")].filter(existsSync)
+    const hostLoaded = [join(start, "AGENTS.md")].filter(existsSync).map((path) => ({ path }))
     return firstWorld({ agent: LEAD, model: this.#model, hostLoaded, isChild: true, ...given })
   }
 

@@ -102,7 +102,12 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
 async function claimCopy(input: PluginInput): Promise<void> {
   const { hostPort } = await import("../../plugin/hosts/v1/host.ts")
   const idle = async (): Promise<object> => ({})
-  await startParts(hostPort(input), {}, { observer: idle, injector: idle, background: idle }, "never")
+  await startParts(
+    hostPort(input),
+    {},
+    { observer: idle, injector: idle, background: idle },
+    { prompt: "never", stopping: [], others: [] },
+  )
 }
 
 async function startV2(context: Context & Controls, limits: Limits): ReturnType<typeof waybill.setup> {

@@ -5,14 +5,12 @@ import type { EarlierRecords, Session } from "./session.ts"
 
 /**
  * How contracts, notes and threads join the injector. Each keeps what it knows of a session under that `Session`, with
- * `once`, so that all of it is forgotten together. A `Stop` reaches the user or the model; other errors are logged.
+ * `once`, so that all of it is forgotten together. A `Stop` reaches the user or the model; other errors are reported.
  */
 export interface Feature {
   tools?: readonly Tool[]
   /** A session is met, for the first time or again after a restart. */
   onOpen?(session: Session, earlier: EarlierRecords | undefined): Promise<void> | void
-  /** A session could not be opened. Throw `Stop` if its call must not go on. */
-  onUnknownSession?(error: unknown): void
   onPrompt?(session: Session, message: string): void
   onHistory?(session: Session, history: History, call: CallFacts): Promise<void>
   /** What it has to say about the block of the call that is being assembled. */

@@ -7,7 +7,7 @@ import { once } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { type PluginContext, Stop } from "../context.ts"
-import type { CallFacts, DelegationResult, Message, ToolUse } from "../host.ts"
+import type { CallFacts, DelegationResult, Message, ToolUse, Utterance } from "../host.ts"
 import { contractsFeature } from "./contracts/feature.ts"
 import type { Core, Feature, Tool } from "./feature.ts"
 import { holdWrite } from "./hold.ts"
@@ -23,7 +23,10 @@ export interface AgentCall extends Identity, CallFacts {
 }
 
 const recordOf = once(({ bundle }: Plan) => Buffer.from(JSON.stringify(bundle)))
-const noticesOf = once(({ view, notices }: Plan) => [...(view?.problems.map(describeProblem) ?? []), ...notices])
+const noticesOf = once(({ view, notices }: Plan) => [
+  ...notices,
+  ...(view?.problems ?? []).filter(({ isWarning }) => !isWarning).map(describeProblem),
+])
 
 /** Decides each agent call's blocks, and records that decision. Both hosts' adapters drive this one core. */
 export class Injector {
@@ -31,6 +34,8 @@ export class Injector {
   readonly #features: readonly Feature[]
   readonly #planner: Planner
   readonly #sessions = new SessionCache((id) => this.#open(id))
+  /** For each session, the attached files that it has yet to take in. */
+  readonly #attached = new Map<string, readonly string[]>()
   readonly #readAhead: NodeJS.Timeout
 
   constructor(context: PluginContext, threads?: Feature) {
@@ -38,9 +43,9 @@ export class Injector {
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
     this.#features = [contractsFeature(this.#core), notesFeature(this.#core), ...(threads ? [threads] : [])]
     this.#planner = new Planner(this.#core, this.#features)
-    // The rules are read and counted once the host has started, while the user is still typing.
+    // The rules are read and counted once the host has started, while the user is still typing. A call reports any trouble.
     this.#readAhead = setTimeout(
-      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(context.log),
+      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(() => {}),
       1000,
     ).unref()
   }
@@ -51,16 +56,13 @@ export class Injector {
   }
 
   session(id: string): Promise<Session> {
-    return this.#sessions.use(id).catch((error) => {
-      for (const feature of this.#features) feature.onUnknownSession?.(error)
-      throw error
-    })
+    return this.#sessions.use(id)
   }
 
   /** The user has sent a prompt, with these files attached. */
   async onPrompt(id: string, message: string, files: readonly string[] = []): Promise<void> {
+    if (files.length > 0) this.#attached.set(id, [...(this.#attached.get(id) ?? []), ...files])
     const session = await this.session(id)
-    await session.touch(files.map((file) => ({ role: "user", text: "", file })))
     await this.#each((feature) => feature.onPrompt?.(session, message))
   }
 
@@ -68,9 +70,15 @@ export class Injector {
   async onHistory(id: string, messages: readonly Message[], call: CallFacts): Promise<ReadonlySet<string> | undefined> {
     const session = await this.session(id)
     session.isBusy ||= call.purpose === "step"
-    const history = { messages, ...(await session.takeIn(messages)) }
+    this.#planner.forgetStep(session)
+    const history = { messages, ...(await session.findFresh(messages)) }
+    const attached = (this.#attached.get(id) ?? []).map((file): Utterance => ({ role: "user", text: "", file }))
+    await session.touch([...attached, ...history.fresh.flatMap((message) => message.read())])
     if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) this.#planner.forgetCounts(session)
     await this.#each((feature) => feature.onHistory?.(session, history, call))
+    // Only now, so that the next call makes up for a failure.
+    this.#attached.delete(id)
+    for (const message of history.fresh) session.seen.add(message.id)
     return session.filter?.absent
   }
 
@@ -82,18 +90,19 @@ export class Injector {
   /** The blocks of this call. Throws `Stop` when required content cannot be delivered. */
   async dispatch(id: string, { window, system, history, ...identity }: AgentCall): Promise<RecordedBundle> {
     const session = await this.session(id)
-    const hostLoaded = system.flatMap(instructionFiles).map(({ path }) => path)
+    const hostLoaded = system.flatMap(instructionFiles).map(({ path, following }) => ({ path, sent: following }))
     const call = { agent: identity.agent, model: identity.model, window, hostLoaded }
     const planned = await (history ? this.#planner.plan(session, call, history) : this.#planner.confirm(session, call))
     const { plan, fold } = planned
 
     const { journal, filter } = session
+    session.recordAgain()
     const outcome = { bundle: journal.text("bundle", recordOf(plan)), refused: plan.refusal?.reason, fold }
     journal.append({ type: "dispatch", at: Date.now(), ...identity, ...outcome, threads: filter?.record(system) })
+    this.#tellOnce(session, noticesOf(plan))
     if (plan.refusal) throw new Stop(plan.refusal.message)
     // No later request begins with a compaction's or a side question's.
     if (identity.purpose === "step") this.#planner.onStep(session, call, planned)
-    this.#tellOnce(session, noticesOf(plan))
     return plan.bundle
   }
 
@@ -107,10 +116,7 @@ export class Injector {
   async beforeTool(use: ToolUse): Promise<string | undefined> {
     const session = await this.session(use.session)
     const agent = await this.#each((feature) => feature.beforeTool?.(session, use))
-    await holdWrite(this.#core, this.#planner, session, use).catch((error) => {
-      if (error instanceof Stop) throw error
-      this.#core.log(error)
-    })
+    await holdWrite(this.#core, this.#planner, session, use).catch(this.#core.stopIfRequired)
     return agent
   }
 
@@ -131,6 +137,7 @@ export class Injector {
 
   onSessionDeleted(id: string): void {
     this.#sessions.forget(id)
+    this.#attached.delete(id)
   }
 
   close(): void {
@@ -145,7 +152,7 @@ export class Injector {
         answer = (await ask(feature)) ?? answer
       } catch (error) {
         if (error instanceof Stop) throw error
-        this.#core.log(error)
+        this.#core.report(error)
       }
     }
     return answer
@@ -153,7 +160,7 @@ export class Injector {
 
   async #open(id: string): Promise<Session> {
     const session = new Session(this.#core, id, await this.#core.host.session(id))
-    const earlier = await session.restore().catch((error) => void this.#core.log(error))
+    const earlier = await session.restore()
     await this.#each((feature) => feature.onOpen?.(session, earlier))
     return session
   }
@@ -162,6 +169,6 @@ export class Injector {
     const fresh = notices.filter((notice) => !session.told.has(notice))
     for (const notice of fresh) session.told.add(notice)
     const message = [...firstFew(fresh, 3), "Run `waybill preview` for details."].join("\n")
-    if (fresh.length > 0) this.#core.host.notify(message, session.id).catch(this.#core.log)
+    if (fresh.length > 0) this.#core.tell(message, session.id)
   }
 }

@@ -14,7 +14,7 @@ import type { Core, Feature } from "./feature.ts"
 import type { Session } from "./session.ts"
 
 /** What the host says of a call. */
-export type CallWorld = Pick<World, "agent" | "model" | "window"> & Pick<Basis, "hostLoaded">
+export type CallWorld = Pick<World, "agent" | "model" | "window" | "hostLoaded">
 
 type HistoryBasis = Pick<Basis, "summary" | "thread">
 
@@ -63,7 +63,8 @@ export class Planner {
     stateOf(session).prepared = prepared
     const before = session.plan?.bundle.basis
     if (before?.model !== model) return []
-    const call = { agent, model, window: before.window, hostLoaded: before.hostLoaded }
+    const hostLoaded = stateOf(session).call?.hostLoaded ?? before.hostLoaded.map((path) => ({ path }))
+    const call = { agent, model, window: before.window, hostLoaded }
     prepared.ahead = { ...(await this.plan(session, call, history)), call }
     prepared.placed = prepared.ahead.plan.bundle.supplements ?? []
     return prepared.placed
@@ -95,6 +96,11 @@ export class Planner {
     if (fold) this.forgetCounts(session)
   }
 
+  /** If the next step is not prepared, its messages hold no supplement. */
+  forgetStep(session: Session): void {
+    stateOf(session).prepared = undefined
+  }
+
   onCount(session: Session, input: number): void {
     const state = stateOf(session)
     state.counts = [...state.counts.slice(-1), input]
@@ -114,14 +120,14 @@ export class Planner {
   ): Promise<Planned> {
     const view = await this.#view(session, call).catch((error) => {
       if (!session.binding) throw error
-      this.#core.host.notify(explainContractError(error, this.#core), session.id).catch(this.#core.log)
+      this.#core.tell(explainContractError(error, this.#core), session.id)
     })
     if (!view) return { plan: CONTRACT_REFUSED }
     const { model, window, hostLoaded } = call
     // Within a turn each request is longer than the last. If the provider counts no more, it has dropped something.
     const [before = 0, latest = 0] = stateOf(session).counts
     const isCut = latest >= SMALLEST_WINDOW && latest <= before
-    const basis = { model, ...history, window, hostLoaded }
+    const basis = { model, ...history, window, hostLoaded: hostLoaded.map(({ path }) => path) }
     return planCall(last, { view, tag: this.#readTag(), basis, anchors, isCut })
   }
 

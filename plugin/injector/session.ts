@@ -2,6 +2,7 @@ import { foldersOf, hasJournal } from "../../records/folders.ts"
 import type { Journal, RecordOf } from "../../records/types.ts"
 import { JournalWriter } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
+import { lazy } from "../../workspace/lazy.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
 
@@ -40,8 +41,10 @@ export class Session {
   plan: Plan | undefined
   /** How many steps this process has sent. */
   steps = 0
+  /** The ids of the messages that this process has taken in. */
+  readonly seen = new Set<string>()
   readonly #context: PluginContext
-  readonly #seen = new Set<string>()
+  #lost = 0
 
   constructor(context: PluginContext, id: string, facts: SessionFacts) {
     this.#context = context
@@ -60,7 +63,7 @@ export class Session {
     const { readWholeSession } = await import("../../records/reader.ts")
     const { journals } = readWholeSession(state, session, "injector")
     const paths = journals.flatMap(({ records }) =>
-      records.flatMap((each) => (each.type === "paths" ? each.paths : [])),
+      records.flatMap((each) => (each.type === "paths" ? each.paths.filter(Boolean) : [])),
     )
     if (session === this.id) for (const path of paths) this.paths.add(path)
     else this.addPaths(paths)
@@ -69,15 +72,13 @@ export class Session {
     return { session, journals, isOwn: session === this.id }
   }
 
-  /** Takes in the history that the host is about to send, and gives the messages that are new. */
-  async takeIn(history: readonly Message[]): Promise<{ fresh: Message[]; isFirst: boolean }> {
-    const isFirst = this.#seen.size === 0
+  /** The messages that are new in the history that the host is about to send. */
+  async findFresh(history: readonly Message[]): Promise<{ fresh: Message[]; isFirst: boolean }> {
+    const isFirst = this.seen.size === 0
     // A V1 fork names no origin, but its store holds the messages from before a compaction.
     const whole =
       isFirst && history[0]?.kind === "summary" ? await this.#context.host.wholeHistory?.(this.id) : undefined
-    const fresh = (whole ?? history).filter(({ id }) => id && !this.#seen.has(id))
-    for (const { id } of fresh) this.#seen.add(id)
-    await this.touch(fresh.flatMap((message) => message.read()))
+    const fresh = (whole ?? history).filter(({ id }) => id && !this.seen.has(id))
     return { fresh, isFirst }
   }
 
@@ -87,6 +88,15 @@ export class Session {
     this.addPaths(utterances.flatMap((said) => touchedBy(said, host.directory, worktree)))
   }
 
+  /** If a record was lost, as on a full disk, it may have been one that a restarted host needs. */
+  recordAgain(): void {
+    const { journal, paths, binding } = this
+    if (journal.lost === this.#lost) return
+    this.#lost = journal.lost
+    if (paths.size > 0) journal.append({ type: "paths", paths: [...paths] })
+    if (binding) journal.append({ type: "contract", name: binding.name, child: binding.session })
+  }
+
   addPaths(touched: readonly string[]): void {
     const paths = [...new Set(touched)].filter((path) => !this.paths.has(path))
     for (const path of paths) this.paths.add(path)
@@ -94,13 +104,8 @@ export class Session {
   }
 }
 
-let signals: Promise<typeof import("./signals/paths.ts")> | undefined
-
 /** The shell's parser is kept out of the host's start-up. */
-export function loadSignals(): NonNullable<typeof signals> {
-  signals ??= import("./signals/paths.ts")
-  return signals
-}
+export const loadSignals = lazy(() => import("./signals/paths.ts"))
 
 function lastPlan(journals: readonly Journal[]): Plan | undefined {
   const steps = journals.flatMap((journal) =>

@@ -21,6 +21,8 @@ export interface SentRequest {
   elements: readonly Element<Content>[]
   /** The history that the provider already holds, for a request that continues an earlier response. */
   inherited: readonly Element<Content>[]
+  /** The digests of the supplements that were proven in earlier frames, whose text has been pruned since. */
+  proven: readonly string[]
 }
 
 /** Reads the requests of one session, in the order they were sent. */
@@ -49,10 +51,18 @@ export class RequestReader {
       const elements = again?.route === route ? again.elements : outline(text.bytes, read, earlier)
       this.#outlines.delete(`${journal.id} ${text.base}`)
       this.#outlines.set(`${journal.id} ${body}`, { route, elements })
-      return this.#interpret({ ...known, route, bytes: text.bytes.length, elements, inherited: [] }, response)
+      return this.#interpret(
+        { ...known, route, bytes: text.bytes.length, elements, inherited: [], proven: [] },
+        response,
+      )
     } catch {
       return "not_json"
     }
+  }
+
+  /** A response whose request was pruned after it had been proven to hold these supplements, and no other block. */
+  vouch(response: string, proven: readonly string[]): void {
+    this.#responses.set(response, { previous: undefined, own: [], proven })
   }
 
   #interpret(request: SentRequest, response: string | undefined): SentRequest | ReasonCode {
@@ -76,7 +86,13 @@ export class RequestReader {
     const links: History["own"][] = []
     for (let link = previous; link; link = link.previous) links.push(link.own)
     request.inherited = links.reverse().flat()
-    if (response) this.#responses.set(response, { previous, own: elements.filter(({ key }) => key === format.history) })
+    request.proven = previous?.proven ?? []
+    if (response)
+      this.#responses.set(response, {
+        previous,
+        proven: request.proven,
+        own: elements.filter(({ key }) => key === format.history),
+      })
     return request
   }
 
@@ -89,4 +105,5 @@ export class RequestReader {
 interface History {
   previous: History | undefined
   own: readonly Element<Content>[]
+  proven: readonly string[]
 }

@@ -10,7 +10,7 @@ const EXPORT = ["export", "--records-only"]
 test("JSON Lines hold each receipt, then the verdict and the gaps", async () => {
   const { session, run, folder } = project()
   await session().step()
-  writeFileSync(join(folder, "ses_a", "observer-gone.text"), "")
+  writeFileSync(join(folder, "ses_a", "observer-90fe.text"), "")
   const { code, stdout, stderr } = await run([...EXPORT, "--out", "-"])
   expect(stdout.trimEnd().split("\n").map(JSON.parse)).toMatchObject([
     { type: "receipt", session: "ses_a", verdict: "delivered", items: ["tabs.md", "tests.md"] },

@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto"
 import { readdirSync, rmSync, utimesSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { enforceCap, pruneText, sessionsWithText } from "../../audit/retention.ts"
+import { enforceCap, pruneText } from "../../audit/retention.ts"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
+import { allSessions } from "../../records/sessions.ts"
 import { scratch, waybill } from "../support/command.ts"
 import { recording } from "../support/recording.ts"
 
@@ -23,7 +24,11 @@ async function threeSessions() {
     for (const name of readdirSync(join(folder, id))) utimesSync(join(folder, id, name), time, time)
     sessions.push({ ...session, folder })
   }
-  const withText = () => sessionsWithText(state).map(({ id }) => id)
+  const withText = () =>
+    allSessions(state)
+      .filter(({ textBytes }) => textBytes > 0)
+      .sort((a, b) => b.updated - a.updated)
+      .map(({ id }) => id)
   return {
     state,
     sessions,

@@ -54,7 +54,7 @@ test("a wrong session or number, an unseen request and a pruned call each say wh
     expect([code, stdout]).toEqual([2, ""])
     return stderr
   }
-  expect(await error("../ses_b", "1")).toContain("The latest are ses_a")
+  expect(await error("../ses_b", "1")).toContain("latest are ses_a")
   expect(await error("ses_a", "0")).toContain("ses_a has 2 calls, numbered from 1")
   expect(await error("ses_a", "2", "--raw")).toContain("No request was seen")
   await run(["prune", "ses_a"])

@@ -24,7 +24,7 @@ test("the view stays the same object until something that matters changes", asyn
   ])
   for (const other of others) expect(other).toBe(first)
   paths.add("lib/x.ts")
-  app.write({ ...own({ "a.md": "@A", "notes.txt": "" }), "lib/y.ts": "" })
+  app.write({ ...own({ "a.md": "@A", "logo.png": "" }), "lib/y.ts": "" })
   expect(await app.view({ paths })).toBe(first)
   paths.add("src/x.ts")
   const second = await app.view({ paths })
@@ -92,6 +92,10 @@ test("a repository pulls in nothing from outside its worktree", async () => {
   for (const secret of ["OUTSIDE", "ENV", app.home]) expect(JSON.stringify(view)).not.toContain(secret)
   rmSync(join(app.worktree, ".waybill/config.json"))
   await settle()
+  // What lies behind these two cannot be known, and may be required.
+  const hiding = ["dangling.md", "folder"].map((name) => `${OWN}/${name}`)
+  expect((await app.call()).blocking).toEqual(hiding.map((name) => `${name}#full`))
+  for (const name of hiding) rmSync(join(app.worktree, name))
   expect((await app.call()).marks).toEqual(["INSIDE"])
   renameSync(join(app.worktree, "notes"), join(app.home, "notes"))
   link(join(app.home, "notes"), "notes")
@@ -197,9 +201,10 @@ test("a broken config never widens what is sent", async () => {
     ['{ "budget": "small" }', ["MUST"]],
     ["{ budget: 200 }", ["MUST"]],
     ["[]", ["MAY", "MUST"]],
-    [`{ "layers": [{ ${layer} }] }`, ["ANA", "MAY", "MUST"]],
-    [`{ "layers": [null, { ${layer}, "projects": "all", "only": "x" }] }`, ["ANA", "MAY", "MUST"]],
-    [`{ "layers": [{ ${layer}, "projects": "all" }] `, ["MAY", "MUST"]],
+    // The layer may hold required items, so these stop the call.
+    [`{ "layers": [{ ${layer} }] }`, null],
+    [`{ "layers": [null, { ${layer}, "projects": "all", "only": "x" }] }`, null],
+    [`{ "layers": [{ ${layer}, "projects": "all" }] `, null],
   ]) {
     app.configure(config)
     const call = await app.call()

@@ -48,7 +48,10 @@ test("each tool's rules keep their activation", async () => {
   ]
   const files = Object.fromEntries(cases.map(([path, header, , body]) => [path, rule(header, body ?? path)]))
   const view = await project({ ...files, "docs/adr/README.md": "Index", ".clinerules/workflows/x.md": "Run" }).view()
-  expect(view.problems).toEqual([])
+  expect(view.problems.map(({ path, isWarning }) => [path, isWarning])).toEqual([
+    [".cursor/rules/a.mdc", true],
+    [".devin/rules/b.md", true],
+  ])
   expect(Object.fromEntries(view.items.map(({ name, activation }) => [name, activation]))).toEqual(
     Object.fromEntries(cases.map(([path, , activation]) => [path, activation])),
   )

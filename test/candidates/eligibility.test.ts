@@ -111,7 +111,7 @@ test("nothing goes twice", async () => {
     ".windsurf/rules/style.md": rule("trigger: manual", "@STYLE\n\nUse tabs."),
     ...own({ "needs.md": required("depends_on: [.cursor/rules/style.mdc, .claude/rules/listed.md]", "@NEEDS") }),
   })
-  const hostLoaded = ["AGENTS.md", ".claude/rules/listed.md"].map((name) => join(app.worktree, name))
+  const hostLoaded = ["AGENTS.md", ".claude/rules/listed.md"].map((name) => ({ path: join(app.worktree, name) }))
   for (const paths of [[], ["src/a.ts"]]) {
     const call = await app.call({ hostLoaded, paths })
     expect(call.marks).toEqual(["NEEDS", "STYLE"])

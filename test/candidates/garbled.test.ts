@@ -27,7 +27,7 @@ test("a garbled header never throws, and a fault in it names a line and leaves t
       dialect,
     }
     const item = readItem(source, `---\n${changes.reduce(edit, SCOPED[name])}\n---\nThe rule.\n`, {})
-    if (item.broken) expect([item.problem.line >= 1, item.activation, item.body]).toEqual([true, "inactive", ""])
+    if (item.broken) expect([item.problems[0].line >= 1, item.activation, item.body]).toEqual([true, "inactive", ""])
     // Other tools ignore a key that they do not know. Ours does not, so its scope cannot get lost.
     else if (name === "waybill" && changes.every(([, , put]) => !put.includes("#")))
       expect(item.activation).toBe("paths")

@@ -69,7 +69,7 @@ describe("a child's share", () => {
       model: "",
       window: 0,
       shared: false,
-      hostLoaded: hostLoaded.map((each) => worktree + each),
+      hostLoaded: hostLoaded.map((each) => ({ path: worktree + each })),
     }
     const catalog = openCatalog({ worktree, env })
     const bound = await underContract(catalog, world, "api")

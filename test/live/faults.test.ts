@@ -101,11 +101,11 @@ describe.each(LINES)("on %s", (line) => {
     expect(JSON.stringify(said)).toMatch(line === "v1" ? /loaded twice/ : /duplicate/i)
   })
 
-  test("a rule that quotes a whole block is delivered", async () => {
+  test("a rule that holds a whole block, as a bridge plugin saves one, is left out", async () => {
     const quoting = `A block looks like this:\n${blockOf(stage.requestsOf(good)[0])}\n`
     const own = stage.project("quoting", { ...using(WAYBILL), ".waybill/context/quote.md": quoting })
     const id = await stage.session(own, "Hello")
-    expect([stage.requestsOf(id).map(blocksIn), await stage.verdicts(own, id)]).toEqual([[2], ["delivered"]])
+    expect([stage.requestsOf(id).map(blocksIn), await stage.verdicts(own, id)]).toEqual([[1], ["delivered"]])
   })
 
   test("copies that the conversation makes are echoes: typed, replied, read, shown and summarised", async () => {

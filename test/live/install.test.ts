@@ -35,7 +35,9 @@ describe.each(LINES)("on %s", (line) => {
   test.each([
     ["pack", []],
     ["git", ["--plugin", gitUrl]],
-  ])("installed from %s: init, work, audit and uninstall", async (form, flags) => {
+    // As `init` spells a remote repository that has another name than ours.
+    ["git", ["--plugin", `opencode-waybill@${gitUrl}`]],
+  ])("installed from %s, with %j: init, work, audit and uninstall", async (form, flags) => {
     const stage = await openStage(line, {
       plugins: [],
       env: { ...installEnvironment(), npm_config_prefer_offline: "true" },

@@ -10,7 +10,11 @@ const HELLO = [{ id: "m1", prompt: "Hello" }]
 
 function start(parts) {
   vi.stubEnv("XDG_STATE_HOME", scratch())
-  return startParts({ line: "v1", version: "1.0.0", directory: scratch() }, {}, parts, "prompt")
+  return startParts({ line: "v1", version: "1.0.0", directory: scratch(), notify: async () => {} }, {}, parts, {
+    prompt: "prompt",
+    stopping: [],
+    others: [],
+  })
 }
 
 const failing = (error) => () => Promise.reject(error)

@@ -1,5 +1,5 @@
 import fs from "node:fs"
-import { dirname, join } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import { findNodeAtLocation, getNodeValue, type Node } from "jsonc-parser"
 import writeAtomically from "write-file-atomic"
 import { configFolder } from "../folders.ts"
@@ -22,13 +22,19 @@ export interface PluginListing {
 
 const NAMES = ["opencode.json", "opencode.jsonc"]
 
+/** `OPENCODE_CONFIG_DIR` takes the usual folder's place on V2. V1 reads both. */
 export function userConfigFolder(env: NodeJS.ProcessEnv = process.env): string {
+  return env.OPENCODE_CONFIG_DIR ? resolve(env.OPENCODE_CONFIG_DIR) : usualConfigFolder(env)
+}
+
+function usualConfigFolder(env: NodeJS.ProcessEnv): string {
   return join(configFolder(env), "opencode")
 }
 
-/** The user's config files, in the order that the hosts load them. Only V1 reads the first. */
-export function userConfigPaths(env: NodeJS.ProcessEnv = process.env): string[] {
-  return ["config.json", ...NAMES].map((name) => join(userConfigFolder(env), name))
+/** The user's config files, in the order that they are loaded. V2 reads some of those that V1 does. */
+export function userConfigPaths(line: "v1" | "v2", env: NodeJS.ProcessEnv = process.env): string[] {
+  const usual = line === "v1" ? ["config.json", ...NAMES].map((name) => join(usualConfigFolder(env), name)) : []
+  return [...new Set([...usual, ...NAMES.map((name) => join(userConfigFolder(env), name))])]
 }
 
 /** The config files that one folder of a project may have, in the order that the hosts load them. */

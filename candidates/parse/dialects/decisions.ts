@@ -1,23 +1,11 @@
 import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
 import type { Dialect } from "../item.ts"
+import { proseLines } from "../markdown.ts"
 
 const ENDED = /\b(?:super[sc]eded|replaced|deprecated|obsolete|rejected|withdrawn)\b/
 const IN_FORCE = /^(?:accepted|approved|adopted|active|agreed|decided|implemented|implementable|amended|final|done)\b/
 const PARTLY = /\b(?:partly|partially) (?:super[sc]eded|replaced)\b|\b(?:super[sc]eded|replaced) in part\b/g
-
-/** The lines of a Markdown text that stand outside code fences and comments. */
-export function proseLines(body: string): string[] {
-  let closer: string | undefined
-  return body.split("\n").filter((line) => {
-    const inside = closer !== undefined
-    if (closer === undefined) {
-      closer =
-        /^\s*(`{3,}|~{3,})/.exec(line)?.[1] ?? (/^\s*<!--/.test(line) && !line.includes("-->") ? "-->" : undefined)
-    } else if (line.includes(closer)) closer = undefined
-    return !inside && closer === undefined && !/^\s*<!--/.test(line)
-  })
-}
 
 /** The status, then any remarks below it, as lower-case words without link texts. */
 function readStatus(fields: Fields, body: string): string[] {
@@ -42,6 +30,7 @@ function readStatus(fields: Fields, body: string): string[] {
 
 export const decisions: Dialect = {
   name: "decision",
+  tool: "decision records",
   places: [
     "adr",
     "docs/adr",
@@ -51,7 +40,8 @@ export const decisions: Dialect = {
     "doc/adr",
     "doc/architecture/decisions",
   ],
-  files: /^(?!(?:.*\/)?(?:readme|_?index|(?:adr|\d+)?[-_]?template[^/]*)\.md$).*\.md$/i,
+  files: /\.md$/i,
+  ignores: /(?:^|\/)(?:readme|_?index|(?:adr|\d+)?[-_]?template[^/]*)\.md$|(?<!\.md)$/i,
   read(fields, { body }) {
     const [status = "accepted", ...remarks] = readStatus(fields, body).map((line) => line.replace(PARTLY, "amended"))
     const successor = fields.list("superseded_by")?.length ? "superseded" : undefined

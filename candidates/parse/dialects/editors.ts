@@ -8,21 +8,14 @@ export function describe(fields: Fields): string | undefined {
   return values.find((value): value is string => typeof value === "string" && value.trim() !== "")
 }
 
-/** Always on, as in its own tool, with a word of warning when the author tried to scope it by another tool's key. */
-export function unscoped(fields: Fields, tool: string, key: string): Rule {
-  const stray = ["globs", "paths", "applyTo", "fileMatchPattern"].find((other) => {
-    const patterns = [fields.get(other)?.value ?? []].flat()
-    return patterns.some((pattern) => typeof pattern !== "string" || !/^[*/]*$/.test(pattern))
-  })
-  const problem =
-    stray && fields.problem(stray, `does not scope this rule in ${tool}, so it is always on. Use \`${key}\`.`)
-  return { activation: "always", description: describe(fields), problem: problem || undefined }
+export function always(fields: Fields): Rule {
+  return { activation: "always", description: describe(fields) }
 }
 
 function byPaths(fields: Fields, key: string): Rule {
   const globs = fields.filled(key)
   if (!globs) throw fields.problem(fields.get("trigger") ? "trigger" : "inclusion", `needs \`${key}\`. Add it.`)
-  return { activation: "paths", globs, description: describe(fields) }
+  return { activation: "paths", globs, globsLine: fields.get(key)?.line, description: describe(fields) }
 }
 
 function onRequest(fields: Fields): Rule {
@@ -31,20 +24,26 @@ function onRequest(fields: Fields): Rule {
 
 export const cursor: Dialect = {
   name: "cursor",
+  tool: "Cursor",
+  scopedBy: "globs",
   places: [".cursor/rules"],
   nested: true,
   files: /\.mdc?$/i,
+  ending: ".mdc",
   read(fields, { name }) {
     if (!/\.mdc$/i.test(name)) return { activation: "inactive", gate: gate("not_mdc") }
-    if (fields.flag("alwaysApply")) return { activation: "always", description: describe(fields) }
+    if (fields.flag("alwaysApply")) return always(fields)
     return fields.globs("globs")?.length ? byPaths(fields, "globs") : onRequest(fields)
   },
 }
 
 export const copilot: Dialect = {
   name: "copilot",
+  tool: "Copilot",
+  scopedBy: "applyTo",
   places: [".github/copilot-instructions.md", ".github/instructions"],
   files: /\.instructions\.md$/i,
+  ending: ".instructions.md",
   read(fields, { name }) {
     const excluded = fields.globs("excludeAgent")
     const agents = excluded?.length ? excluded.map((agent) => `!${agent}`) : undefined
@@ -60,32 +59,39 @@ export const copilot: Dialect = {
 
 export const claude: Dialect = {
   name: "claude",
+  tool: "Claude Code",
+  scopedBy: "paths",
   places: [".claude/rules"],
   nested: true,
   files: /\.md$/i,
-  read: (fields) => (fields.get("paths") ? byPaths(fields, "paths") : unscoped(fields, "Claude Code", "paths")),
+  read: (fields) => (fields.get("paths") ? byPaths(fields, "paths") : always(fields)),
 }
 
 export const windsurf: Dialect = {
   name: "windsurf",
+  tool: "Windsurf",
+  scopedBy: "globs",
   places: [".devin/rules", ".windsurf/rules"],
   nested: true,
   files: /\.md$/i,
   read(fields) {
     const trigger = fields.choice("trigger", ["always_on", "glob", "model_decision", "manual"])
-    if (trigger === "always_on") return { activation: "always", description: describe(fields) }
+    if (trigger === "always_on") return always(fields)
     return trigger === "glob" ? byPaths(fields, "globs") : onRequest(fields)
   },
 }
 
 export const cline: Dialect = {
   name: "cline",
+  tool: "Cline",
+  scopedBy: "paths",
   places: [".clinerules"],
   // Cline keeps commands and scripts in these three folders.
-  files: /^(?!(?:workflows|hooks|skills)\/).*\.(?:md|txt)$/i,
+  ignores: /^(?:workflows|hooks|skills)\//i,
+  files: /\.(?:md|txt)$/i,
   read(fields) {
     const globs = fields.globs("paths")
-    if (!globs) return unscoped(fields, "Cline", "paths")
+    if (!globs) return always(fields)
     if (globs.length === 0) return { activation: "inactive", gate: gate("no_paths") }
     return { ...byPaths(fields, "paths"), rooted: true }
   },
@@ -93,12 +99,14 @@ export const cline: Dialect = {
 
 export const kiro: Dialect = {
   name: "kiro",
+  tool: "Kiro",
+  scopedBy: "fileMatchPattern",
   places: [".kiro/steering"],
   files: /\.md$/i,
   read(fields) {
     const inclusion = fields.choice("inclusion", ["always", "fileMatch", "manual", "auto"])
-    if (!inclusion) return unscoped(fields, "Kiro", "inclusion: fileMatch")
-    if (inclusion === "always") return { activation: "always", description: describe(fields) }
+    if (!inclusion) return always(fields)
+    if (inclusion === "always") return always(fields)
     return inclusion === "fileMatch" ? byPaths(fields, "fileMatchPattern") : onRequest(fields)
   },
 }

@@ -8,6 +8,7 @@ import { waybill } from "./waybill.ts"
 /** Listed, and never injected. */
 export const host: Dialect = {
   name: "host",
+  tool: "OpenCode",
   places: ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"],
   nested: true,
   files: /\.md$/i,

@@ -1,12 +1,14 @@
 import { gate } from "../gates.ts"
 import type { Dialect, Rule } from "../item.ts"
-import { describe, unscoped } from "./editors.ts"
+import { always, describe } from "./editors.ts"
 
 /** Conditions on things that a world does not hold. */
 const UNSEEN = ["keywords", "tools", "command", "project"]
 
 export const opencodeRules: Dialect = {
   name: "opencode-rules",
+  tool: "opencode-rules",
+  scopedBy: "globs",
   places: [".opencode/rules"],
   files: /\.mdc?$/i,
   read(fields, { env }) {
@@ -26,15 +28,22 @@ export const opencodeRules: Dialect = {
       ci === undefined ? undefined : ci === !/^(?:false|0|)$/i.test(env.CI ?? ""),
     ].filter((holds) => holds !== undefined)
 
-    if (!bound && !unseen && machine.length === 0) return unscoped(fields, "opencode-rules", "globs")
+    if (!bound && !unseen && machine.length === 0) return always(fields)
     const description = describe(fields)
-    if (!all && machine.includes(true)) return { activation: "always", description }
+    if (!all && machine.includes(true)) return { activation: "always", description, needsMachine: true }
     if (all ? machine.includes(false) : !bound && !unseen) {
       return { activation: "inactive", gate: gate("other_machine") }
     }
     // Where the outcome hangs on a condition that cannot be seen, the agent gets a reference and decides.
     const activation: Rule["activation"] = unseen && (all || !bound) ? "on-request" : globs ? "paths" : "always"
     const topics = fields.list("keywords")?.join(", ")
-    return { activation, ...bindings, anyBinding: !all, description: description ?? topics }
+    return {
+      activation,
+      ...bindings,
+      globsLine: fields.get("globs")?.line,
+      needsMachine: all && machine.length > 0,
+      anyBinding: !all,
+      description: description ?? topics,
+    }
   },
 }

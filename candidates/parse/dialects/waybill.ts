@@ -6,17 +6,30 @@ import { oneLine } from "../../../workspace/text.ts"
 import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
 import type { Dialect, Rule } from "../item.ts"
+import { isMarkedRequired, likelyHeader } from "../required.ts"
 
 export const DEFAULT_PRIORITY = 50
 
 const KEYS = [
-  ...["requirement", "paths", "agents", "models", "branches", "description", "summary", "expires", "readers"],
+  ...[
+    "requirement",
+    "paths",
+    "agents",
+    "models",
+    "branches",
+    "on_request",
+    "description",
+    "summary",
+    "expires",
+    "readers",
+  ],
   ...["floor", "role", "priority", "depends_on", "group", "supersedes", "superseded_by", "verified"],
   ...["transferred_from", "transferred_digest", "transferred_reason"],
 ]
 
 export const waybill: Dialect = {
   name: "waybill",
+  tool: "Waybill",
   places: [".waybill/context"],
   nested: true,
   files: /\.(?:mdc?|markdown)$/i,
@@ -25,12 +38,20 @@ export const waybill: Dialect = {
     const globs = fields.filled("paths")
     const successor = fields.text("superseded_by")
     const requirement = fields.choice("requirement", ["mandatory", "required", "preferred", "discretionary"])
-    if (!body && !successor && (requirement === "mandatory" || requirement === "required")) {
+    const isRequired = requirement === "mandatory" || requirement === "required"
+    if (!body && !successor && isRequired) {
       throw new ProblemError("It is required, but has no text below its header. Write the rule there.")
     }
+    const isOnRequest = fields.flag("on_request")
+    if (isOnRequest && isRequired)
+      throw fields.problem(
+        "on_request",
+        "sends only a reference, so the rule cannot be required. Remove one of the two.",
+      )
     const rule: Rule = {
-      activation: successor ? "inactive" : globs ? "paths" : "always",
+      activation: successor ? "inactive" : isOnRequest ? "on-request" : globs ? "paths" : "always",
       globs,
+      globsLine: fields.get("paths")?.line,
       agents: fields.filled("agents"),
       models: fields.filled("models"),
       branches: fields.filled("branches"),
@@ -51,25 +72,9 @@ export const waybill: Dialect = {
     return fields.get("transferred_from") ? transferred(rule, fields, body) : rule
   },
   salvage(text) {
-    const header = likelyHeader(text)
-    // Generous, since the very slip that broke the header may be in this line.
-    const marked = /^[ \t]*["']?(?:requ\w*["']?[ \t]*[:=]|requirement )\s{0,20}["'[]?(?:req|mand|true|yes)/im.test(
-      header,
-    )
-    const required = marked && !/^transferred.?from/im.test(header)
-    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(header)?.[1]?.trim()
-    return { requirement: required ? "REQUIRED" : "PREFERRED", group }
+    const group = /^group:[ \t]*["']?([^"'#\n]+)/im.exec(likelyHeader(text))?.[1]?.trim()
+    return { requirement: isMarkedRequired(text) ? "REQUIRED" : "PREFERRED", group }
   },
-}
-
-/** What lies between the first two rules of dashes. If the header is unclosed or unopened, the first paragraph. */
-function likelyHeader(text: string): string {
-  const opening = text.slice(0, 64 * 1024).split("```", 1)[0] ?? ""
-  const [before = "", inside = "", ...after] = opening.split(/^[ \t]*(?:[-+]{3,}|[–—]+)[ \t]*$/m)
-  const paragraph = (part: string): string => part.trim().split("\n\n", 1)[0] ?? ""
-  if (before.trim().split("\n").length > 20) return paragraph(before)
-  const second = after.length > 2 && after[0]?.trim() === "" ? after[1] : ""
-  return [paragraph(before), after.length > 0 ? inside : paragraph(inside), second].join("\n")
 }
 
 function readPriority(fields: Fields): number | undefined {

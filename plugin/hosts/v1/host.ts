@@ -27,6 +27,8 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
       return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
     },
     async notify(message) {
+      // `run` shows no toast, and its plugins share its process.
+      if (process.argv.includes("run")) process.stderr.write(`Waybill: ${message}\n`)
       await client.tui.showToast({ body: { title: "Waybill", message, variant: "warning", duration: 10_000 } })
     },
   }

@@ -1,31 +1,47 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
+import type { UserMessage } from "@opencode-ai/sdk"
+import { lazy } from "../../../workspace/lazy.ts"
 import { readUserSettings } from "../../../workspace/settings.ts"
-import type { PluginContext } from "../../context.ts"
+import { type PluginContext, Stop } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
 import { toMessage } from "./host.ts"
 import { addSupplements } from "./supplements.ts"
 import { toolHooks } from "./tools.ts"
+import type { MessageWithParts } from "./types.ts"
 
 export async function inject(context: PluginContext, { client }: PluginInput): Promise<Hooks> {
   const { settings } = await readUserSettings()
   const { threads, hooks, systemOf } =
     settings.threads === "off" ? {} : (await import("./threads.ts")).startThreads(context, settings, client)
   const injector = new Injector(context, threads)
-  // The system hook names no agent, so that of each running turn is kept.
-  const agents = new Map<string, string>()
+  // The system hook names no agent, and the user is shown only its errors. So it is told of the messages hook's.
+  const steps = new Map<string, { agent: string; failure?: unknown }>()
   // The messages hook is told neither that it serves a compaction, nor the model's window.
   const compacting = new Set<string>()
   const windows = new Map<string, number>()
 
-  let agentList: Promise<{ data: { name: string; prompt?: string }[] }> | undefined
+  const agentList = lazy(() => client.app.agents({ throwOnError: true }))
 
   /** A title call races the first step. Only a step has an `<env>` section, but an earlier plugin may have cut that. */
   async function isStep(system: readonly string[]): Promise<boolean> {
     const holds = (part: string): boolean => system.some((text) => text.includes(part))
     if (holds("\n<env>\n")) return true
-    agentList ??= client.app.agents({ throwOnError: true })
-    const own = (await agentList).data.filter(({ name }) => /^(title|compaction|summary)$/.test(name))
+    const own = (await agentList()).data.filter(({ name }) => /^(title|compaction|summary)$/.test(name))
     return !own.some(({ prompt }) => prompt && holds(prompt.slice(0, 60)))
+  }
+
+  async function takeIn(messages: MessageWithParts[], latest: UserMessage): Promise<void> {
+    const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
+    const model = `${latest.model?.providerID}/${latest.model?.modelID}`
+    const call = { purpose, model, window: windows.get(model) ?? 0 } as const
+    const history = messages.map(toMessage)
+    const absent = await injector.onHistory(latest.sessionID, history, call)
+    // Only a change in place is seen. The store is not touched.
+    if (absent) messages.splice(0, messages.length, ...messages.filter(({ info }) => !absent.has(info.id)))
+    // A compaction shares no prefix with the steps, and a summary would keep a supplement beyond recall.
+    if (purpose === "compaction") return
+    const sent = history.filter(({ id }) => !absent?.has(id))
+    addSupplements(messages, await injector.prepare(latest.sessionID, latest.agent, model, sent))
   }
 
   return {
@@ -43,28 +59,22 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       const prompts = messages.map(({ info }) => info).filter((info) => info.role === "user")
       const latest = prompts.reduce((a, b) => (a && a.time.created > b.time.created ? a : b), prompts[0])
       if (!latest || systemOf?.(latest.sessionID)) return
-      agents.set(latest.sessionID, latest.agent)
-      const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
-      const model = `${latest.model?.providerID}/${latest.model?.modelID}`
-      const call = { purpose, model, window: windows.get(model) ?? 0 } as const
-      const history = messages.map(toMessage)
-      const absent = await injector.onHistory(latest.sessionID, history, call)
-      // Only a change in place is seen. The store is not touched.
-      if (absent) messages.splice(0, messages.length, ...messages.filter(({ info }) => !absent.has(info.id)))
-      // A compaction shares no prefix with the steps, and a summary would keep a supplement beyond recall.
-      if (purpose === "compaction") return
-      const sent = history.filter(({ id }) => !absent?.has(id))
-      addSupplements(messages, await injector.prepare(latest.sessionID, latest.agent, model, sent))
+      steps.set(latest.sessionID, { agent: latest.agent })
+      await takeIn(messages, latest).catch((failure) => steps.set(latest.sessionID, { agent: latest.agent, failure }))
     },
 
     async "experimental.chat.system.transform"({ sessionID: session, model }, { system }) {
       const own = systemOf?.(session)
       if (own) return void system.splice(0, system.length, own)
-      const agent = session && agents.get(session)
-      if (!agent || !(await isStep(system))) return
+      if (!session || !(await isStep(system))) return
+      const { agent, failure } = steps.get(session) ?? {}
+      if (agent === undefined) throw new Error("OpenCode began a step without showing its messages.")
+      if (failure) context.stopIfRequired(failure)
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
       windows.set(name, window)
-      const { block } = await injector.dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
+      const { block } = await injector
+        .dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
+        .catch(stopOnce)
       // Another element would be another system message, which strict backends reject.
       if (block) system[system.length - 1] += `\n\n${block}`
     },
@@ -74,13 +84,15 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
     },
 
     async event({ event }) {
-      if (event.type === "session.deleted") injector.onSessionDeleted(event.properties.info.id)
+      if (event.type === "session.deleted") {
+        steps.delete(event.properties.info.id)
+        injector.onSessionDeleted(event.properties.info.id)
+      }
       if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
         const { sessionID, tokens } = event.properties.part
         injector.onCount(sessionID, tokens.input + tokens.cache.read + tokens.cache.write)
       }
       if (event.type !== "session.idle") return
-      agents.delete(event.properties.sessionID)
       compacting.delete(event.properties.sessionID)
       await injector.onTurnEnd(event.properties.sessionID, Date.now())
     },
@@ -90,4 +102,9 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       await hooks?.dispose?.()
     },
   }
+}
+
+/** V1 takes the word "unavailable" for a passing fault, and would try six times. */
+function stopOnce(error: unknown): never {
+  throw error instanceof Stop ? new Stop(error.message.replace(/\w+_UNAVAILABLE\. /, "")) : error
 }

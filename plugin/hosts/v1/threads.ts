@@ -28,7 +28,7 @@ export function startThreads(context: PluginContext, settings: Settings, client:
     const path = { id }
     routers.add(id)
     opened(id)
-    signal.addEventListener("abort", () => void client.session.abort({ path }).catch(context.log))
+    signal.addEventListener("abort", () => void client.session.abort({ path }).catch(context.report))
     try {
       signal.throwIfAborted()
       const { providerID, id: modelID } = splitModel(model)
@@ -40,7 +40,7 @@ export function startThreads(context: PluginContext, settings: Settings, client:
       const { parts } = (await client.session.prompt({ path, body, throwOnError: true })).data
       return parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n")
     } finally {
-      const deletion = client.session.delete({ path }).catch(context.log)
+      const deletion = client.session.delete({ path }).catch(context.report)
       leaving.add(deletion)
       void deletion.then(() => leaving.delete(deletion) && routers.delete(id))
     }

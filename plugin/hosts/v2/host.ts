@@ -1,5 +1,6 @@
 import type { ContentPart, ContextMessage, ModelRef } from "../../../observer/hosts/v2-types.ts"
 import type { Identity } from "../../../records/types.ts"
+import { lazy } from "../../../workspace/lazy.ts"
 import type { HostPort, Message, Utterance } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
 import { NOTICES } from "./notices.ts"
@@ -11,9 +12,14 @@ export const V2_TOOLS: ToolNames = {
   movers: ["opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove"],
 }
 
-export function hostPort({ app, location, session, rpc }: Context): HostPort {
-  let notices: ReturnType<typeof rpc.register> | undefined
+/** Notices are kept for `run`, which shows none as they come. */
+const MOST_KEPT = 20
+
+export function hostPort({ app, location, session, rpc }: Context): HostPort & { told: ReadonlySet<string> } {
+  const notices = lazy(() => rpc.register(NOTICES, {}))
+  const told = new Set<string>()
   return {
+    told,
     line: "v2",
     version: app.version,
     binary: process.execPath,
@@ -28,8 +34,8 @@ export function hostPort({ app, location, session, rpc }: Context): HostPort {
         (error) => /^Session\.?NotFoundError$/.test(error?._tag),
       ),
     async notify(message, sessionID) {
-      notices ??= rpc.register(NOTICES, {})
-      await (await notices).events.emit("notice", sessionID ? { message, sessionID } : { message })
+      if (told.size < MOST_KEPT) told.add(message)
+      await (await notices()).events.emit("notice", sessionID ? { message, sessionID } : { message })
     },
   }
 }

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url"
 import type { AssemblyEvent } from "../../../observer/hosts/v2-types.ts"
 import type { Purpose } from "../../../records/types.ts"
 import { readUserSettings } from "../../../workspace/settings.ts"
-import { type PluginContext, Stop } from "../../context.ts"
+import type { PluginContext } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
 import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
 import { withSupplements } from "./supplements.ts"
@@ -22,10 +22,9 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     const { sessionID: session, agent = "" } = event
     const model = await modelFacts(host, event.model, models)
     const whole = toMessages(event.messages)
-    const absent = await injector.onHistory(session, whole, { purpose, ...model }).catch((error) => {
-      if (error instanceof Stop) throw error
-      return void context.log(error)
-    })
+    const absent = await injector
+      .onHistory(session, whole, { purpose, ...model })
+      .catch((error) => void context.stopIfRequired(error))
     const system = event.system.map(({ text }) => text)
     const history = whole.filter(({ id }) => !absent?.has(id))
     const { block, supplements } = await injector.dispatch(session, { purpose, agent, system, history, ...model })
@@ -54,7 +53,7 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
         injector.onCount(session, tokens.input + tokens.cache.read + tokens.cache.write)
       if (event.type === "session.deleted") injector.onSessionDeleted(session)
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
-        injector.onTurnEnd(session, event.created).catch(context.log)
+        injector.onTurnEnd(session, event.created).catch(context.report)
     },
     dispose: () => injector.close(),
   }

@@ -1,8 +1,19 @@
 import { BackgroundChecks } from "../../background.ts"
 import type { PluginContext } from "../../context.ts"
+import type { HookNames } from "../../start.ts"
 import { startParts } from "../../start.ts"
 import { hostPort } from "./host.ts"
+import { printForRun } from "./run-output.ts"
 import type { Context, Hooks } from "./types.ts"
+
+const HOOKS: HookNames = {
+  prompt: "prompt",
+  stopping: ["context", "compaction", "generate", "execute.before"],
+  others: [
+    ...["title", "model.request", "http.request", "http.response", "experimental.ws.send", "experimental.ws.receive"],
+    ...["execute.after", "event", "dispose"],
+  ],
+}
 
 export async function startV2(host: Context): Promise<() => Promise<void>> {
   const parts = {
@@ -11,7 +22,8 @@ export async function startV2(host: Context): Promise<() => Promise<void>> {
     injector: async (context: PluginContext) => (await import("./inject.ts")).inject(context, host),
     background: async (context: PluginContext) => backgroundHooks(new BackgroundChecks(context)),
   }
-  const { event, dispose, ...hooks }: Hooks = await startParts(hostPort(host), host.options, parts, "prompt")
+  const port = hostPort(host)
+  const { event, dispose, ...hooks }: Hooks = await startParts(port, host.options, parts, HOOKS)
   for (const [name, hook] of Object.entries(hooks))
     await (name.startsWith("execute.") ? host.tool : host.session).hook(name, hook)
 
@@ -25,6 +37,7 @@ export async function startV2(host: Context): Promise<() => Promise<void>> {
   return async () => {
     subscription.abort()
     await dispose?.()
+    printForRun(port.told)
   }
 }
 
@@ -36,8 +49,10 @@ function backgroundHooks(checks: BackgroundChecks): Hooks {
     event({ type, data }) {
       if (!data?.sessionID) return
       if (type === "session.deleted") checks.onSessionDeleted(data.sessionID)
-      if (/^session\.(step|compaction)\.(ended|failed)$/.test(type) && ours.delete(data.sessionID))
+      if (/^session\.(step|compaction)\.(ended|failed)$/.test(type) && ours.has(data.sessionID))
         checks.onStepEnd(data.sessionID)
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type) && ours.delete(data.sessionID))
+        checks.onTurnEnd(data.sessionID)
     },
     dispose: () => checks.close(),
   }

@@ -22,7 +22,7 @@ export async function startThreads(
       ...THREAD_COMMAND,
       async execute({ sessionID, prompt, delivery }) {
         const { notice, message } = threads.switch(await sessionOf(sessionID), prompt.text)
-        context.host.notify(notice, sessionID).catch(context.log)
+        context.tell(notice, sessionID)
         if (message) await host.session.prompt({ ...prompt, sessionID, text: message, delivery })
       },
     }),

@@ -29,7 +29,7 @@ interface ContractState {
   alerts: readonly Addition[]
   /** The alerts that it has been sent. They go when its turn ends. */
   told?: readonly Addition[]
-  hostLoaded: readonly string[]
+  hostLoaded: World["hostLoaded"]
 }
 
 const MOST_RECORDED = 200
@@ -46,7 +46,7 @@ export class ContractEnforcer {
 
   constructor(core: Core) {
     this.#core = core
-    this.#tracker = new WriteTracker(core.worktree, core.log, core.host.directory)
+    this.#tracker = new WriteTracker(core.worktree, core.report, core.host.directory)
   }
 
   /** The name of the contract that a sub-agent with this first prompt works under. */

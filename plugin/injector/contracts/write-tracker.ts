@@ -35,14 +35,14 @@ interface TrackedRun extends ToolRun {
 export class WriteTracker {
   readonly #worktree: string
   readonly #directory: string
-  readonly #log: (error: unknown) => void
+  readonly #report: (error: unknown) => void
   /** Those that still run, and those that overlap one that is yet to be checked. */
   #runs: TrackedRun[] = []
 
-  constructor(worktree: string, log: (error: unknown) => void, directory = worktree) {
+  constructor(worktree: string, report: (error: unknown) => void, directory = worktree) {
     this.#directory = directory
     this.#worktree = worktree
-    this.#log = log
+    this.#report = report
   }
 
   async begin(use: ToolUse, files?: string[], child?: WatchedChild): Promise<void> {
@@ -54,7 +54,7 @@ export class WriteTracker {
     this.#runs.push(run)
     if (!child || files) return
     run.child = child
-    run.before = await takeSnapshot(this.#worktree).catch((error) => void this.#log(error))
+    run.before = await takeSnapshot(this.#worktree).catch((error) => void this.#report(error))
   }
 
   end({ session, id }: ToolUse): Promise<void> {
@@ -85,7 +85,7 @@ export class WriteTracker {
   async #check(run: TrackedRun): Promise<void> {
     const { child, before } = run
     if (!child) return
-    const changes = before && (await changesSince(this.#worktree, before).catch((error) => void this.#log(error)))
+    const changes = before && (await changesSince(this.#worktree, before).catch((error) => void this.#report(error)))
     const breach: Breach = { files: [], doubtful: [], unchecked: !changes }
     for (const file of changes?.filter((each) => !child.mayWrite(each)) ?? []) {
       const answer = blame(file, statOf(join(this.#worktree, file))?.ctimeMs, run, this.#runs)

@@ -1,0 +1,83 @@
+import { readdirSync } from "node:fs"
+import { basename, dirname, sep } from "node:path"
+import { beneath, confine, type Disk, isFolder, isLink } from "../../workspace/disk.ts"
+import { mayPass, ProblemError } from "../../workspace/problem.ts"
+import { realPath } from "../../workspace/worktree.ts"
+import type { ItemPlace } from "../parse/item.ts"
+import { refuseConflictCopy, refuseEnding } from "./misnamed.ts"
+
+export const MAX_FILES = 20_000
+
+/** A file to read, or a file or folder that was refused. */
+export interface FoundFile {
+  source: ItemPlace
+  problem?: ProblemError
+  /** What required content may lie behind the problem. By default, what its header says. */
+  holds?: "nothing" | "its header" | "anything"
+}
+
+/** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */
+export function search(disk: Disk, root: string, place: ItemPlace, room: number): FoundFile[] {
+  const found: FoundFile[] = []
+  const visited = new Set<string>()
+  const prefix = place.name.endsWith(":") ? place.name : `${place.name}/`
+  const { dialect } = place
+  let left = room
+
+  function add(inner: string, source: ItemPlace): void {
+    if (inner && dialect.ignores?.test(inner)) return
+    const isRead = !inner || dialect.files.test(inner)
+    const [copy, ending] = isRead ? [refuseConflictCopy(inner)] : [undefined, refuseEnding(inner, dialect)]
+    if (copy) found.push({ source, problem: copy, holds: "nothing" })
+    else if (isRead || ending) found.push({ source, problem: ending })
+  }
+
+  function visit(inner: string, path: string, linked: boolean): void {
+    const source = { ...place, name: inner ? prefix + inner : place.name, file: path }
+    const kind = disk.stamp(path)?.kind
+    if (!kind && !inner && !isLink(path) && !(isLink(dirname(path)) && !disk.stamp(dirname(path)))) return
+    // A link that leads nowhere may have led to a folder.
+    if (kind !== "folder" && inner && !dialect.files.test(inner) && (kind || /\.\w+$/.test(inner))) return
+    try {
+      const real = linked ? confine(root, path) : path
+      // Moving the target's folder leaves the target's own times as they were.
+      if (linked && inner) disk.stamp(dirname(real))
+      if (kind === "folder" || (kind === "unknown" && isFolder(real))) walk(inner && `${inner}/`, path, realPath(real))
+      else if (isDisguised(root, path, real)) found.push({ source, problem: DISGUISED, holds: "nothing" })
+      else add(inner, source)
+    } catch (error) {
+      if (mayPass(error) && dialect.salvage) throw error
+      found.push({ source, problem: disk.explain(error), holds: kind === "file" ? "its header" : "anything" })
+    }
+  }
+
+  function walk(inner: string, folder: string, real: string): void {
+    if (visited.has(real)) return
+    visited.add(real)
+    const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
+    for (const entry of entries) {
+      // Editors keep locks and backups in hidden files.
+      if (entry.name.startsWith(".") || entry.name === "node_modules") continue
+      if (--left < 0) return
+      const [name, file] = [inner + entry.name, folder + sep + entry.name]
+      if (entry.isDirectory() || entry.isSymbolicLink()) visit(name, file, entry.isSymbolicLink())
+      else add(name, { ...place, name: prefix + name, file })
+    }
+  }
+
+  visit("", place.file, true)
+  return left >= 0 ? found : [{ source: place, problem: TOO_MANY, holds: "anything" }]
+}
+
+const TOO_MANY = new ProblemError(
+  "It goes past the limit of 20,000 files, so none of it was read. Move files out of it.",
+)
+const DISGUISED = new ProblemError(
+  "It is a link to something other than a rule file, so it was not read. Link to a Markdown file.",
+)
+
+/** A link called `rule.md` must not carry a file such as `.env` into a prompt. */
+function isDisguised(root: string, path: string, real: string): boolean {
+  const isText = basename(real) === basename(path) || /\.(?:mdc?|markdown|txt)$|rules$/i.test(real)
+  return !isText || Boolean(beneath(root, real)?.split("/").includes(".git"))
+}

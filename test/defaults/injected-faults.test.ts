@@ -1,0 +1,186 @@
+// Each late import, read and write of the plugin fails in turn, under stand-ins for the hosts' hooks.
+import fs from "node:fs"
+import Module, { syncBuiltinESMExports } from "node:module"
+import { dirname, join } from "node:path"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { root, scratch } from "../support/command.ts"
+import { standIn } from "../support/stand-ins.ts"
+
+/** Between them, these rules need every late import of the readers, and every kind of place. */
+function setUp(requirement) {
+  const rule = (header, text) => `---\nrequirement: ${requirement}\n${header}\n---\n${text}\n`
+  const home = scratch({ "team/team.md": rule("", "@LAYER"), ...(tokens && { "cache/waybill/tokens-o200k": tokens }) })
+  const layers = [{ name: "team", kind: "team", path: join(home, "team"), projects: "all" }]
+  fs.mkdirSync(join(home, "config/waybill"), { recursive: true })
+  fs.writeFileSync(join(home, "config/waybill/config.json"), JSON.stringify({ layers }))
+  const directory = scratch({
+    ".git/HEAD": "ref: refs/heads/main",
+    ".waybill/config.json": "{}",
+    ".waybill/context/always.md": rule("summary: >\n  Folded.", "@ALWAYS"),
+    ".waybill/context/main.md": rule("branches: main", "@BRANCH"),
+    ".waybill/context/api.md": rule("paths: {api,rpc}/**", "@PATH"),
+    "db/.waybill/context/db.md": rule("", "@NESTED"),
+    "api/a.ts": "",
+  })
+  return { home, directory }
+}
+
+const FIRST = [{ id: "m1", prompt: "Hello" }]
+const SECOND = [...FIRST, { id: "m2", tool: "bash", input: { command: "ls api; cat db/a.sql" }, result: "" }]
+/** As after a compaction, so that only the records know what was touched. */
+const RESUMED = [{ id: "m3", prompt: "Go on" }]
+const AT_FIRST = ["@ALWAYS", "@BRANCH", "@LAYER"]
+const ALL = [...AT_FIRST, "@NESTED", "@PATH"].sort()
+
+let tokens
+/** Told of each read, write and late import. It throws to make one fail. */
+let onUse = () => {}
+
+/** Runs a session across a restart. Gives for each call the rules that it had, or "stopped". It ends after `last`. */
+async function runSession(line, requirement, fault, last = "1.0") {
+  const place = setUp(requirement)
+  const outcome = { calls: [], healed: [], notices: [] }
+  for (const [run, histories] of [[FIRST, SECOND], [RESUMED]].entries()) {
+    let host
+    const call = (history) =>
+      host.call(history).then(
+        (sent) => (JSON.stringify(sent).match(/@[A-Z]+/g) ?? []).sort(),
+        (error) => (/^Waybill stopped this call\D*$/.test(error.message) ? "stopped" : error),
+      )
+    for (const [at, history] of histories.entries()) {
+      const end = await fault(`${run}.${at}`, place)
+      host ??= await standIn(line, {}, { ...place, notices: outcome.notices })
+      outcome.calls.push(await call(history))
+      await new Promise(setImmediate)
+      end()
+      outcome.healed.push(await call(history))
+      if (`${run}.${at}` === last) break
+    }
+    await host.close()
+    if (last.startsWith(`${run}`)) break
+  }
+  tokens ??= fs.readFileSync(join(place.home, "cache/waybill/tokens-o200k"))
+  return outcome
+}
+
+function watchFileSystem() {
+  const names = [
+    "statSync",
+    "lstatSync",
+    "readdirSync",
+    "readFileSync",
+    "openSync",
+    "readSync",
+    "mkdirSync",
+    "writeFileSync",
+    "appendFileSync",
+    "linkSync",
+    "renameSync",
+  ]
+  const spies = [...names.map((name) => [fs, name]), [fs.realpathSync, "native"], [Module, "_resolveFilename"]].map(
+    ([owner, name]) => {
+      const real = owner[name]
+      owner[name] = function (...args) {
+        onUse(name, String(args[0]))
+        return real.apply(this, args)
+      }
+      return () => Object.assign(owner, { [name]: real })
+    },
+  )
+  syncBuiltinESMExports()
+  onTestFinished(() => {
+    for (const restore of spies) restore()
+    syncBuiltinESMExports()
+  })
+}
+
+/** Calls `meet` with a name for each use of the plugin's own files and libraries, which is the same in every run. */
+const onSites =
+  (meet) =>
+  (step, { home, directory }) => {
+    onUse = (name, path) => {
+      const own = path.replace(home, "~").replace(directory, "@")
+      if (own === path && !/^(?:yaml|braces|gpt-tokenizer.*|\d+)$/.test(path)) return
+      // Other tools' places are read by the same code as our own, and hold nothing required.
+      if (/^@(?!.*(?:waybill|\.git\b))\/.*\.|adr|doc|^~(?!\/(?:state|cache|config\/waybill|team))/.test(own)) return
+      const site = `${step} ${name} ${own.replace(/^\d+$|waybill-test-[\w-]+|-[\da-f]{6,}/g, "")}`
+      if (!/^\d+$/.test(path) || name === "writeFileSync") meet(site)
+    }
+    return () => {
+      onUse = () => {}
+    }
+  }
+
+function expectSafe({ calls, healed, notices }, requirement, site) {
+  const due = [AT_FIRST, ALL, ALL]
+  for (const [at, call] of calls.entries()) {
+    const allowed = requirement === "required" ? [due[at], "stopped"] : [expect.any(Array)]
+    expect(call, site).toBeOneOf(allowed)
+    expect(healed[at], site).toEqual(due[at])
+    if (JSON.stringify(call) !== JSON.stringify(due[at])) expect(notices, site).not.toEqual([])
+  }
+}
+
+describe.each([
+  ["v1", "required"],
+  ["v2", "required"],
+  ["v1", "preferred"],
+  ["v2", "preferred"],
+])("on %s, with %s rules", (line, requirement) => {
+  test("a read or write that fails, once or for a whole call, loses no required rule and heals", {
+    timeout: 200_000,
+  }, async () => {
+    await runSession(line, requirement, () => () => {})
+    watchFileSystem()
+    const sites = new Set()
+    const sound = await runSession(
+      line,
+      requirement,
+      onSites((site) => sites.add(site)),
+    )
+    expect([sound.calls, sound.notices, sites.size > 100]).toEqual([[AT_FIRST, ALL, ALL], [], true])
+    for (const site of sites) {
+      for (const times of requirement === "required" ? [1, Number.POSITIVE_INFINITY] : [1]) {
+        let left = times
+        const fail = (met) => {
+          if (met === site && left-- > 0) throw Object.assign(new Error("EIO: i/o error"), { code: "EIO" })
+        }
+        const outcome = await runSession(
+          line,
+          requirement,
+          onSites(fail),
+          /state|write/.test(site) ? undefined : site.slice(0, 3),
+        )
+        expectSafe(outcome, requirement, `${site} x${times}`)
+      }
+    }
+  })
+
+  test.each(lateImports(line))("so does a failed import of %s", async (file) => {
+    onTestFinished(() => vi.resetModules())
+    const fault = (step) => {
+      if (!step.endsWith(".0")) return () => {}
+      vi.resetModules()
+      vi.doMock(join(root, file), () => {
+        throw new Error("Cannot find module")
+      })
+      return () => vi.doUnmock(join(root, file))
+    }
+    expectSafe(await runSession(line, requirement, fault), requirement, file)
+  })
+})
+
+/** Every file of ours that the plugin imports after its start. */
+function lateImports(line) {
+  const files = ["plugin", "audit", "workspace", "candidates"].flatMap((room) =>
+    fs
+      .readdirSync(join(root, room), { recursive: true })
+      .flatMap((name) => (name.endsWith(".ts") ? join(room, name) : [])),
+  )
+  const imported = files.flatMap((file) =>
+    Array.from(fs.readFileSync(join(root, file), "utf8").matchAll(/(?<!typeof )import\("(\..+?)"\)/g), ([, path]) =>
+      join(dirname(file), path),
+    ),
+  )
+  return [...new Set(imported)].filter((file) => !file.includes(line === "v1" ? "v2" : "v1"))
+}

@@ -1,0 +1,14 @@
+/** The settings that do harm if a broken file hides them, each with how it may be spelt there. */
+const SPELLINGS = {
+  audience: /^/,
+  budget: /budget|"bu/i,
+  layers: /\b(?:l[aey]{1,3}e?rs?|path)\b/i,
+  retention_mb: /\b(?:ret|keep)|mb\b/i,
+}
+
+export type Doubt = keyof typeof SPELLINGS
+
+/** Those that a broken text may have set. All of them, if it cannot be read at all. */
+export function doubtsIn(text: string | undefined): Doubt[] {
+  return (Object.keys(SPELLINGS) as Doubt[]).filter((key) => text === undefined || SPELLINGS[key].test(text))
+}
