@@ -6,9 +6,10 @@ import { brief, offer } from "./contracts/briefs.ts"
 import { type Contract, findContract, watchContracts } from "./contracts/files.ts"
 import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
 import { Inventory } from "./discover/inventory.ts"
-import { findFoldersWithRules } from "./discover/subfolders.ts"
+import { findFoldersWithRules, hasRulesNearby } from "./discover/subfolders.ts"
 import type { Item } from "./parse/item.ts"
 import { budgetFor } from "./select/budget.ts"
+import { ConditionTester } from "./select/conditions.ts"
 import { type Facts, watchVerified } from "./select/eligibility.ts"
 import { Forms } from "./select/forms.ts"
 import { PathMatches } from "./select/path-matches.ts"
@@ -24,6 +25,8 @@ function fingerprint({ candidates, budget, branch }: View): string {
 
 const watchList = once(({ items }: ItemSet) => ({
   verified: items.filter((item) => item.verified),
+  conditional: items.filter((item) => item.conditions && !item.gate),
+  unread: items.filter((item) => item.waitsForOpen),
   deadlines: items.flatMap((item) => item.expires ?? []),
 }))
 
@@ -36,9 +39,10 @@ export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv
   const settingsNow = watchSettings(worktree, env)
   const contracts = watchContracts(worktree)
   const forms = new Forms(openTokenCounter(env))
-  const inventory = new Inventory(worktree, env, forms)
+  const inventory = new Inventory(worktree, env)
   const verification = once((item: Item) => watchVerified(worktree, item))
   const matchesOf = once((_: World["paths"]) => new PathMatches())
+  const testerOf = once((_: World["paths"]) => new ConditionTester(worktree))
   const views = memoByKey<View>(32)
   const narrowed = once((whole: ItemSet) =>
     once(async (contract: Contract) => {
@@ -48,29 +52,66 @@ export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv
     }),
   )
 
+  let isNested: boolean | undefined
+  const hasNestedRules = (): boolean => {
+    isNested ??= hasRulesNearby(worktree)
+    return isNested
+  }
+
   async function judgeItems(world: World, moreFolders?: readonly string[]): Promise<View> {
     const loaded = await settingsNow()
     const matches = matchesOf(world.paths)
     matches.follow(world.paths)
     const folders = moreFolders ? new Set([...matches.folders, ...moreFolders]) : matches.folders
-    const whole = await inventory.itemSet(loaded, folders, world.hostLoaded)
+    const whole = await inventory.itemSet(
+      loaded,
+      { folders, isWhole: moreFolders !== undefined },
+      world.hostLoaded,
+      forms,
+    )
     const itemSet = world.bound ? await narrowed(whole)(world.bound.contract) : whole
     matches.match(itemSet.items)
 
-    const { verified, deadlines } = watchList(itemSet)
-    const { agent, model, shared } = world
+    const { verified, conditional, unread, deadlines } = watchList(itemSet)
+    const { agent, model, shared, opened } = world
     const { settings } = loaded
     const [branch, now, budget] = [world.branch ?? readBranch(worktree), Date.now(), budgetFor(settings, world.window)]
     const changed = verified.map((item) => verification(item)())
     const expired = deadlines.filter((deadline) => deadline <= now).length
+    const unmet = new Map(conditional.map((item) => [item, testerOf(world.paths).unmet(item, world)]))
+    const read = opened && unread.map(({ base }) => opened.has(base))
 
     // Most calls repeat the facts of an earlier one, and are not judged again.
     return matches.views(
-      JSON.stringify([idOf(itemSet), agent, model, shared, branch, budget, expired, changed]),
+      JSON.stringify([
+        idOf(itemSet),
+        agent,
+        model,
+        shared,
+        branch,
+        budget,
+        expired,
+        changed,
+        [...unmet.values()],
+        read,
+      ]),
       () => {
         const unverified = new Map(verified.flatMap((item, at) => (changed[at] ? [[item, changed[at]]] : [])))
-        const facts: Facts = { agent, model, shared, branch, now, settings, touched: matches.touched, unverified }
+        const facts: Facts = {
+          agent,
+          model,
+          shared,
+          branch,
+          now,
+          settings,
+          touched: matches.touched,
+          unverified,
+          unmet,
+          opened,
+        }
         const view = buildView(itemSet, facts, budget, forms)
+        // Without an opening that announces supplements, a subfolder's first rule would cost the session its cache.
+        view.mayGrow ||= view.gates.size === itemSet.items.length && hasNestedRules()
         return views(`${idOf(itemSet)} ${fingerprint(view)}`, () => view)
       },
     )
@@ -94,7 +135,12 @@ export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv
     },
     async open(terms, hostLoaded) {
       const contract = { ...terms, folders: findFoldersWithRules(worktree) }
-      const whole = await inventory.itemSet(await settingsNow(), new Set(contract.folders), hostLoaded)
+      const whole = await inventory.itemSet(
+        await settingsNow(),
+        { folders: new Set(contract.folders), isWhole: true },
+        hostLoaded,
+        forms,
+      )
       refuseUnknownItems(contract, (await narrowed(whole)(contract)).items)
       return contract
     },

@@ -4,8 +4,7 @@ import { sha256 } from "../workspace/digest.ts"
 import { beneath, createFile, Disk, readText } from "../workspace/disk.ts"
 import { describeProblem } from "../workspace/problem.ts"
 import { findProject, findWorktree, realPath } from "../workspace/worktree.ts"
-import { watchWorktreeFolder } from "./discover/rule-folder.ts"
-import { foldersAbove } from "./discover/walk.ts"
+import { projectItems } from "./discover/inventory.ts"
 import { host } from "./parse/dialects/index.ts"
 import { waybill } from "./parse/dialects/waybill.ts"
 import { describeGate } from "./parse/gates.ts"
@@ -26,10 +25,12 @@ export interface Transfer {
 const FOLDER = ".waybill/context/transferred"
 
 /** Copies one item of another project into this worktree. It keeps every limit on its scope, and none of its rank. */
-export function transferItem(file: string, worktree: string, reason: string): Transfer {
+export async function transferItem(file: string, worktree: string, reason: string): Promise<Transfer> {
   const home = findWorktree(dirname(file))
   if (home === worktree) throw new Error(`${file} already lies in this worktree. Transfer a file of another project.`)
-  const item = readSource(file, home)
+  const item = await readSource(file, home)
+  if (item.isPersonal)
+    throw new Error(`${file} is personal, and a copy would go to everyone. Copy its text by hand if you mean that.`)
   const project = basename(findProject(home))
   const origin = item.transfer?.from ?? `${project}:${item.name}`
   const digest = `sha256:${item.transfer?.digest ?? sha256(item.body)}`
@@ -55,24 +56,26 @@ export function transferItem(file: string, worktree: string, reason: string): Tr
   return { path, origin, digest, reason }
 }
 
-function readSource(file: string, home: string): Item {
+async function readSource(file: string, home: string): Promise<Item> {
   const path = join(realPath(dirname(file)), basename(file))
   const name = beneath(home, path) ?? basename(file)
   if (!existsSync(path)) throw new Error(`${file} does not exist. Give the path of a rule file in another project.`)
   const base = /^(?:[^.][^/]*\/)+(?=\.)/.exec(name)?.[0] ?? ""
-  const nearby = ["", ...foldersAbove(name)].flatMap((folder) => watchWorktreeFolder(home, folder, process.env)().items)
+  const nearby = await projectItems(home)
   const found = nearby.find((item) => item.name === name)
   const item = found && found.dialect !== host ? found : readLoose(path, name, found ? found.base : base)
   const [problem] = item.broken ? item.problems : []
   if (problem) throw new Error(describeProblem(problem.at(file)))
-  if (item.needsMachine)
+  if (item.needsMachine || item.conditions)
     throw new Error(
-      `${file} has an \`os\` or \`ci\` condition, which a copy would lose. Copy it to .opencode/rules/ instead.`,
+      `${file} has a condition, such as \`os\` or \`keywords\`, which a copy would lose. Copy it to .opencode/rules/ instead.`,
     )
   const stale = watchVerified(home, item)()
   const [successor] =
     [...findLinks(nearby).supersedes].find(([newer, older]) => older.includes(item) && !newer.gate && !newer.globs) ??
     []
+  if (item.includes && nearby.some(({ included }) => included?.by === name))
+    throw new Error(`${file} includes other files, which a copy would lose. Transfer each of them, or use \`sources\`.`)
   const objection =
     (item.gate && describeGate(item.gate)) ??
     (successor && `it is superseded by ${successor.name}`) ??

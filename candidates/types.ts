@@ -16,14 +16,32 @@ export interface World {
   window: number
   /** Whether the session is shared, which keeps personal items out. */
   shared: boolean
-  /** The instruction files that the host heads in this call itself, by absolute path, with the system text from there on. */
-  hostLoaded: readonly { path: string; sent?: string }[]
+  hostLoaded: readonly HostLoaded[]
+  /**
+   * The folders above the files that were read or written, each with a final slash. Absent where no host is watched, as
+   * in a preview: then a touch counts as a read, and the host is taken to send every AGENTS.md.
+   */
+  opened?: ReadonlySet<string>
+  /** What the user has typed. Only ever grows. */
+  prompts?: readonly string[]
+  /** The host's tools, and `mcp_NAME` for each MCP server. Needed only if the view says so. */
+  tools?: readonly string[]
   /** Stands in for the branch that is checked out, in a preview. */
   branch?: string
   /** A sub-agent is not offered the contracts. */
   isChild?: boolean
   /** The contract that binds the call. `isDirect` is false for a sub-agent of the one that it was delegated to. */
   bound?: { contract: OpenContract; isDirect: boolean }
+}
+
+/** An instruction file that the host has headed with its path. */
+export interface HostLoaded {
+  /** Absolute. */
+  path: string
+  /** The text from below the heading on. Without it, the host is taken to send the file as it is. */
+  sent?: string
+  /** Only for one that came in the conversation: the items that had been sent before it. */
+  except?: ReadonlySet<string>
 }
 
 /** A contract as it stood when its delegation began, with the subfolders that may hold its items. */
@@ -41,6 +59,8 @@ export interface Listing {
   origin: string | null
   /** The cost of its richest form; null when Waybill never sends it. */
   tokens: number | null
+  /** Why it is inactive. */
+  reason: string | null
 }
 
 /** What a candidate is made from: an item, or a text that a session adds. */
@@ -77,6 +97,9 @@ export interface View {
   settings: Settings
   /** Whether sharing the session could keep an item out: one that is personal, or that names its readers. */
   sharingMatters: boolean
+  toolsMatter: boolean
+  /** Whether more may fall due as a session goes on. */
+  mayGrow: boolean
   /** The names of the rules that are due for a touched file: those that match it, and those that match any. */
   rulesFor(path: string): string[]
 }

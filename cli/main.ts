@@ -12,6 +12,7 @@ const commands: Record<string, [summary: string, load: Loader]> = {
   audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
   show: ["Count one recorded request by source", () => import("./commands/show.ts")],
   list: ["List every item found, with its problems", () => import("./commands/list.ts")],
+  check: ["Judge a project's rules, with no host or model", () => import("./commands/check.ts")],
   preview: ["Show what a call would receive, and its cost", () => import("./commands/preview.ts")],
   why: ["Say why an item is in or out", () => import("./commands/why.ts")],
   qualify: ["Prove on a real OpenCode that the instrument is alive", () => import("./commands/qualify.ts")],

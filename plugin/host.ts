@@ -16,6 +16,8 @@ export interface HostPort extends Host {
   lacks(session: string): Promise<boolean>
   /** Every stored message, also those that a compaction has dropped, where the host tells. */
   wholeHistory?(session: string): Promise<readonly Message[]>
+  /** The names of its tools, and `mcp_NAME` for each MCP server that is connected, as opencode-rules spells them. */
+  tools(): Promise<string[]>
   /** Tells the user. Nothing of it reaches the model. */
   notify(message: string, session?: string): Promise<void>
 }
@@ -103,4 +105,8 @@ export function promptOf(message: Message): string {
 export function splitModel(name: string): { providerID: string; id: string } {
   const [providerID = "", ...rest] = name.split("/")
   return { providerID, id: rest.join("/") }
+}
+
+export function mcpToolName(server: string): string {
+  return `mcp_${server.replace(/[^\w-]/g, "_")}`
 }

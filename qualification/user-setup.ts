@@ -3,9 +3,9 @@ import { dirname, join, resolve } from "node:path"
 import { firstWorld, openCatalog } from "../candidates/catalog.ts"
 import type { View } from "../candidates/types.ts"
 import { namesIn } from "../records/folders.ts"
-import { configFolder, expandHome } from "../workspace/folders.ts"
+import { expandHome, userConfigFolder } from "../workspace/folders.ts"
 import { git } from "../workspace/git.ts"
-import { ConfigFile, projectConfigPaths, userConfigFolder, userConfigPaths } from "../workspace/opencode/config-file.ts"
+import { ConfigFile, projectConfigPaths, userConfigPaths } from "../workspace/opencode/config-file.ts"
 import { markInstalled, writeFiles } from "./hosts/home.ts"
 import type { PluginEntry, Sandbox } from "./hosts/index.ts"
 import type { Line } from "./hosts/types.ts"
@@ -39,9 +39,19 @@ export async function mirrorSetup(worktree: string, sandbox: Sandbox, project: s
   }
   linkPlugins(join(worktree, ".opencode"), join(project, ".opencode"))
 
-  const { items, branch } = await firstView(worktree, "chat/m1")
-  for (const path of [".waybill", ...items.map(({ name }) => name)]) copy(join(worktree, path), join(project, path))
-  copy(join(configFolder(process.env), "waybill", "config.json"), join(config, "waybill", "config.json"))
+  const { items, branch, settings } = await firstView(worktree, "chat/m1")
+  for (const path of [".waybill", ...settings.sources, ...items.map(({ name }) => name.replace(/^.*?\.\w+@/, ""))])
+    copy(join(worktree, path), join(project, path))
+  // The sandbox has another home, so layers go by their whole paths.
+  const { layers, audience, budget, late_rules, hold } = settings
+  const own = {
+    layers,
+    late_rules,
+    hold,
+    audience: audience ?? undefined,
+    budget: settings.budgetFromUser ? budget : undefined,
+  }
+  writeFiles(config, { "waybill/config.json": JSON.stringify(own) })
   if (existsSync(join(project, ".opencode"))) markInstalled(join(project, ".opencode"))
   if (branch) git(project, "checkout", "--quiet", "-B", branch)
 }

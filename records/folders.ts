@@ -29,8 +29,10 @@ export function foldersOf(state: string, session: string): string[] {
   return worktreeFolders(state).filter((folder) => existsSync(sessionFolder(folder, session)))
 }
 
-export function hasJournal(worktreeFolder: string, session: string, writer: string): boolean {
-  return recordFiles(sessionFolder(worktreeFolder, session)).some((name) => name.startsWith(writer))
+export function hasJournal(state: string, session: string, writer: string): boolean {
+  return foldersOf(state, session).some((folder) =>
+    recordFiles(sessionFolder(folder, session)).some((name) => name.startsWith(writer)),
+  )
 }
 
 /** The files of ours in a session's folder. */

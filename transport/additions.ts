@@ -12,7 +12,7 @@ export function withAdditions(items: View, catalog: Catalog, world: World, ...ow
 const extensions = new WeakMap<View, WeakMap<readonly Addition[], View>>()
 
 /** The same view and the same list give the same view again, so that its block is compiled once. */
-function extend(view: View, additions: readonly Addition[]): View {
+export function extend(view: View, additions: readonly Addition[]): View {
   if (additions.length === 0) return view
   const made = extensions.get(view) ?? new WeakMap()
   const extended = made.get(additions) ?? {

@@ -23,7 +23,11 @@ export function splitId(id: string): { item: string; form: string } {
 export function findItems(wanted: string, names: Iterable<string>): string[] {
   const all = [...new Set(names)]
   if (all.includes(wanted)) return [wanted]
-  const endsSo = (name: string): boolean => `/${name}`.replace(":", ":/").endsWith(`/${wanted.replace(":", ":/")}`)
+  const endsSo = (name: string): boolean =>
+    `/${name}`
+      .replace(":", ":/")
+      .replace(/(?<=\.\w+)@/, wanted.includes("@") ? "@" : "@/")
+      .endsWith(`/${wanted.replace(":", ":/")}`)
   return all.filter((name) => endsSo(name) || endsSo(name.replace(/\.\w+$/, "")))
 }
 

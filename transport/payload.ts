@@ -2,7 +2,7 @@ import type { View } from "../candidates/types.ts"
 import { check } from "../compiler/check.ts"
 import { compile } from "../compiler/compile.ts"
 import { labelTokens } from "../compiler/label.ts"
-import type { Bundle, Input, RefusalReason, Result } from "../compiler/types.ts"
+import type { Bundle, Candidate, Input, RefusalReason, Result } from "../compiler/types.ts"
 import type { Block, RecordedBundle } from "../records/types.ts"
 import { DELIMITER_TOKENS, type Lead, NO_LEAD, openingLead, toBlock } from "./block.ts"
 import { splitId } from "./explain.ts"
@@ -12,7 +12,7 @@ import { overBudget } from "./over-budget.ts"
 export interface Payload {
   /** What is sent, and recorded. */
   bundle: RecordedBundle
-  refusal?: { reason: RefusalReason | "CONTRACT_NOT_APPLIED"; message: string; enoughBudget?: number }
+  refusal?: { reason: RefusalReason | "CONTRACT_NOT_APPLIED"; message: string; remedy?: string; enoughBudget?: number }
   /** What the budget cost, which the user should hear once in a session. */
   notices: string[]
 }
@@ -40,6 +40,12 @@ export const CONTRACT_REFUSED: Payload = {
     message: CONTRACT_NOT_APPLIED,
   },
   notices: [],
+}
+
+/** The same view with room for everything, to learn what its rules would take. A required one that cannot go is passed over. */
+export function unbounded(view: View): View {
+  const candidates = view.candidates.map((each): Candidate => ({ ...each, requirement: "PREFERRED" }))
+  return { ...view, candidates, requiredIds: [], budget: 1e9 }
 }
 
 /** The compiler's input for one block of a view. `sent` are the other blocks of the call. */
@@ -77,7 +83,7 @@ export function toOpening(view: View, tag?: string, kept: readonly Block[] = [])
   if (tag !== undefined && view.settings.late_rules === "append") {
     const announced = toPayload(view, openingLead(tag), kept)
     const { bundle, refusal } = announced
-    const isOfUse = bundle.items.length > 0 || [...view.gates.values()].includes("paths")
+    const isOfUse = bundle.items.length > 0 || view.mayGrow
     // The announcement never costs a call its required items.
     if (!refusal && isOfUse && bundle.tokens <= view.budget) return announced
   }
@@ -96,7 +102,11 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
     const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview\` to see which.`
     const enoughBudget = least === undefined ? undefined : least + DELIMITER_TOKENS
     const notices = blocking.map((id) => `${id.replace(/#full$/, "")} has stopped a call.`)
-    return { bundle: { ...empty, blocking }, refusal: { reason, message, enoughBudget }, notices }
+    return {
+      bundle: { ...empty, blocking },
+      refusal: { reason, message, remedy: REMEDIES[reason], enoughBudget },
+      notices,
+    }
   }
   const notices = overBudget(view, result)
   const render = [lead.text, result.text].filter(Boolean).join("\n")

@@ -110,6 +110,15 @@ function findChange(blocks: readonly Block[], { candidates }: View): "withdrawn"
   return blocks.every(isSame) ? undefined : "edited"
 }
 
+const names = new WeakMap<Plan, ReadonlySet<string>>()
+
+/** The items that a plan sends. */
+export function itemNamesIn(plan: Plan): ReadonlySet<string> {
+  const known = names.get(plan) ?? new Set(blocksOf(plan.bundle).flatMap(({ items }) => items.map(({ name }) => name)))
+  names.set(plan, known)
+  return known
+}
+
 function textOf(bundle: RecordedBundle | undefined): string {
   return bundle ? Array.from(blocksOf(bundle), ({ block }) => block).join() : ""
 }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs"
 import { homedir } from "node:os"
-import { dirname, join } from "node:path"
+import { dirname, join, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 
 /** Where this package lies, whether it runs from source or from dist/. Hosts load the plugin from there. */
@@ -32,4 +32,13 @@ export function cacheFolder(env: NodeJS.ProcessEnv): string {
 
 export function expandHome(path: string, env: NodeJS.ProcessEnv): string {
   return /^~[/\\]/.test(path) ? join(homeFolder(env), path.slice(2)) : path
+}
+
+/** OpenCode's own. `OPENCODE_CONFIG_DIR` takes the usual folder's place on V2. V1 reads both. */
+export function userConfigFolder(env: NodeJS.ProcessEnv = process.env): string {
+  return env.OPENCODE_CONFIG_DIR ? resolve(env.OPENCODE_CONFIG_DIR) : usualConfigFolder(env)
+}
+
+export function usualConfigFolder(env: NodeJS.ProcessEnv): string {
+  return join(configFolder(env), "opencode")
 }

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process"
+import { execFileSync, type SpawnSyncReturns, spawnSync } from "node:child_process"
 import { devNull } from "node:os"
 
 /** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
@@ -7,4 +7,14 @@ export function git(cwd: string, ...args: string[]): string {
   const { PATH, SystemRoot } = process.env
   const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" }
   return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
+}
+
+/** Git as the user has set it up, for questions about their own repository. No hook or monitor of that repository runs. */
+export function askGit(
+  cwd: string,
+  args: readonly string[],
+  more: { input?: string; env?: NodeJS.ProcessEnv } = {},
+): SpawnSyncReturns<string> {
+  const settings = ["-c", "core.fsmonitor=false", "-c", `core.hooksPath=${devNull}`]
+  return spawnSync("git", [...settings, ...args], { cwd, encoding: "utf8", maxBuffer: 2 ** 30, ...more })
 }

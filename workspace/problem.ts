@@ -3,8 +3,11 @@ export interface Problem {
   path: string
   line?: number
   message: string
-  /** The file still does what its own tool would do with it, so no session is interrupted to say so. */
-  isWarning?: true
+  /**
+   * Absent for an error: something cannot be understood. A warning is about what is understood and looks wrong. A hint is
+   * about what its own tool would pass over too, and interrupts no session.
+   */
+  severity?: "warning" | "hint"
 }
 
 /** What is wrong with a user's file. The message says what happened and what to do, and names no absolute path. */
@@ -23,7 +26,13 @@ export class ProblemError extends Error {
 
 export class Warning extends ProblemError {
   override at(path: string): Problem {
-    return { ...super.at(path), isWarning: true }
+    return { ...super.at(path), severity: "warning" }
+  }
+}
+
+export class Hint extends ProblemError {
+  override at(path: string): Problem {
+    return { ...super.at(path), severity: "hint" }
   }
 }
 

@@ -3,6 +3,8 @@ const SPELLINGS = {
   audience: /^/,
   budget: /budget|"bu/i,
   layers: /\b(?:l[aey]{1,3}e?rs?|path)\b/i,
+  home_rules: /home/i,
+  rules: /requ|mandatory|\bso?u?rces?\b/i,
   retention_mb: /\b(?:ret|keep)|mb\b/i,
 }
 

@@ -1,4 +1,6 @@
 import { findNodeAtLocation, getNodeValue } from "jsonc-parser"
+import { PROJECT_SETTINGS } from "./folders.ts"
+import { globProblem } from "./globs.ts"
 import { lineAt, parseJsonc } from "./jsonc.ts"
 import { ProblemError } from "./problem.ts"
 import type { Doubt } from "./settings-doubts.ts"
@@ -11,11 +13,21 @@ export interface CheckedFile {
   valid: WrittenSettings
   problems: ProblemError[]
   doubtful: Doubt[]
+  /** The line of each entry of `rules`. */
+  ruleLines?: Record<string, number>
+}
+
+/** A choice in another letter case, or a number in quotes, has only one reading. */
+function asMeant(key: string, value: unknown): unknown {
+  if (typeof value !== "string") return value
+  if (/^(?:budget|priority|retention_mb)$/.test(key) && /^\d+$/.test(value)) return Number(value)
+  return /^(?:requirement|kind|late_rules|hold|threads)$/.test(key) ? value.trim().toLowerCase() : value
 }
 
 export function checkSettingsFile(text: string, owner: "project" | "user"): CheckedFile {
   const { root: tree, error } = parseJsonc(text)
-  const written: Record<string, unknown> = tree?.type === "object" ? getNodeValue(tree) : {}
+  const written: Record<string, unknown> =
+    tree?.type === "object" ? JSON.parse(JSON.stringify(getNodeValue(tree), asMeant)) : {}
   const schema = owner === "user" ? userSettingsSchema : projectSettingsSchema
   const problems: ProblemError[] = []
 
@@ -31,9 +43,19 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
     const steps = path as (string | number)[]
     const node = tree && (findNodeAtLocation(tree, steps) ?? findNodeAtLocation(tree, steps.slice(0, -1)))
     problems.push(
-      new ProblemError(`\`${oneLine(path.join("."))}\` ${complaint}`, lineAt(text, offset ?? node?.offset ?? 0)),
+      new ProblemError(
+        `\`${oneLine(path.map((step) => (/^\w+$/.test(String(step)) ? step : JSON.stringify(step))).join("."))}\` ${complaint}`,
+        lineAt(text, offset ?? node?.offset ?? 0),
+      ),
     )
-    refused.add(path.slice(0, path[0] === "layers" ? 2 : 1).join("."))
+    refused.add(path.slice(0, path[0] === "layers" || path[0] === "rules" ? 2 : 1).join("."))
+  }
+  const ruleLines: Record<string, number> = {}
+  for (const { children: [key] = [], offset } of (tree && findNodeAtLocation(tree, ["rules"])?.children) ?? []) {
+    if (typeof key?.value !== "string") continue
+    const complaint = Object.hasOwn(ruleLines, key.value) ? "is given twice. Keep one" : globProblem(key.value)
+    if (complaint) refuse(["rules", key.value], `${complaint}.`, offset)
+    ruleLines[key.value] = lineAt(text, offset)
   }
   const keys = new Set<string>()
   for (const { children, offset } of tree?.children ?? []) {
@@ -44,10 +66,13 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   for (const issue of schema.safeParse(written).error?.issues ?? []) {
     if (issue.code !== "unrecognized_keys") refuse(issue.path, `must be ${issue.message}.`)
     for (const key of issue.code === "unrecognized_keys" ? issue.keys : []) {
-      const usersOwn = issue.path.length === 0 && Object.hasOwn(userSettingsSchema.shape, key)
-      const complaint = usersOwn
-        ? "has no effect in a project. Move it to your own config."
-        : "is not a known key. Mend or remove it."
+      const other = owner === "user" ? projectSettingsSchema : userSettingsSchema
+      const moved =
+        owner === "user"
+          ? `has no effect in your own config. Move it to ${PROJECT_SETTINGS}.`
+          : "has no effect in a project. Move it to your own config."
+      const complaint =
+        issue.path.length === 0 && Object.hasOwn(other.shape, key) ? moved : "is not a known key. Mend or remove it."
       refuse([...issue.path, key], complaint)
     }
   }
@@ -57,16 +82,22 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   for (const [at, name] of names.entries()) {
     if (name && names.indexOf(name) < at) refuse(["layers", at, "name"], "is taken by another layer. Rename one.")
   }
+  valid.rules &&= Object.fromEntries(Object.entries(valid.rules).filter(([glob]) => !refused.has(`rules.${glob}`)))
   valid.layers &&= valid.layers.filter((_, at) => !refused.has(`layers.${at}`))
 
-  const unknown = [...keys].filter((key) => !Object.hasOwn(userSettingsSchema.shape, key))
-  const inDoubt = [...refused].filter(
-    (key) => owner === "user" || !Object.hasOwn(userSettingsSchema.shape, key) || key in schema.shape,
+  const unknown = [...keys].filter(
+    (key) => ![userSettingsSchema, projectSettingsSchema].some(({ shape }) => Object.hasOwn(shape, key)),
+  )
+  // What was refused may have set more than its key says, as `rules` with a misspelt requirement would.
+  const inDoubt = [...refused].map((key) =>
+    JSON.stringify({ [key]: written[key] ?? (written.rules as typeof written)?.[key.slice("rules.".length)] ?? "" }),
   )
   // Any unknown key may be the audience, misspelt.
   const isAudienceKnown = unknown.length === 0 && !refused.has("audience")
-  const doubtful = doubtsIn(inDoubt.map((key) => `"${key}"`).join()).filter(
-    (key) => key !== "audience" || !isAudienceKnown,
-  )
-  return { valid, problems, doubtful }
+  return {
+    valid,
+    problems,
+    ruleLines,
+    doubtful: doubtsIn(inDoubt.join()).filter((key) => key !== "audience" || !isAudienceKnown),
+  }
 }

@@ -27,6 +27,23 @@ export const layerSchema = z.strictObject(
   "an object with name, kind, path and projects",
 )
 
+const SOURCE = "a folder inside the worktree, from its root"
+const PRIORITY = "a whole number from 0 to 100"
+
+const override = z.strictObject(
+  {
+    requirement: z.optional(
+      z.enum(
+        ["mandatory", "required", "preferred", "discretionary"],
+        '"mandatory", "required", "preferred" or "discretionary"',
+      ),
+    ),
+    priority: z.optional(z.int(PRIORITY).check(z.gte(0, PRIORITY), z.lte(100, PRIORITY))),
+    enabled: z.optional(z.boolean("true or false")),
+  },
+  "an object with requirement, priority or enabled",
+)
+
 const shared = {
   $schema: z.optional(z.string("a URL")),
   budget: z.optional(described(whole(), "Tokens for all the blocks of one call.")),
@@ -34,12 +51,35 @@ const shared = {
 }
 
 /** `.waybill/config.json`. */
-export const projectSettingsSchema = z.strictObject(shared)
+export const projectSettingsSchema = z.strictObject({
+  ...shared,
+  rules: z.optional(
+    described(
+      z.record(z.string(), override, 'an object, such as { ".cursor/rules/a.mdc": { "requirement": "required" } }'),
+      "Pins, ranks or turns off the rule files that a glob matches.",
+    ),
+  ),
+  sources: z.optional(
+    described(
+      z.array(
+        z.string(SOURCE).check(z.regex(/^(?![/\\~]|\w:|(?:.*[/\\])?\.\.(?:[/\\]|$)|[./\\]*$)/, SOURCE)),
+        "a list of folders",
+      ),
+      "More rule folders, such as an npm package or a submodule.",
+    ),
+  ),
+})
 
 /** `$XDG_CONFIG_HOME/waybill/config.json`. */
 export const userSettingsSchema = z.strictObject({
   ...shared,
   layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of items.")),
+  home_rules: z.optional(
+    described(
+      z.boolean("true or false"),
+      "Whether the rule folders that other tools keep in your home folder are read.",
+    ),
+  ),
   late_rules: z.optional(
     described(z.enum(["append", "fold"], '"append" or "fold"'), "How a rule is sent that falls due during a session."),
   ),
@@ -69,4 +109,4 @@ export const userSettingsSchema = z.strictObject({
   ),
 })
 
-export type WrittenSettings = z.infer<typeof userSettingsSchema>
+export type WrittenSettings = z.infer<typeof userSettingsSchema> & z.infer<typeof projectSettingsSchema>

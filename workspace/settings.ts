@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path"
+import { join, posix, resolve } from "node:path"
 import { confine, type Disk, isLink, readOpening, readText, watched } from "./disk.ts"
 import { expandHome, PROJECT_SETTINGS, userSettingsPath } from "./folders.ts"
 import { lazy } from "./lazy.ts"
@@ -16,6 +16,15 @@ export interface Layer {
   projects: "all" | readonly string[]
 }
 
+/** One entry of the project's `rules`. It has only the keys that were given. */
+export interface Override {
+  glob: string
+  line: number | undefined
+  requirement?: "MANDATORY" | "REQUIRED" | "PREFERRED" | "DISCRETIONARY"
+  priority?: number
+  enabled?: boolean
+}
+
 /** The project's and the user's settings as they take effect. `layers` holds absolute paths: never record it. */
 export interface Settings {
   /** Null leaves it to the model's window. "unknown" when a broken file hides it, so only required items go. */
@@ -27,6 +36,10 @@ export interface Settings {
   /** Whether the user's own settings name an audience. A project's word alone unlocks nothing in a layer. */
   audienceFromUser: boolean
   layers: readonly Layer[]
+  home_rules: boolean
+  rules: readonly Override[]
+  /** Folders in the worktree, with forward slashes. */
+  sources: readonly string[]
   late_rules: "append" | "fold"
   hold: "all" | "required" | "off"
   threads: "off" | "manual" | "auto"
@@ -50,10 +63,10 @@ export function readUserSettings(env: NodeJS.ProcessEnv = process.env): Promise<
   return watchSettings(null, env)()
 }
 
-/** Gives the same object for as long as both files say the same. */
-export function watchSettings(worktree: string | null, env: NodeJS.ProcessEnv): () => Promise<LoadedSettings> {
+/** Gives the same object for as long as both files say the same. Without `env` there is no user, only the project. */
+export function watchSettings(worktree: string | null, env: NodeJS.ProcessEnv | null): () => Promise<LoadedSettings> {
   const current = watched<{ said: string; load: () => Promise<LoadedSettings> }>((disk, previous) => {
-    const user = readSettingsFile(disk, userSettingsPath(env), null)
+    const user = env ? readSettingsFile(disk, userSettingsPath(env), null) : undefined
     const project = worktree === null ? undefined : readSettingsFile(disk, join(worktree, PROJECT_SETTINGS), worktree)
     const said = JSON.stringify([user, project].map((file) => [file?.text, file?.problem?.message]))
     return previous?.said === said ? previous : { said, load: lazy(() => combine(user, project, env)) }
@@ -89,7 +102,11 @@ async function check(file: FileText, owner: "project" | "user"): Promise<Checked
   }
 }
 
-async function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessEnv): Promise<LoadedSettings> {
+async function combine(
+  userText: FileText,
+  projectText: FileText,
+  env: NodeJS.ProcessEnv | null,
+): Promise<LoadedSettings> {
   const [user, project] = [await check(userText, "user"), await check(projectText, "project")]
   const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
   const isHidden = [user, project].some(({ valid, doubtful }) => !valid.budget && doubtful.includes("budget"))
@@ -97,7 +114,7 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
   const members = [user, project].flatMap(({ valid }) => valid.audience ?? []).map((name) => name.trim().toLowerCase())
   const known = members.length > 0 && ![...user.doubtful, ...project.doubtful].includes("audience")
   const { layers = [], threads = "off", router_model, retention_mb, export: exported = {} } = user.valid
-  const absolute = (path: string): string => resolve(expandHome(path, env))
+  const absolute = (path: string): string => resolve(expandHome(path, env ?? {}))
   const settings: Settings = {
     budget: isHidden ? "unknown" : budgets.length > 0 ? Math.min(...budgets) : null,
     budgetFromUser: user.valid.budget !== undefined,
@@ -111,6 +128,16 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
         projects: projects === "all" ? projects : projects.map(absolute),
       }),
     ),
+    home_rules: env !== null && (user.valid.home_rules ?? !user.doubtful.includes("home_rules")),
+    rules: Object.entries(project.valid.rules ?? {}).map(([glob, { requirement, ...rest }]) => ({
+      glob,
+      line: project.ruleLines?.[glob],
+      ...rest,
+      ...(requirement && { requirement: requirement.toUpperCase() as Override["requirement"] }),
+    })),
+    sources: [
+      ...new Set(project.valid.sources?.map((path) => posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""))),
+    ],
     late_rules: user.valid.late_rules ?? "append",
     hold: user.valid.hold ?? "all",
     threads,
@@ -118,10 +145,17 @@ async function combine(userText: FileText, projectText: FileText, env: NodeJS.Pr
     retention_mb: retention_mb ?? (user.doubtful.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),
     export: { ...exported },
   }
-  const userFile = `${env.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
+  const userFile = `${env?.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
   const problems = [
     ...user.problems.map((problem) => problem.at(userFile)),
     ...project.problems.map((problem) => problem.at(PROJECT_SETTINGS)),
   ]
-  return { settings, problems, hiding: user.doubtful.includes("layers") ? [userFile] : [] }
+  return {
+    settings,
+    problems,
+    hiding: [
+      ...(user.doubtful.includes("layers") ? [userFile] : []),
+      ...(project.doubtful.includes("rules") ? [PROJECT_SETTINGS] : []),
+    ],
+  }
 }

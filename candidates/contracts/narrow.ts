@@ -1,18 +1,22 @@
 import { oneLine } from "../../workspace/text.ts"
 import { host } from "../parse/dialects/index.ts"
 import { gate } from "../parse/gates.ts"
-import { type Item, isRequired } from "../parse/item.ts"
+import { type Item, isRequired, ruleName } from "../parse/item.ts"
 import { findLinks, groupOf } from "../select/links.ts"
 import type { ItemSet } from "../select/view.ts"
 import { type Contract, ContractError, itemMatcher } from "./files.ts"
 
+type Test = (item: Item) => boolean
+
 /** The items as a child under this contract may be given them. Throws a ContractError if it cannot be kept. */
 export function narrow(itemSet: ItemSet, contract: Contract): ItemSet {
-  const [isWithheld, isReceived] = [itemMatcher(contract.withholds), itemMatcher(contract.receives)]
-  const wanted = new Set(itemSet.items.filter(({ name }) => isReceived(name) && !isWithheld(name)))
+  const [isWithheld, isReceived] = [contract.withholds, contract.receives]
+    .map(itemMatcher)
+    .map((matches) => (item: Item) => matches(item.name) || matches(ruleName(item))) as [Test, Test]
+  const wanted = new Set(itemSet.items.filter((item) => isReceived(item) && !isWithheld(item)))
   const due = withCompanions([...itemSet.items.filter(isRequired), ...wanted], itemSet)
-  const isSentByHost = ({ name }: Item): boolean => itemSet.hostFiles.some((file) => file.name === name)
-  const clash = itemSet.items.find((item) => isWithheld(item.name) && (due.has(item) || isSentByHost(item)))
+  const isSentByHost = ({ name }: Item): boolean => itemSet.hostFiles.some((file) => file.name === name && !file.isLate)
+  const clash = itemSet.items.find((item) => isWithheld(item) && (due.has(item) || isSentByHost(item)))
   if (clash) {
     const why = isRequired(clash)
       ? "is required"
@@ -24,7 +28,7 @@ export function narrow(itemSet: ItemSet, contract: Contract): ItemSet {
   const items = itemSet.items.map((item): Item => {
     if (wanted.has(item) && item.dialect !== host) return handOver(item)
     if (due.has(item) || item.gate) return item
-    return { ...item, gate: gate(isWithheld(item.name) ? "contract_withholds" : "contract_omits", contract.name) }
+    return { ...item, gate: gate(isWithheld(item) ? "contract_withholds" : "contract_omits", contract.name) }
   })
   return { ...itemSet, items, links: findLinks(items) }
 }

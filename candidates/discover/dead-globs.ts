@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { isNegative } from "../../workspace/globs.ts"
-import { ProblemError } from "../../workspace/problem.ts"
+import { type ProblemError, Warning } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import type { Item } from "../parse/item.ts"
 import { entriesOf } from "./walk.ts"
@@ -20,9 +20,7 @@ export function findSlips(worktree: string, { globs = [], globsLine, base }: Ite
       (respelt && `Globs mind letter case: write ${oneLine(respelt)}`) ||
       (start.split(/ +/).every(exists) && "Part several with commas") ||
       (start.startsWith(`${worktree}/`) && "Start it from the worktree's root")
-    return remedy
-      ? new ProblemError(`"${oneLine(glob.replace(worktree, "…"))}" matches no file. ${remedy}.`, globsLine)
-      : []
+    return remedy ? new Warning(`"${oneLine(glob.replace(worktree, "…"))}" matches no file. ${remedy}.`, globsLine) : []
   })
 }
 

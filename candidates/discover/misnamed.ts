@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Disk } from "../../workspace/disk.ts"
-import { ProblemError } from "../../workspace/problem.ts"
-import { waybill } from "../parse/dialects/waybill.ts"
+import { ProblemError, Warning } from "../../workspace/problem.ts"
 import type { Dialect } from "../parse/item.ts"
 import { entriesOf } from "./walk.ts"
 
@@ -17,10 +16,13 @@ export function refuseConflictCopy(name: string): ProblemError | undefined {
 
 /** For a file in a rule folder that its dialect does not read: a problem, if it looks meant as a rule. */
 export function refuseEnding(name: string, dialect: Dialect): ProblemError | undefined {
-  const isMeant = MARKDOWN_LIKE.test(name) || (dialect === waybill && /\.txt$|(?:^|\/)(?!LICENSE)[^./]+$/.test(name))
+  const isMeant = MARKDOWN_LIKE.test(name) || (dialect.salvage && /\.txt$|(?:^|\/)(?!LICENSE)[^./]+$/.test(name))
   if (!isMeant || /(?:^|\/)readme[^/]*$/i.test(name)) return undefined
   const ending = dialect.ending ?? ".md"
-  return new ProblemError(`Its name does not end in ${ending}, so it is not read as a rule. Rename or move it.`)
+  // Another tool passes over such a file too, so it may be meant that way.
+  return new (dialect.salvage ? ProblemError : Warning)(
+    `Its name does not end in ${ending}, so it is not read as a rule. Rename or move it.`,
+  )
 }
 
 const MEANT: [misspelt: RegExp, right: string][] = [

@@ -1,19 +1,24 @@
-import { join } from "node:path"
+import { join, parse } from "node:path"
 import { type Disk, isFolder, readOpening, readText, type Stamp, unchanged, watched } from "../../workspace/disk.ts"
+import { expandHome, PROJECT_SETTINGS, userConfigFolder } from "../../workspace/folders.ts"
+import { once } from "../../workspace/memo.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
-import { DIALECTS } from "../parse/dialects/index.ts"
+import { anyTool, DIALECTS, host } from "../parse/dialects/index.ts"
+import { opencodeRules } from "../parse/dialects/opencode-rules.ts"
 import { waybill } from "../parse/dialects/waybill.ts"
+import { gate } from "../parse/gates.ts"
+import type { Dialect, ItemPlace } from "../parse/item.ts"
 import { brokenItem, type Item, readItem } from "../parse/item.ts"
 import { findMisplaced } from "./misnamed.ts"
 import type { FoundFile } from "./search.ts"
-import { MAX_FILES, search } from "./search.ts"
+import { MAX_FILES, search, searchPlaces } from "./search.ts"
 import { readRuleFolderNames } from "./subfolders.ts"
 
 const MAY_BE_REQUIRED = { requirement: "REQUIRED" } as const
 
-/** The items of the worktree's root, of one subfolder, or of one layer. */
+/** The items of the worktree's root, or of one subfolder, source or layer. */
 export interface RuleFolder {
   /** The same array, with the same items, for as long as their files say the same. */
   items: readonly Item[]
@@ -34,14 +39,15 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
   return watched((disk, previous) => {
     const names = base ? readRuleFolderNames(disk, join(worktree, base.slice(0, -1))) : undefined
     const foreign = names === null
-    const found: FoundFile[] = []
-    for (const dialect of foreign ? [] : DIALECTS) {
-      for (const place of dialect.places) {
-        if (names && !(dialect.nested && names.includes(place.split("/")[0] ?? ""))) continue
-        const source = { name: base + place, file: join(worktree, base, place), base, layer: null, dialect }
-        found.push(...search(disk, worktree, source, MAX_FILES - found.length))
-      }
-    }
+    const dialects = DIALECTS.filter(({ nested }) => !foreign && (!base || nested))
+    const isThere = (first: string): boolean => names?.includes(first) ?? true
+    const found = searchPlaces(
+      disk,
+      worktree,
+      { name: base, file: join(worktree, base), base, layer: null },
+      dialects,
+      isThere,
+    )
     const own =
       foreign || names?.includes(".waybill") === false
         ? []
@@ -59,15 +65,67 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
 }
 
 export function watchLayerFolder(layer: Layer, env: NodeJS.ProcessEnv): () => RuleFolder {
-  return watched((disk, previous) => {
-    const source = { name: `${layer.name}:`, file: layer.path, base: "", layer, dialect: waybill }
-    const problem = new ProblemError("The layer's folder is missing. Restore it, or mend `path` in your config.")
-    const found: FoundFile[] =
-      disk.stamp(layer.path) && isFolder(layer.path)
-        ? search(disk, realPath(layer.path), source, MAX_FILES)
-        : [{ source, problem, holds: "anything" }]
-    return { ...loadAll(disk, found, previous, env), foreign: false }
+  const top = `${layer.name}:`
+  const whole = { name: top, top, file: layer.path, base: "", layer, dialect: anyTool }
+  const problem = new ProblemError("The layer's folder is missing. Restore it, or mend `path` in your config.")
+  return watchFound(env, (disk) => {
+    if (!disk.stamp(layer.path) || !isFolder(layer.path)) return [{ source: whole, problem, holds: "anything" }]
+    const root = realPath(layer.path)
+    return [...search(disk, root, whole, MAX_FILES), ...searchHidden(disk, root, whole)]
   })
+}
+
+/** What a package or a repository holds for people. */
+const ABOUT_ITSELF =
+  /(?:^|\/)(?:readme|change(?:log|s)|history|licen[cs]e|notice|contributing|code_of_conduct|security)(?:\.\w+)?$/i
+const sourceFiles: Dialect = { ...anyTool, ignores: ABOUT_ITSELF }
+
+/** `path` is a folder in the worktree, whose rules count as if they lay at its root. */
+export function watchSourceFolder(worktree: string, path: string, env: NodeJS.ProcessEnv): () => RuleFolder {
+  const whole = { name: path, top: `${path}/`, file: join(worktree, path), base: "", layer: null, dialect: sourceFiles }
+  const problem = new ProblemError(
+    `\`sources\` in ${PROJECT_SETTINGS} names it, but it is missing or holds no rule. Run \`npm install\` or \`git submodule update --init\`, or mend the path.`,
+  )
+  return watchFound(env, (disk) => {
+    const inside = { ...whole, name: whole.top }
+    const hidden = searchHidden(disk, worktree, inside)
+    // One that is laid out as a project has documents too, which are no rules.
+    const found =
+      hidden.length > 0
+        ? [...hidden, ...searchPlaces(disk, worktree, inside, PLAIN)]
+        : search(disk, worktree, whole, MAX_FILES)
+    return found.length > 0 ? found : [{ source: whole, problem, holds: "anything" }]
+  })
+}
+
+const PLAIN = DIALECTS.filter(({ bare, places }) => bare && !places[0]?.startsWith(".")).map((dialect) =>
+  dialect === host ? { ...host, name: "agents" } : dialect,
+)
+
+/** The rule folders that tools keep in the home folder. */
+export function watchHomeFolders(env: NodeJS.ProcessEnv): () => RuleFolder {
+  const home = expandHome("~/", env)
+  const layer: Layer = { name: "~", kind: "personal", path: home, projects: "all" }
+  const places = [
+    { dialect: opencodeRules, place: ".config/opencode/rules", file: join(userConfigFolder(env), "rules") },
+    ...DIALECTS.flatMap((dialect) =>
+      (dialect.homePlaces ?? []).map((place) => ({ dialect, place, file: join(home, place) })),
+    ),
+  ]
+  // They are the user's own, and often links into a repository of dotfiles, wherever that lies.
+  return watchFound(env, (disk) =>
+    places.flatMap(({ dialect, place, file }) =>
+      search(disk, parse(home).root, { name: `~:${place}`, file, base: "", layer, dialect }, MAX_FILES),
+    ),
+  )
+}
+
+function searchHidden(disk: Disk, root: string, within: Omit<ItemPlace, "dialect">): FoundFile[] {
+  return searchPlaces(disk, root, within, DIALECTS, (first) => first.startsWith("."))
+}
+
+function watchFound(env: NodeJS.ProcessEnv, find: (disk: Disk) => FoundFile[]): () => RuleFolder {
+  return watched((disk, previous) => ({ ...loadAll(disk, find(disk), previous, env), foreign: false }))
 }
 
 function loadAll(
@@ -77,11 +135,25 @@ function loadAll(
   env: NodeJS.ProcessEnv,
 ): Pick<RuleFolder, "items" | "entries"> {
   const entries = new Map<string, LoadedFile>()
-  for (const find of found)
-    entries.set(find.source.name, load(disk, find, previous?.entries.get(find.source.name), env))
-  const items = [...entries.values()].map((entry) => entry.item)
+  for (const find of found) {
+    const { name } = find.source
+    if (!entries.has(name)) entries.set(name, load(disk, find, previous?.entries.get(name), env))
+  }
+  const read = Array.from(entries.values(), ({ item }) => item)
+  const items = read.map((item) => (isReplaced(item, read) ? asReplaced(item) : item))
   return { entries, items: previous && sameMembers(previous.items, items) ? previous.items : items }
 }
+
+function isReplaced({ dialect: { yieldsTo, places }, name }: Item, all: readonly Item[]): boolean {
+  if (!yieldsTo) return false
+  const folder = name.slice(0, Math.max(...places.map((place) => name.lastIndexOf(place))))
+  return all.some((other) => yieldsTo.some((place) => `${other.name}/`.startsWith(`${folder}${place}/`)))
+}
+
+const asReplaced = once((item: Item): Item => {
+  const { tool, yieldsTo = [] } = item.dialect
+  return { ...item, activation: "inactive", gate: gate("older_file", tool, yieldsTo.join(" or ")) }
+})
 
 export function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
   return a.length === b.length && a.every((member, at) => member === b[at])

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs"
-import { basename, dirname, sep } from "node:path"
+import { basename, dirname, join, sep } from "node:path"
 import { beneath, confine, type Disk, isFolder, isLink } from "../../workspace/disk.ts"
 import { mayPass, ProblemError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
-import type { ItemPlace } from "../parse/item.ts"
+import type { Dialect, ItemPlace } from "../parse/item.ts"
 import { refuseConflictCopy, refuseEnding } from "./misnamed.ts"
 
 export const MAX_FILES = 20_000
@@ -14,6 +14,29 @@ export interface FoundFile {
   problem?: ProblemError
   /** What required content may lie behind the problem. By default, what its header says. */
   holds?: "nothing" | "its header" | "anything"
+}
+
+/** The files of these dialects in one folder, whose own name `within` gives as a prefix. */
+export function searchPlaces(
+  disk: Disk,
+  root: string,
+  within: Omit<ItemPlace, "dialect">,
+  dialects: readonly Dialect[],
+  isWanted = (_first: string): boolean => true,
+): FoundFile[] {
+  const found: FoundFile[] = []
+  // Most tools' folders are absent, and one look at each is all that a later call pays for them.
+  const there = new Map<string, boolean>()
+  for (const dialect of dialects) {
+    for (const place of dialect.places) {
+      const [first = ""] = place.split("/")
+      const path = join(within.file, first)
+      if (!there.has(first)) there.set(first, isWanted(first) && (disk.stamp(path) !== undefined || isLink(path)))
+      const source = { ...within, name: within.name + place, file: join(within.file, place), dialect }
+      if (there.get(first)) found.push(...search(disk, root, source, MAX_FILES - found.length))
+    }
+  }
+  return found
 }
 
 /** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */

@@ -1,7 +1,7 @@
 import type { Disk } from "../../workspace/disk.ts"
 import { isLink } from "../../workspace/disk.ts"
 import { DIALECTS } from "../parse/dialects/index.ts"
-import { entriesOf, FOREIGN, findFolders, foldersAbove } from "./walk.ts"
+import { entriesOf, FOREIGN, findFolders, foldersAbove, walkFolders } from "./walk.ts"
 
 /** The names that tell of rules in a subfolder, such as `.cursor`. */
 const RULE_FOLDER_NAMES = new Set(
@@ -19,4 +19,27 @@ export function readRuleFolderNames(disk: Disk, path: string): string[] | null {
 /** Searches the whole worktree for subfolders with rules. Gives them with the folders above them. */
 export function findFoldersWithRules(worktree: string): string[] {
   return findFolders(worktree, (name) => RULE_FOLDER_NAMES.has(name)).flatMap(foldersAbove)
+}
+
+/** A call waits for this, so only the folders nearest to the root are looked at. */
+const NEAREST = 500
+
+export function hasRulesNearby(worktree: string): boolean {
+  let left = NEAREST
+  for (const { folder, entries, isForeign } of walkFolders(worktree)) {
+    if (folder && !isForeign && entries.some(({ name }) => RULE_FOLDER_NAMES.has(name))) return true
+    if (--left === 0) break
+  }
+  return false
+}
+
+/** The subfolders with rules, and those above them, from a list of the worktree's files. */
+export function foldersWithRulesAmong(files: readonly string[]): Set<string> {
+  const place = new RegExp(`/(?:${[...RULE_FOLDER_NAMES].join("|").replaceAll(".", "\\.")})(?:/|$)`)
+  return new Set(
+    files.flatMap((file) => {
+      const at = file.search(place)
+      return at < 0 ? [] : foldersAbove(file.slice(0, at + 1))
+    }),
+  )
 }

@@ -30,18 +30,24 @@ export function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** Searches the whole worktree for the folders that hold such a name. The root is empty, and the others end with a slash. */
-export function findFolders(worktree: string, isWanted: (name: string) => boolean): string[] {
+/** The root, which is empty, and each subfolder that could hold rules, with a final slash. A foreign one is not entered. */
+export function* walkFolders(worktree: string): Generator<{ folder: string; entries: Dirent[]; isForeign: boolean }> {
   const queue = [""]
-  const found: string[] = []
   for (const folder of queue) {
     const entries = entriesOf(`${worktree}/${folder}`)
-    if (folder && entries.some(({ name }) => FOREIGN.has(name))) continue
-    if (entries.some(({ name }) => isWanted(name))) found.push(folder)
-    for (const entry of entries) {
+    const isForeign = folder !== "" && entries.some(({ name }) => FOREIGN.has(name))
+    yield { folder, entries, isForeign }
+    for (const entry of isForeign ? [] : entries) {
       if (entry.isDirectory() && mayHoldRules(entry.name) && queue.length <= MAX_FOLDERS)
         queue.push(`${folder}${entry.name}/`)
     }
   }
+}
+
+/** The project's own folders that hold such a name. */
+export function findFolders(worktree: string, isWanted: (name: string) => boolean): string[] {
+  const found: string[] = []
+  for (const { folder, entries, isForeign } of walkFolders(worktree))
+    if (!isForeign && entries.some(({ name }) => isWanted(name))) found.push(folder)
   return found
 }

@@ -89,10 +89,25 @@ export class Fields {
   }
 
   /** For a key that narrows an item, where an empty list could mean everyone or no one. */
-  filled(key: string): string[] | undefined {
-    const patterns = this.globs(key)
-    if (patterns?.length === 0) throw this.problem(key, "is empty. Give it a value, or remove the key.")
-    return patterns
+  some(key: string, values = this.list(key)): string[] | undefined {
+    if (values?.length === 0) throw this.problem(key, "is empty. Give it a value, or remove the key.")
+    return values
+  }
+
+  someGlobs(key: string): string[] | undefined {
+    return this.some(key, this.globs(key))
+  }
+
+  /** Texts in which a comma or a quote means itself. */
+  literals(key: string): string[] | undefined {
+    const field = this.get(key)
+    return (
+      field &&
+      this.some(
+        key,
+        [field.value].flat().filter((each): each is string => typeof each === "string" && each !== ""),
+      )
+    )
   }
 
   /** In milliseconds. A day without a time lasts until its end in UTC. */

@@ -8,11 +8,22 @@ const WORDS = {
   not_mdc: () => "Cursor reads only .mdc files",
   no_paths: () => "its empty `paths` turns it off",
   other_machine: () => "its `os` or `ci` is for another machine",
+  review_only: () => "its `excludeAgent` keeps it for code review",
+  claude_off: () => "OPENCODE_DISABLE_CLAUDE_CODE is set",
+  older_file: (tool, newer) => `${tool} reads it only where there is no ${newer}`,
+  out_of_reach: () => "it is offered on request, and the agent has no path to a layer's file",
+  disabled: (glob) => `\`rules\` turns it off with "${glob}"`,
   retired: () => "its header says that it is superseded",
   decision_ended: (status) => `the decision is ${status}`,
   decision_open: () => "the decision is not accepted",
   paths: (globs, base) =>
     `paths: no file touched so far ${globs ? `matches ${globs}` : "lies"}${base && ` under ${base}`}`,
+  unopened: (base) => `paths: no file under ${base} has been read or written`,
+  keywords: (wanted) => `keywords: no prompt so far holds ${wanted}`,
+  commands: (wanted) => `command: no prompt so far begins with ${wanted}`,
+  tools: (wanted) => `tools: OpenCode does not have ${wanted}`,
+  projects: (wanted) => `project: this is no ${wanted} project`,
+  contains: (wanted) => `fileContains: no file touched so far holds ${wanted}`,
   agents: (wanted, agent) => `agents: it is for ${wanted}, and the agent is ${agent || "not known"}`,
   models: (wanted, model) => `models: it is for ${wanted}, and the model is ${model || "not known"}`,
   branches: (wanted, own) =>
@@ -32,7 +43,7 @@ const WORDS = {
   outranked: (item) => `it would supersede ${item}, which a layer requires`,
   superseded: (item) => `it is superseded by ${item}`,
   duplicate: (item) => `it mirrors ${item}, which stands for both`,
-  host_file: () => "loading it is left to the host",
+  host_file: () => "OpenCode is expected to load it itself",
   host_loads: (file) => (file ? `the host loads the same text from ${file}` : "the host loads it itself"),
 } satisfies Record<string, Words>
 

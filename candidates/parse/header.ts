@@ -52,6 +52,16 @@ export function readHeader(source: string): Document {
   return { fields: new Map([...second.fields, ...filled]), body: trimBody(text.slice(second.end)) }
 }
 
+/** For a file whose header means nothing to us, so that a faulty one is only text. */
+export function withoutHeader(text: string): string {
+  try {
+    return readHeader(text).body
+  } catch (error) {
+    if (error instanceof ProblemError) return text.trim()
+    throw error
+  }
+}
+
 function trimBody(text: string): string {
   return text.slice(text.lastIndexOf("\n", text.length - text.trimStart().length) + 1).trimEnd()
 }

@@ -5,17 +5,40 @@ import { Fields } from "./fields.ts"
 import { type Gate, gate } from "./gates.ts"
 import { readHeader } from "./header.ts"
 import { refuseLeftovers } from "./leftovers.ts"
+import { findIncludes, withoutComments } from "./markdown.ts"
 import { findStrayKeys } from "./stray-keys.ts"
 
 export type FormName = "full" | "summary" | "reference"
 
-export type Activation = "always" | "paths" | "on-request" | "inactive"
+export type Activation = "always" | "paths" | "conditional" | "on-request" | "inactive"
+
+/** What opencode-rules can ask of a session, beyond its paths. One entry of a list is enough. */
+export interface Conditions {
+  keywords?: readonly string[]
+  commands?: readonly string[]
+  tools?: readonly string[]
+  projects?: readonly string[]
+  /** Of a touched file that the globs match. */
+  contains?: readonly string[]
+}
+
+/** A file that a rule names for inclusion, as written. */
+export interface Include {
+  path: string
+  line: number
+}
 
 /** What a file says about itself, in the same terms for every dialect. */
 export interface Rule {
   activation: Activation
   globs?: readonly string[]
   globsLine?: number
+  /** What its tool matches beyond the globs as written. */
+  impliedGlobs?: readonly string[]
+  conditions?: Conditions
+  /** It waits until a file beneath it is read or written, since the host may send it at a read. */
+  waitsForOpen?: boolean
+  isPersonal?: boolean
   /** A glob without a slash matches in the root folder alone. */
   rooted?: boolean
   agents?: readonly string[]
@@ -49,6 +72,10 @@ export interface Dialect {
   tool: string
   /** Where its files lie. Each is a folder, searched at any depth, or one file. */
   places: readonly string[]
+  /** Those in the home folder, whose rules go in every project. */
+  homePlaces?: readonly string[]
+  /** Its tool reads these places only where those others hold nothing. */
+  yieldsTo?: readonly string[]
   /** Whether a subfolder of the worktree can hold these places too. */
   nested?: boolean
   /** Which files of a folder are items. */
@@ -61,7 +88,12 @@ export interface Dialect {
   scopedBy?: string
   /** Its files have no header. */
   bare?: boolean
-  read(fields: Fields, file: { name: string; body: string; env: NodeJS.ProcessEnv }): Rule
+  /** How it includes files: `@path` from the file's own folder, or Kiro's `#[[file:path]]` from the root. */
+  includes?: "at" | "kiro"
+  hidesComments?: boolean
+  /** In a folder that may hold any tool's files: the dialect that this one is in, if it is another. */
+  pick?(fields: Fields, name: string): Dialect | undefined
+  read(fields: Fields, file: { name: string; base: string; body: string; env: NodeJS.ProcessEnv }): Rule
   /** What still counts in a file that could not be understood. */
   salvage?(text: string): Partial<Rule>
 }
@@ -74,6 +106,8 @@ export interface ItemPlace {
   file: string
   /** The subfolder that it governs, with a final slash. Empty at the root and in a layer. */
   base: string
+  /** What the names of its neighbours begin with, if it lies in a layer or a source. */
+  top?: string
   layer: Layer | null
   dialect: Dialect
 }
@@ -82,6 +116,9 @@ export interface Item extends Rule, ItemPlace {
   requirement: Requirement
   body: string
   problems: readonly ProblemError[]
+  includes?: readonly Include[]
+  /** For an included file: the rule whose scope it has, and its own path in the worktree or layer. */
+  included?: { by: string; path: string }
   /** The file or its header could not be understood. */
   broken?: boolean
   /** A contract gives it to the call, so it need not wait for a path to be touched. */
@@ -92,20 +129,42 @@ export function isRequired(item: { requirement: Requirement }): boolean {
   return item.requirement === "MANDATORY" || item.requirement === "REQUIRED"
 }
 
+/** The name by which settings and contracts know an item. An included file goes with its rule. */
+export function ruleName({ name, included }: Item): string {
+  return included?.by ?? name
+}
+
 export function readItem(source: ItemPlace, text: string, env: NodeJS.ProcessEnv): Item {
   try {
     refuseLeftovers(text)
     const document = source.dialect.bare ? { fields: new Map(), body: text.trim() } : readHeader(text)
-    const { body } = document
+    const dialect = source.dialect.pick?.(new Fields(document), source.name) ?? source.dialect
     const fields = new Fields(document)
-    const rule = source.dialect.read(fields, { name: source.name, body, env })
+    const { body, includes } = readBody(dialect, document.body, text)
+    const rule = dialect.read(fields, { name: source.name, base: source.base, body, env })
     const requirement = rule.requirement ?? (rule.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
-    const problems = findStrayKeys(fields, source.dialect, rule.activation)
-    return { ...rule, ...source, requirement, body, problems, gate: rule.gate ?? (body ? undefined : gate("empty")) }
+    const problems = findStrayKeys(fields, dialect, rule.activation)
+    // The agent has no path to a layer's file, so it cannot be asked to read one.
+    const isOutOfReach = source.layer && rule.activation === "on-request"
+    const closed = rule.gate ?? (!body ? gate("empty") : isOutOfReach ? gate("out_of_reach") : undefined)
+    return { ...rule, ...source, dialect, requirement, body, includes, problems, gate: closed }
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error
     return brokenItem(source, error, source.dialect.salvage?.(text))
   }
+}
+
+/** A body as its tool would send it, and the files that it includes. `whole` is the text of its file. */
+export function readBody(
+  { includes: syntax, hidesComments }: Dialect,
+  written: string,
+  whole: string,
+): Pick<Item, "body" | "includes"> {
+  const body = hidesComments ? withoutComments(written) : written
+  const paths = syntax ? findIncludes(body, syntax) : []
+  const lineOf = (path: string): number =>
+    whole.slice(0, Math.max(0, whole.indexOf(`${syntax === "at" ? "@" : ""}${path}`))).split("\n").length
+  return { body, includes: paths.length > 0 ? paths.map((path) => ({ path, line: lineOf(path) })) : undefined }
 }
 
 export function brokenItem(source: ItemPlace, problem: ProblemError, salvaged?: Partial<Rule>): Item {

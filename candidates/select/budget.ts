@@ -11,3 +11,11 @@ export function budgetFor(
   if (typeof budget !== "number") return window > 0 ? Math.min(MOST_BY_DEFAULT, Math.floor(window / 5)) : WITHOUT_WINDOW
   return budgetFromUser ? budget : Math.min(budget, window > 0 ? Math.floor(window / 3) : MOST_BY_DEFAULT)
 }
+
+/** The least window whose budget could hold so many tokens. Null where the window plays no part. */
+export function smallestWindow(
+  { budget, budgetFromUser }: Pick<Settings, "budget" | "budgetFromUser">,
+  tokens: number,
+): number | null {
+  return budgetFromUser ? null : tokens * (typeof budget === "number" ? 3 : 5)
+}

@@ -1,6 +1,8 @@
 import type { Candidate } from "../../compiler/types.ts"
+import { once } from "../../workspace/memo.ts"
 import type { Problem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
+import { host } from "../parse/dialects/index.ts"
 import { DEFAULT_PRIORITY } from "../parse/dialects/waybill.ts"
 import { describeGate, type Gate } from "../parse/gates.ts"
 import { type FormName, type Item, isRequired } from "../parse/item.ts"
@@ -33,7 +35,7 @@ function reference(item: Item): string {
   const heading = (): string | undefined => proseLines(item.body.slice(0, 2000)).find((line) => /^#+ /.test(line))
   const about = oneLine(item.description ?? heading()?.replace(/^#+/, "") ?? "", 300)
   const when = item.activation === "on-request" ? "when it bears on the task" : "before you go on; it applies here"
-  return `Read ${oneLine(item.name, 1000)} ${when}${about ? `: ${about}` : "."}`
+  return `Read ${oneLine(item.included?.path ?? item.name, 1000)} ${when}${about ? `: ${about}` : "."}`
 }
 
 /** Richest first. */
@@ -49,7 +51,7 @@ function formsOf(item: Item): FormText[] {
 
 function originOf({ layer, transfer }: Item): string | null {
   const names = []
-  if (layer) names.push(`${layer.kind} layer ${layer.name}`)
+  if (layer) names.push(layer.name === "~" ? "the user's home folder" : `${layer.kind} layer ${layer.name}`)
   if (transfer)
     names.push(
       `transferred from ${transfer.from}, ${transfer.edited ? "edited since" : `sha256 ${transfer.digest.slice(0, 12)}`}`,
@@ -90,7 +92,7 @@ export function toCandidate(offer: Offer, { form, content }: FormText, tokens: n
 /** From 0 to 1: what is always on comes first, then the more specific glob, and last what is only offered. */
 function precedence({ activation, globs = [""], base }: Item): number {
   if (activation === "on-request") return 0
-  if (activation === "always" && !base) return 0.99
+  if (activation !== "paths" && !base) return 0.99
   const spelledOut = (glob: string): number => glob.replace(/\{.*?\}/g, "x").replace(/[*?]+\/?/g, "").length
   // A rule is as wide as its widest glob.
   const length = base.length + Math.min(1000, ...globs.filter((glob) => !glob.startsWith("!")).map(spelledOut))
@@ -128,12 +130,15 @@ export class Forms {
     const fresh = items
       .filter((item) => !this.#open.has(item) || this.#estimated.delete(item))
       .map((item) => ({ item, forms: formsOf(item) }))
-    const counted = await this.#count(fresh.flatMap(({ forms }) => forms.map(({ content }) => content)))
+    // The host nearly always sends its own files, and an edit to one should not wait for the tokenizer.
+    const counted = await this.#count(
+      fresh.flatMap(({ item, forms }) => (item.dialect === host ? [] : forms.map(({ content }) => content))),
+    )
     const counts = counted.values()
     for (const { item, forms } of fresh) {
       const kept: Candidate[] = []
       for (const form of forms) {
-        const count = counts.next().value
+        const count = item.dialect === host ? Math.ceil(Buffer.byteLength(form.content) / 4) : counts.next().value
         if (count === undefined) this.#estimated.add(item)
         // No required item may be refused for a guess, so its guess is on the low side.
         const tokens = count ?? Math.ceil(Buffer.byteLength(form.content) / (isRequired(item) ? 8 : 4))
@@ -148,6 +153,7 @@ export class Forms {
     return [
       {
         path: "gpt-tokenizer",
+        severity: "warning",
         message: "It could not be run, so rules' sizes are estimated. If this stays, install Waybill again.",
       },
     ]
@@ -164,11 +170,12 @@ export class Forms {
     return [last.candidate]
   }
 
-  listing(item: Item): Listing {
+  readonly listing = once((item: Item): Listing => {
     const { name, base, requirement } = item
     const activation = base && item.activation === "always" ? "paths" : item.activation
     const globs = activation === "paths" ? (globsFromRoot(item) ?? []) : []
     const tokens = this.#open.get(item)?.[0]?.token_count ?? null
-    return { name, dialect: item.dialect.name, activation, globs, requirement, origin: originOf(item), tokens }
-  }
+    const reason = item.gate ? describeGate(item.gate) : null
+    return { name, dialect: item.dialect.name, activation, globs, requirement, origin: originOf(item), tokens, reason }
+  })
 }

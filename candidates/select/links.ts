@@ -1,8 +1,9 @@
 import { posix } from "node:path"
+import { groupBy } from "../../workspace/lists.ts"
 import type { Problem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { type Gate, gate } from "../parse/gates.ts"
-import { type Item, isRequired } from "../parse/item.ts"
+import { type Item, isRequired, ruleName } from "../parse/item.ts"
 
 /** The items that stay out of a call, each with its reason. */
 export type Gates = Map<Item, Gate>
@@ -29,6 +30,7 @@ export function groupOf(item: Item): string | undefined {
 
 export function findLinks(items: readonly Item[]): Links {
   const byName = new Map(items.map((item) => [item.name, item]))
+  const withIncludes = groupBy(items, ruleName)
   const dependencies = new Map<Item, Item[]>()
   const supersedes = new Map<Item, Item[]>()
   const dangling = new Set<Item>()
@@ -36,15 +38,19 @@ export function findLinks(items: readonly Item[]): Links {
 
   /** By its path from the item's own folder, from the top of its items, or by its whole name. */
   function find(from: Item, name: string): Item | undefined {
-    const top = from.layer ? `${from.layer.name}:` : `${from.base}.waybill/context/`
+    const top = from.top ?? `${from.base}.waybill/context/`
     const beside = posix.join(posix.dirname(from.name.slice(top.length)), name)
-    const names = [top + beside, top + name, name].flatMap((whole) => [whole, `${whole}.md`])
+    const names = [top + beside, top + name, `${top}.waybill/context/${name}`, name].flatMap((whole) => [
+      whole,
+      `${whole}.md`,
+    ])
     return names.map((whole) => byName.get(whole)).find((item) => item && item !== from)
   }
 
   for (const item of items) {
     // What an item replaced may well have been deleted since.
-    const named = (names: readonly string[]): Item[] => names.flatMap((name) => find(item, name) ?? [])
+    const named = (names: readonly string[]): Item[] =>
+      names.flatMap((name) => withIncludes.get(find(item, name)?.name ?? "") ?? [])
     if (item.supersedes) supersedes.set(item, named(item.supersedes))
     if (!item.dependsOn) continue
     dependencies.set(item, named(item.dependsOn))

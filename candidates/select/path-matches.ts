@@ -5,7 +5,7 @@ import type { Item } from "../parse/item.ts"
 import type { View } from "../types.ts"
 
 /** In a subfolder's rules, people write globs from that folder or from the root. */
-function isWrittenFromRoot({ globs, base }: Item): boolean {
+export function isWrittenFromRoot({ globs, base }: Item): boolean {
   return globs?.some((glob) => glob.replace(/^[!./]*/, "").startsWith(base)) ?? false
 }
 
@@ -26,7 +26,8 @@ export function globsFromRoot(item: Item): readonly string[] | undefined {
 
 /** Whether a path brings an item into scope. A folder's path ends with a slash. */
 export const matcherOf = once((item: Item): Matcher => {
-  const { globs, rooted, base } = item
+  const { rooted, base, impliedGlobs = [] } = item
+  const globs = item.globs && [...item.globs, ...impliedGlobs]
   const [isFile, isFolder] = globs ? [pathMatcher(globs, { rooted }), folderMatcher(globs, { rooted })] : []
   const matches: Matcher = (path) => (path.endsWith("/") ? isFolder : isFile)?.(path) ?? true
   const fromRoot = isWrittenFromRoot(item)
@@ -37,7 +38,8 @@ export const matcherOf = once((item: Item): Matcher => {
 export class PathMatches {
   /** The subfolders above the paths, each with a final slash and after its parent. */
   readonly folders = new Set<string>()
-  readonly touched = new WeakSet<Item>()
+  /** For each item that a path has matched, the number of the first such path. */
+  readonly touched = new WeakMap<Item, number>()
   /** The views made for these paths since `touched` last grew, by the other facts that they were judged against. */
   views = memoByKey<View>(8)
   readonly #paths: string[] = []
@@ -57,8 +59,10 @@ export class PathMatches {
     if (paths.length === 0 || (this.#last?.items === items && this.#last.paths === paths.length)) return
     for (const item of items) {
       if (item.gate || !(item.globs || item.base) || this.touched.has(item)) continue
-      if (paths.slice(this.#compared.get(item)).some(matcherOf(item))) {
-        this.touched.add(item)
+      const from = this.#compared.get(item) ?? 0
+      const at = paths.slice(from).findIndex(matcherOf(item))
+      if (at >= 0) {
+        this.touched.set(item, from + at)
         this.views = memoByKey(8)
       }
       this.#compared.set(item, paths.length)

@@ -4,7 +4,7 @@ import { describeGate } from "../parse/gates.ts"
 import { type Item, isRequired } from "../parse/item.ts"
 import type { Listing, View } from "../types.ts"
 import { dropDuplicates, type HostFile } from "./duplicates.ts"
-import { type Facts, findGate } from "./eligibility.ts"
+import { type Facts, findGate, isPersonal } from "./eligibility.ts"
 import { candidateId, type Forms } from "./forms.ts"
 import { applyLinks, type Gates, groupOf, type Links } from "./links.ts"
 import { matcherOf } from "./path-matches.ts"
@@ -20,6 +20,7 @@ export interface ItemSet {
   hiding: readonly string[]
 }
 
+const OPENED_BY_SESSION = /^(?:paths|unopened|keywords|commands|contains)$/
 const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRED", "MANDATORY"]
 
 export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms: Forms): View {
@@ -30,7 +31,7 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     if (gate) gates.set(item, gate)
   }
   applyLinks(items, links, gates)
-  const carriers = dropDuplicates(items, itemSet.hostFiles, gates)
+  const carriers = dropDuplicates(items, itemSet.hostFiles, gates, facts.touched)
 
   // An id without a candidate makes the compiler refuse.
   const unreadable = new Set(items.filter((item) => item.broken && isRequired(item)))
@@ -65,7 +66,9 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     problems: [...itemSet.problems, ...heldBack(gates)],
     items: itemSet.listings,
     settings: facts.settings,
-    sharingMatters: items.some((item) => item.readers || item.layer?.kind === "personal"),
+    sharingMatters: items.some((item) => item.readers || isPersonal(item)),
+    mayGrow: [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
+    toolsMatter: items.some((item) => item.conditions?.tools && !item.gate),
     rulesFor: (path) =>
       items
         .filter((item) => item.activation !== "on-request" && matcherOf(item)(path))
@@ -92,6 +95,8 @@ function heldBack(gates: Gates): Problem[] {
     const isMissed = isRequired(item) && !item.broken && gate.effect !== "idle"
     const isNamed = item.handedOver && ["agents", "models", "branches"].includes(gate.code)
     const lead = isMissed ? "It is required, but" : isNamed && "A contract names it, but it"
-    return lead ? { path: item.name, message: `${lead} stays out (${describeGate(gate)}).` } : []
+    return lead
+      ? { path: item.name, severity: "warning" as const, message: `${lead} stays out (${describeGate(gate)}).` }
+      : []
   })
 }

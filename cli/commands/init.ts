@@ -1,7 +1,9 @@
-import { spawnSync } from "node:child_process"
 import { basename, dirname, isAbsolute } from "node:path"
 import type { Command } from "commander"
+import { smallestWindow } from "../../candidates/select/budget.ts"
 import { stateFolder } from "../../records/folders.ts"
+import { toOpening, unbounded } from "../../transport/payload.ts"
+import { askGit } from "../../workspace/git.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { addPlugin, type Change, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
@@ -34,16 +36,40 @@ export function define(command: Command): void {
     })
 }
 
-async function survey(): Promise<{ found: Record<string, number>; problems: number }> {
-  const { view } = await openPreview({}, "survey")
+interface Survey {
+  found: Record<string, number>
+  problems: number
+  /** What a session's first call would carry, were there room. `budget` is null where the model's window decides it. */
+  always: { rules: number; tokens: number; budget: number | null; fits: boolean; window: number | null }
+}
+
+async function survey(): Promise<Survey> {
+  const { view, tag } = await openPreview({ window: Number.MAX_SAFE_INTEGER }, "survey")
   const found: Record<string, number> = {}
   for (const { dialect } of view.items) found[dialect] = (found[dialect] ?? 0) + 1
-  return { found, problems: inWords(view.problems).problems.length }
+  const { items, tokens } = toOpening(unbounded(view), tag).bundle
+  const { settings, budget } = view
+  const window = smallestWindow(settings, tokens)
+  const always = {
+    rules: items.length,
+    tokens,
+    budget: settings.budget === null ? null : budget,
+    fits: tokens <= budget,
+    window,
+  }
+  return { found, problems: inWords(view.problems).problems.length, always }
+}
+
+function showAlways({ rules, tokens, fits, window }: Survey["always"]): string {
+  if (rules === 0) return "No rule is always on."
+  const cost = `Always on: ${count(rules, "rule")}, about ${count(tokens, "token")} in each call.`
+  if (!fits) return `${cost} They do not fit the budget, so some would be reduced: see \`waybill check\`.`
+  return `${cost} They fit the budget${window ? ` of any model whose window is ${count(window, "token")} or more` : ""}.`
 }
 
 function isTracked(file: string): boolean {
   const args = ["--literal-pathspecs", "ls-files", "--error-unmatch", basename(file)]
-  return spawnSync("git", ["-c", "core.fsmonitor=false", ...args], { cwd: dirname(file) }).status === 0
+  return askGit(dirname(file), args).status === 0
 }
 
 function warningsFor({ file, plugin }: Change): string[] {
@@ -61,11 +87,12 @@ function warningsFor({ file, plugin }: Change): string[] {
 
 type InitReport = Change & { records: string }
 
-function showAdded(report: InitReport & { warnings: string[] } & Awaited<ReturnType<typeof survey>>): string[] {
-  const { action, file, plugin, records, warnings, found, problems } = report
+function showAdded(report: InitReport & { warnings: string[] } & Survey): string[] {
+  const { action, file, plugin, records, warnings, found, problems, always } = report
   const did = { added: "Added Waybill to", unchanged: "Waybill is already first in" }[action as string]
   const kinds = Object.entries(found).map(
-    ([dialect, n]) => `  ${dialect === "host" ? "loaded by OpenCode itself" : dialect}: ${count(n, "file")}`,
+    ([dialect, n]) =>
+      `  ${dialect === "host" ? "AGENTS.md and `instructions`, which OpenCode loads itself" : dialect}: ${count(n, "file")}`,
   )
   return [
     `${did ?? "Waybill is now first in"} ${file}\n  ${plugin}`,
@@ -74,6 +101,7 @@ function showAdded(report: InitReport & { warnings: string[] } & Awaited<ReturnT
       ? [
           "Rules found:",
           ...kinds,
+          showAlways(always),
           `\`waybill list\` shows them${problems ? `, and ${count(problems, "problem")}` : ""}.`,
         ].join("\n")
       : "No rules found yet. Write one in a Markdown file under .waybill/context/.",

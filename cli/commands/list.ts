@@ -1,4 +1,6 @@
 import type { Command } from "commander"
+import type { Unused } from "../../candidates/discover/unused.ts"
+import { findUnused } from "../../candidates/discover/unused.ts"
 import type { View } from "../../candidates/types.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import { oneLine } from "../../workspace/text.ts"
@@ -8,9 +10,18 @@ import { count, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
   command.addHelpText("after", "\nExample:\n  waybill list").action(async (options: { json?: boolean }) => {
-    const { view } = await openPreview({}, "survey")
-    if (options.json) printJson(toJson(view))
-    else console.log([showItems(view), ...showProblems(view.problems)].join("\n\n"))
+    const { view, worktree } = await openPreview({}, "survey")
+    const unused = findUnused(
+      worktree,
+      view.items.map(({ name }) => name),
+      view.settings,
+    )
+    if (options.json)
+      printJson([
+        ...toJson(view),
+        ...unused.map((each) => ({ ...each, activation: "inactive", globs: [], problems: [] })),
+      ])
+    else console.log([showItems(view), ...showUnused(unused), ...showProblems(view.problems)].join("\n\n"))
   })
 }
 
@@ -30,13 +41,18 @@ function toJson({ items, problems }: View): object[] {
 
 function showItems({ items }: View): string {
   if (items.length === 0) return "No items found. Write a rule in a Markdown file under .waybill/context/."
-  const rows = items.map(({ name, dialect, activation, requirement, tokens, globs, origin }) => [
+  const rows = items.map(({ name, dialect, activation, requirement, tokens, globs, origin, reason }) => [
     cell(name),
     activation,
-    dialect === "host" ? "left to the host" : activation === "inactive" ? "" : requirement.toLowerCase(),
+    activation === "inactive" ? "" : dialect === "host" ? "left to the host" : requirement.toLowerCase(),
     tokens ?? "",
-    cell([oneLine(globs.join(", "), 60), origin && `(${origin})`].filter(Boolean).join(" ")),
+    cell([reason ?? oneLine(globs.join(", "), 60), origin && `(${origin})`].filter(Boolean).join(" ")),
   ])
-  const listed = table([["Item", "Activation", "Requirement", "Tokens", "Paths"], ...rows])
+  const listed = table([["Item", "Activation", "Requirement", "Tokens", "Paths, or why it is inactive"], ...rows])
   return `${listed}\n\n${count(items.length, "item")}. See what a call receives with \`waybill preview\`.`
+}
+
+function showUnused(unused: readonly Unused[]): string[] {
+  const lines = unused.map(({ path, reason }) => cell(`  ${path}: ${reason}.`))
+  return lines.length > 0 ? [["Not used:", ...lines].join("\n")] : []
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Command } from "commander"
 import { type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
-import { namesIn, stateFolder } from "../../records/folders.ts"
+import { namesIn, recordFiles, stateFolder } from "../../records/folders.ts"
 import { followWorktree } from "../../records/moved.ts"
 import { createFile } from "../../workspace/disk.ts"
 import { oneLine, plain } from "../../workspace/text.ts"
@@ -18,7 +18,8 @@ export function define(command: Command): void {
       const worktree = findWorktree(process.cwd())
       const folder = followWorktree(stateFolder(), worktree)
       const notes = namesIn(folder)
-        .flatMap((session) => readNotes(folder, session))
+        .filter((session) => recordFiles(join(folder, session)).some((name) => name.startsWith("notes")))
+        .flatMap((session) => readNotes(stateFolder(), session))
         .sort((a, b) => a.at - b.at)
       if (id === undefined) {
         const waiting = notes.filter((note) => !existsSync(join(worktree, promotedPath(note))))

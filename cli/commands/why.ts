@@ -22,7 +22,7 @@ interface Flags extends WorldOptions {
 
 export function define(command: Command): void {
   // A recorded call has a world of its own.
-  const world = ["path", "agent", "model", "branch", "window", "shared", "subAgent", "contract"]
+  const world = ["path", "prompt", "tool", "agent", "model", "branch", "window", "shared", "subAgent", "contract"]
   addWorldOptions(command)
     .addOption(new Option("--session <id>", "in a recorded session, not now (default: the latest)").conflicts(world))
     .addOption(new Option("--call <number>", "in this recorded call (default: the last)").conflicts(world))

@@ -1,10 +1,9 @@
 import { dirname, join } from "node:path"
-import { packageFolder } from "../../workspace/folders.ts"
+import { packageFolder, userConfigFolder } from "../../workspace/folders.ts"
 import {
   ConfigFile,
   type PluginListing,
   projectConfigPaths,
-  userConfigFolder,
   userConfigPaths,
 } from "../../workspace/opencode/config-file.ts"
 import { recognise, toSpec } from "./spec.ts"

@@ -8,10 +8,10 @@ export function cell(text: string): string {
   return plain(text).replace(/[\n\t]/g, " ")
 }
 
-export function inWords(all: readonly Problem[]): { problems: string[]; warnings: string[] } {
+export function inWords(all: readonly Problem[]): { problems: string[]; hints: string[] } {
   return {
-    problems: all.filter(({ isWarning }) => !isWarning).map(describeProblem),
-    warnings: all.filter(({ isWarning }) => isWarning).map(describeProblem),
+    problems: all.filter(({ severity }) => severity !== "hint").map(describeProblem),
+    hints: all.filter(({ severity }) => severity === "hint").map(describeProblem),
   }
 }
 

@@ -7,13 +7,15 @@ import { stateFolder } from "../../records/folders.ts"
 import { followWorktree } from "../../records/moved.ts"
 import { worktreeTag } from "../../records/tag.ts"
 import { withAdditions } from "../../transport/additions.ts"
-import { beneath } from "../../workspace/disk.ts"
+import { beneath, isFolder } from "../../workspace/disk.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
 import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "./show.ts"
 
 export interface WorldOptions {
   path?: string[]
+  prompt?: string[]
+  tool?: string[]
   agent?: string
   model?: string
   branch?: string
@@ -34,7 +36,7 @@ export interface Preview {
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
-function wholeNumber(text: string): number {
+export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text)
   throw new InvalidArgumentError("Give a whole number of tokens, such as 128000.")
 }
@@ -42,6 +44,8 @@ function wholeNumber(text: string): number {
 export function addWorldOptions(command: Command): Command {
   return command
     .option("--path <file>", "a file that the task has touched; may be repeated", repeated)
+    .option("--prompt <text>", "a prompt so far, for rules that wait for a keyword; may be repeated", repeated)
+    .option("--tool <name>", "a tool that OpenCode has, for rules that ask for one; may be repeated", repeated)
     .option("--agent <name>", "the agent that makes the call (default: build)")
     .option("--model <provider/id>", "the model that is called")
     .option("--branch <name>", "judge `branches` against this name; the files are still those checked out")
@@ -63,15 +67,28 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   const paths = (options.path ?? []).map((file) => {
     const path = inWorktree(worktree, file)
     if (!path) throw new Error(`--path ${file} is not a file in this worktree. Give a path inside ${worktree}.`)
-    return path
+    return isFolder(resolve(file)) ? `${path}/` : path
   })
+  const start = beneath(worktree, directory)
+  if (start) paths.push(`${start}/`)
   const { model = "", window = 0, shared = false, branch, subAgent: isChild, contract } = options
   const catalog = openCatalog({ worktree })
   const agent =
     options.agent ??
     (contract === undefined ? "build" : (findContract(catalog.contracts(), contract).agent ?? "general"))
   const hostLoaded = await hostFiles(directory, worktree, process.env)
-  const unbound = { paths: new Set(paths), agent, model, window, shared, branch, hostLoaded, isChild }
+  const unbound = {
+    paths: new Set(paths),
+    agent,
+    model,
+    window,
+    shared,
+    branch,
+    hostLoaded,
+    isChild,
+    prompts: options.prompt,
+    tools: options.tool,
+  }
   const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
   const tag = worktreeTag(followWorktree(stateFolder(), worktree))
   return { worktree, world, tag, view: withAdditions(await catalog[depth](world), catalog, world) }

@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, statSync } from "node:fs"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
-import { watchWorktreeFolder } from "../../candidates/discover/rule-folder.ts"
-import { findFoldersWithRules } from "../../candidates/discover/subfolders.ts"
+import { projectItems } from "../../candidates/discover/inventory.ts"
 import { decisions } from "../../candidates/parse/dialects/decisions.ts"
 import { host } from "../../candidates/parse/dialects/index.ts"
 import type { Item } from "../../candidates/parse/item.ts"
@@ -32,10 +31,8 @@ export interface TaskCheckout {
 }
 
 /** Every item that Waybill could send from a worktree. */
-export function itemsIn(worktree: string): Item[] {
-  const bases = new Set(["", ...findFoldersWithRules(worktree)])
-  const items = [...bases].flatMap((base) => watchWorktreeFolder(worktree, base, process.env)().items)
-  return items.filter((item) => item.dialect !== host)
+export async function itemsIn(worktree: string): Promise<Item[]> {
+  return (await projectItems(worktree)).filter((item) => item.dialect !== host)
 }
 
 /** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
@@ -71,7 +68,7 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
       const inner = beneath(source, realPath(folder))
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
-    const items = itemsIn(project)
+    const items = await itemsIn(project)
     await prepareStart(project, items, branch, start)
     const checkout = { repository, branch, project, items, start, files: digestFiles(start) }
     checkouts.set(`${repository}/${branch}`, checkout)
@@ -90,16 +87,18 @@ async function copyProject(source: string, branch: string, project: string): Pro
     git(project, "clone", "--quiet", "--shared", `--branch=${branch}`, "--", source, ".")
     rmSync(join(project, ".git"), { recursive: true })
   } else {
-    await copyFiles(source, project, isRepository ? worktreeFiles(source) : [...filesIn(source)])
+    await copyFiles(source, project, isRepository ? await worktreeFiles(source) : [...filesIn(source)])
   }
   git(project, "init", "--template=", `--initial-branch=${branch}`)
 }
 
 /** What git does not ignore, and the rules even where it does. */
-function worktreeFiles(worktree: string): FileOrLink[] {
+async function worktreeFiles(worktree: string): Promise<FileOrLink[]> {
   const listed = git(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
   // A rule in a linked folder comes with the link.
-  const rules = itemsIn(worktree).filter(({ file }) => realPath(dirname(file)) === dirname(file))
+  const rules = (await itemsIn(worktree)).filter(
+    ({ file, included }) => !included && realPath(dirname(file)) === dirname(file),
+  )
   return [...new Set([...listed, ...rules.map(({ name }) => name)])].flatMap((path) => {
     // A folder here is another repository, with remotes of its own.
     const found = lstatSync(join(worktree, path), { throwIfNoEntry: false })
@@ -112,7 +111,9 @@ const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.
 
 /** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays. */
 async function prepareStart(project: string, items: readonly Item[], branch: string, start: string): Promise<void> {
-  const rules = items.filter(({ activation, dialect }) => activation !== "on-request" && dialect !== decisions)
+  const rules = items.filter(
+    ({ activation, dialect, included }) => activation !== "on-request" && !included && dialect !== decisions,
+  )
   const withheld = new Set(rules.flatMap(({ file }) => [file, realPath(file)]))
   const leadsOut = (link: string): boolean =>
     isAbsolute(readlinkSync(link)) ||

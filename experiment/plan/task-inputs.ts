@@ -69,10 +69,10 @@ async function transfer(
     if (!source || outside.some((each) => each.item.body !== source.item.body))
       throw problem(field, `must name one item of another repository, and "${item}" does not. ${HOW_TO_NAME}`)
     try {
-      transferItem(source.item.file, project, reason)
+      await transferItem(source.item.file, project, reason)
     } catch (error) {
       throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.item.file, item)}`)
     }
   }
-  return { ...checkout, project, items: itemsIn(project) }
+  return { ...checkout, project, items: await itemsIn(project) }
 }

@@ -49,8 +49,8 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
     }
     try {
       // Counted here all at once, lest the plugin load the tokenizer for each new bundle.
-      const texts = plan.cells.flatMap(({ context }) => itemsIn(context).map(({ body }) => body))
-      await openTokenCounter(setup.env)(texts)
+      const items = await Promise.all(plan.cells.map(({ context }) => itemsIn(context)))
+      await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
       await Promise.all(Array.from({ length: AT_ONCE }, work))
     } catch (cause) {
       isStopped = true

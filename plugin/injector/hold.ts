@@ -1,16 +1,11 @@
 import { quoteNames } from "../../candidates/contracts/briefs.ts"
 import { isRequired } from "../../candidates/parse/item.ts"
-import { blocksOf } from "../../records/format.ts"
-import type { Plan } from "../../transport/plan.ts"
+import { itemNamesIn } from "../../transport/plan.ts"
 import { once } from "../../workspace/memo.ts"
 import { type PluginContext, Stop } from "../context.ts"
 import type { ToolUse } from "../host.ts"
 import type { Planner } from "./planner.ts"
 import { loadSignals, type Session } from "./session.ts"
-
-const namesIn = once(
-  ({ bundle }: Plan) => new Set(blocksOf(bundle).flatMap(({ items }) => items.map(({ name }) => name))),
-)
 
 /** For each rule that a write was held for, the step that made the write. */
 const heldIn = once((_: Session) => new Map<string, number>())
@@ -30,6 +25,7 @@ export async function holdWrite(
   const written = (await loadSignals()).writtenBy(use, host.directory, worktree)
   if (written.length === 0) return
   session.addPaths(written)
+  session.hostFiles.open(written)
   const next = await planner.foresee(session)
   if (!next || next.plan === sent || next.view.settings.hold === "off") return
 
@@ -37,9 +33,9 @@ export async function holdWrite(
   const required = new Set(view.items.filter(isRequired).map(({ name }) => name))
   const held = heldIn(session)
   const isLacking = (rule: string): boolean =>
-    !namesIn(sent).has(rule) &&
+    !itemNamesIn(sent).has(rule) &&
     // A rule that loses to the budget is not worth the wait. A required one stops the next call, and the write with it.
-    (required.has(rule) || (view.settings.hold === "all" && namesIn(plan).has(rule))) &&
+    (required.has(rule) || (view.settings.hold === "all" && itemNamesIn(plan).has(rule))) &&
     (held.get(rule) ?? steps) === steps
   const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
   const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)

@@ -7,7 +7,7 @@ import { once } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { type PluginContext, Stop } from "../context.ts"
-import type { CallFacts, DelegationResult, Message, ToolUse, Utterance } from "../host.ts"
+import type { CallFacts, DelegationResult, Message, ToolUse } from "../host.ts"
 import { contractsFeature } from "./contracts/feature.ts"
 import type { Core, Feature, Tool } from "./feature.ts"
 import { holdWrite } from "./hold.ts"
@@ -25,7 +25,7 @@ export interface AgentCall extends Identity, CallFacts {
 const recordOf = once(({ bundle }: Plan) => Buffer.from(JSON.stringify(bundle)))
 const noticesOf = once(({ view, notices }: Plan) => [
   ...notices,
-  ...(view?.problems ?? []).filter(({ isWarning }) => !isWarning).map(describeProblem),
+  ...(view?.problems ?? []).filter(({ severity }) => severity !== "hint").map(describeProblem),
 ])
 
 /** Decides each agent call's blocks, and records that decision. Both hosts' adapters drive this one core. */
@@ -72,14 +72,15 @@ export class Injector {
     session.isBusy ||= call.purpose === "step"
     this.#planner.forgetStep(session)
     const history = { messages, ...(await session.findFresh(messages)) }
-    const attached = (this.#attached.get(id) ?? []).map((file): Utterance => ({ role: "user", text: "", file }))
-    await session.touch([...attached, ...history.fresh.flatMap((message) => message.read())])
+    await session.takeIn(history, this.#attached.get(id) ?? [])
     if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) this.#planner.forgetCounts(session)
     await this.#each((feature) => feature.onHistory?.(session, history, call))
     // Only now, so that the next call makes up for a failure.
     this.#attached.delete(id)
     for (const message of history.fresh) session.seen.add(message.id)
-    return session.filter?.absent
+    const absent = session.filter?.absent
+    session.hostFiles.follow(absent ? messages.filter((message) => !absent.has(message.id)) : messages)
+    return absent
   }
 
   /** For a host that shows a step's messages before its system text. Gives the supplements to put into them. */

@@ -138,12 +138,23 @@ export class Planner {
 
   async #view(session: Session, call: CallWorld): Promise<View> {
     const { catalog } = this.#core
-    const world = firstWorld({ ...call, paths: session.paths, isChild: session.facts.parent !== undefined })
+    const { paths, prompts, hostFiles, facts } = session
+    const hostLoaded = [...call.hostLoaded, ...hostFiles.inHistory]
+    const world = firstWorld({
+      ...call,
+      paths,
+      prompts,
+      hostLoaded,
+      opened: hostFiles.opened,
+      isChild: facts.parent !== undefined,
+    })
     const contributions = await Promise.all(this.#features.map((feature) => feature.contribute?.(session, world)))
     world.bound = contributions.find((each) => each?.bound)?.bound
     let view = await catalog.view(world)
     // Asking the host takes time, so it is asked only when the answer matters. Then it is asked on every call.
-    if (view.sharingMatters && (await this.#isShared(session.id))) view = await catalog.view({ ...world, shared: true })
+    world.shared = view.sharingMatters && (await this.#isShared(session.id))
+    world.tools = view.toolsMatter ? await this.#core.host.tools() : undefined
+    if (world.shared || world.tools) view = await catalog.view(world)
     return withAdditions(view, catalog, world, ...contributions.map((each) => each?.additions ?? []))
   }
 

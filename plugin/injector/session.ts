@@ -1,10 +1,13 @@
-import { foldersOf, hasJournal } from "../../records/folders.ts"
+import { hasJournal } from "../../records/folders.ts"
 import type { Journal, RecordOf } from "../../records/types.ts"
 import { JournalWriter } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
+import { itemNamesIn } from "../../transport/plan.ts"
 import { lazy } from "../../workspace/lazy.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
+import { promptOf } from "../host.ts"
+import { HostFiles } from "./host-files.ts"
 
 /** The injector's records of a session. `isOwn` is false for a fork, which starts from its origin's. */
 export interface EarlierRecords {
@@ -23,12 +26,17 @@ export interface HistoryFilter {
   record(system: readonly string[]): RecordOf<"dispatch">["threads"]
 }
 
+const LONGEST_PROMPT = 20_000
+
 /** The one owner of what the injector knows about a session. What must outlast a restart is in its journal too. */
 export class Session {
   readonly id: string
   readonly facts: SessionFacts
   readonly journal: JournalWriter
   readonly paths = new Set<string>()
+  /** The start of each prompt, for rules that wait for a keyword. */
+  readonly prompts: string[] = []
+  readonly hostFiles = new HostFiles()
   /** The notices already shown. */
   readonly told = new Set<string>()
   /** Whether a turn is running. */
@@ -56,8 +64,7 @@ export class Session {
   /** Compaction takes things out of the history, so a restarted host, and a fork, find them in the records. */
   async restore(): Promise<EarlierRecords | undefined> {
     const { state } = this.#context
-    const hasRecords = (id = ""): boolean =>
-      id !== "" && foldersOf(state, id).some((folder) => hasJournal(folder, id, "injector"))
+    const hasRecords = (id = ""): boolean => id !== "" && hasJournal(state, id, "injector")
     const session = [this.id, this.facts.origin].find(hasRecords)
     if (!session) return undefined
     const { readWholeSession } = await import("../../records/reader.ts")
@@ -82,10 +89,27 @@ export class Session {
     return { fresh, isFirst }
   }
 
-  async touch(utterances: readonly Utterance[]): Promise<void> {
+  /** Learns what these new messages, and the files attached to them, bring into scope. */
+  async takeIn(
+    { fresh, isFirst }: { fresh: readonly Message[]; isFirst: boolean },
+    attached: readonly string[],
+  ): Promise<void> {
     const { host, worktree } = this.#context
-    const { touchedBy } = await loadSignals()
-    this.addPaths(utterances.flatMap((said) => touchedBy(said, host.directory, worktree)))
+    const { touchedBy, openedBy } = await loadSignals()
+    const touched = (said: Utterance): string[] => touchedBy(said, host.directory, worktree)
+    // The folder that OpenCode was started in is in scope from the first call.
+    const start = isFirst ? touched({ role: "user", text: "", file: host.directory }) : []
+    const paths = [...start, ...attached.flatMap((file) => touched({ role: "user", text: "", file }))]
+    for (const message of fresh) {
+      const said = message.read()
+      if (message.kind === "summary") this.hostFiles.opened.clear()
+      if (message.kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
+      paths.push(...said.flatMap(touched))
+      this.hostFiles.open(said.flatMap((each) => openedBy(each, host.directory, worktree)))
+      this.hostFiles.learn(message.id, said, () => (this.plan ? itemNamesIn(this.plan) : new Set()))
+    }
+    this.hostFiles.open(start)
+    this.addPaths(paths)
   }
 
   /** If a record was lost, as on a full disk, it may have been one that a restarted host needs. */

@@ -29,8 +29,8 @@ test("each tool's rules keep their activation", async () => {
     [".claude/rules/a.md", "description: x", "always"],
     [".claude/rules/b.md", "paths: src/**", "paths"],
     [".opencode/rules/a.md", "globs: src/**", "paths"],
-    [".opencode/rules/b.md", "keywords: [release]", "on-request"],
-    [".opencode/rules/c.md", "globs: [a]\ntools: [bash]\nmatch: all", "on-request"],
+    [".opencode/rules/b.md", "keywords: [release]", "conditional"],
+    [".opencode/rules/c.md", "globs: [a]\ntools: [bash]\nmatch: all", "paths"],
     [".opencode/rules/d.md", "ci: true", "inactive"],
     [".opencode/rules/e.md", `os: [${process.platform}]`, "always"],
     [".windsurf/rules/a.md", "trigger: always_on", "always"],
@@ -48,9 +48,9 @@ test("each tool's rules keep their activation", async () => {
   ]
   const files = Object.fromEntries(cases.map(([path, header, , body]) => [path, rule(header, body ?? path)]))
   const view = await project({ ...files, "docs/adr/README.md": "Index", ".clinerules/workflows/x.md": "Run" }).view()
-  expect(view.problems.map(({ path, isWarning }) => [path, isWarning])).toEqual([
-    [".cursor/rules/a.mdc", true],
-    [".devin/rules/b.md", true],
+  expect(view.problems.map(({ path, severity }) => [path, severity])).toEqual([
+    [".cursor/rules/a.mdc", "hint"],
+    [".devin/rules/b.md", "hint"],
   ])
   expect(Object.fromEntries(view.items.map(({ name, activation }) => [name, activation]))).toEqual(
     Object.fromEntries(cases.map(([path, , activation]) => [path, activation])),

@@ -54,7 +54,7 @@ test("a note goes with its session's text unless promoted, and cannot write its 
   const cwd = scratch({ ".waybill/config.json": "{}" })
   const env = { HOME: scratch() }
   const folder = worktreeFolder(stateFolder(env), cwd)
-  const context = { folder, worktree: cwd, author: (writer) => authorOf(folder, writer) }
+  const context = { state: stateFolder(env), worktree: cwd, author: (writer) => authorOf(folder, writer) }
   const notebook = new Notebook(context, { id: "ses_a", facts: {} })
   notebook.write("decision", "---\npaths: none/**\n---\nUse cents.", undefined)
   notebook.write("note", "A guess.", undefined)

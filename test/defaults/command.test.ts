@@ -29,7 +29,7 @@ test("a checkout's command follows its source", () => {
 
 test("a crash has its own message and code", () => {
   const { run, edit } = checkout()
-  edit("cli/commands/list.ts", "const { view } =", "const { view } = null.view ??")
+  edit("cli/commands/list.ts", "await openPreview", "null.view ?? await openPreview")
   expect(run("list")).toMatchObject({
     status: 4,
     stderr: expect.stringMatching(/no fault in what you gave it.*TypeError/s),

@@ -1,8 +1,8 @@
 import fs from "node:fs"
-import { dirname, join, resolve } from "node:path"
+import { dirname, join } from "node:path"
 import { findNodeAtLocation, getNodeValue, type Node } from "jsonc-parser"
 import writeAtomically from "write-file-atomic"
-import { configFolder } from "../folders.ts"
+import { userConfigFolder, usualConfigFolder } from "../folders.ts"
 import { end, insert, lineAt, parseJsonc, remove } from "../jsonc.ts"
 
 /** `plugin` is read by both lines of OpenCode, `plugins` by V2 alone. */
@@ -21,15 +21,6 @@ export interface PluginListing {
 }
 
 const NAMES = ["opencode.json", "opencode.jsonc"]
-
-/** `OPENCODE_CONFIG_DIR` takes the usual folder's place on V2. V1 reads both. */
-export function userConfigFolder(env: NodeJS.ProcessEnv = process.env): string {
-  return env.OPENCODE_CONFIG_DIR ? resolve(env.OPENCODE_CONFIG_DIR) : usualConfigFolder(env)
-}
-
-function usualConfigFolder(env: NodeJS.ProcessEnv): string {
-  return join(configFolder(env), "opencode")
-}
 
 /** The user's config files, in the order that they are loaded. V2 reads some of those that V1 does. */
 export function userConfigPaths(line: "v1" | "v2", env: NodeJS.ProcessEnv = process.env): string[] {

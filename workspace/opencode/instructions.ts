@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
-import { expandHome } from "../folders.ts"
-import { ConfigFile, projectConfigPaths, userConfigFolder, userConfigPaths } from "./config-file.ts"
+import { expandHome, userConfigFolder } from "../folders.ts"
+import { ConfigFile, projectConfigPaths, userConfigPaths } from "./config-file.ts"
 
 /** The folders from the directory up to the worktree's root. */
 function upwards(directory: string, worktree: string): string[] {

@@ -1,112 +1,148 @@
-import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
-import type { Dialect, Rule } from "../item.ts"
+import type { Dialect } from "../item.ts"
+import { always, byAlwaysApply, byKey, byPaths, folder, matchesEverything, onRequest, plainFile } from "./readers.ts"
 
-/** A description decides no scope, so one in an odd shape costs the rule nothing. */
-export function describe(fields: Fields): string | undefined {
-  const values = ["description", "title", "name"].map((key) => fields.get(key)?.value)
-  return values.find((value): value is string => typeof value === "string" && value.trim() !== "")
-}
+export const claude = folder("claude", "Claude Code", [".claude/rules"], {
+  homePlaces: [".claude/rules"],
+  nested: true,
+  includes: "at",
+  hidesComments: true,
+  scopedBy: "paths",
+  read(fields) {
+    const rule = byPaths(fields, "paths")
+    if (!rule || rule.globs?.every((glob) => glob === "**")) return always(fields)
+    // Claude Code drops a final `/**` and matches the rest as git would, so a lone folder's name counts at any depth.
+    return { ...rule, impliedGlobs: rule.globs?.flatMap((glob) => (/^[^/!]+\/\*\*$/.test(glob) ? `**/${glob}` : [])) }
+  },
+})
 
-export function always(fields: Fields): Rule {
-  return { activation: "always", description: describe(fields) }
-}
+export const claudeFile = plainFile("claude", "Claude Code", ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"], {
+  homePlaces: [".claude/CLAUDE.md"],
+  nested: true,
+  includes: "at",
+  hidesComments: true,
+  read(_, { name, base, env }) {
+    const isOff = [env.OPENCODE_DISABLE_CLAUDE_CODE, env.OPENCODE_DISABLE_CLAUDE_CODE_PROMPT].some((each) =>
+      /^(?:1|true)$/i.test(each ?? ""),
+    )
+    if (isOff) return { activation: "inactive", gate: gate("claude_off") }
+    return { activation: "always", waitsForOpen: base !== "", isPersonal: name.endsWith(".local.md") }
+  },
+})
 
-function byPaths(fields: Fields, key: string): Rule {
-  const globs = fields.filled(key)
-  if (!globs) throw fields.problem(fields.get("trigger") ? "trigger" : "inclusion", `needs \`${key}\`. Add it.`)
-  return { activation: "paths", globs, globsLine: fields.get(key)?.line, description: describe(fields) }
-}
-
-function onRequest(fields: Fields): Rule {
-  return { activation: "on-request", description: describe(fields) }
-}
-
-export const cursor: Dialect = {
-  name: "cursor",
-  tool: "Cursor",
-  scopedBy: "globs",
-  places: [".cursor/rules"],
+/** Cursor's header, whatever the file is called. */
+export const cursorHeader = folder("cursor", "Cursor", [".cursor/rules"], {
   nested: true,
   files: /\.mdc?$/i,
   ending: ".mdc",
-  read(fields, { name }) {
-    if (!/\.mdc$/i.test(name)) return { activation: "inactive", gate: gate("not_mdc") }
-    if (fields.flag("alwaysApply")) return always(fields)
-    return fields.globs("globs")?.length ? byPaths(fields, "globs") : onRequest(fields)
-  },
+  ...byAlwaysApply(onRequest),
+})
+
+const cursor: Dialect = {
+  ...cursorHeader,
+  read: (fields, file) =>
+    /\.mdc$/i.test(file.name) ? cursorHeader.read(fields, file) : { activation: "inactive", gate: gate("not_mdc") },
 }
 
-export const copilot: Dialect = {
-  name: "copilot",
-  tool: "Copilot",
-  scopedBy: "applyTo",
-  places: [".github/copilot-instructions.md", ".github/instructions"],
+export const copilot = folder("copilot", "Copilot", [".github/copilot-instructions.md", ".github/instructions"], {
+  homePlaces: [".copilot/instructions"],
+  nested: true,
   files: /\.instructions\.md$/i,
   ending: ".instructions.md",
+  scopedBy: "applyTo",
   read(fields, { name }) {
-    const excluded = fields.globs("excludeAgent")
-    const agents = excluded?.length ? excluded.map((agent) => `!${agent}`) : undefined
-    const globs = fields.globs("applyTo") ?? []
-    const everything =
-      globs.some((glob) => /^(?:\*|\*\*|\*\*\/\*)$/.test(glob)) && !globs.some((glob) => glob[0] === "!")
-    if (everything || name === ".github/copilot-instructions.md") {
-      return { activation: "always", description: describe(fields), agents }
+    const excluded = fields.globs("excludeAgent") ?? []
+    if (excluded.some((agent) => /^(?:coding|cloud)-agent$/i.test(agent)))
+      return { activation: "inactive", gate: gate("review_only") }
+    const agents = excluded.length > 0 ? excluded.map((agent) => `!${agent}`) : undefined
+    const rule = byPaths(fields, "applyTo") ?? onRequest(fields)
+    return {
+      ...(matchesEverything(rule) || name.endsWith(".github/copilot-instructions.md") ? always(fields) : rule),
+      agents,
     }
-    return { ...(globs.length > 0 ? byPaths(fields, "applyTo") : onRequest(fields)), agents }
   },
-}
+})
 
-export const claude: Dialect = {
-  name: "claude",
-  tool: "Claude Code",
-  scopedBy: "paths",
-  places: [".claude/rules"],
+const TRIGGERS = { always_on: "always", glob: "paths", model_decision: "on-request", manual: "on-request" } as const
+
+export const windsurf = folder("windsurf", "Windsurf", [".devin/rules", ".windsurf/rules"], {
+  homePlaces: [".devin/rules"],
   nested: true,
-  files: /\.md$/i,
-  read: (fields) => (fields.get("paths") ? byPaths(fields, "paths") : always(fields)),
-}
+  ...byKey("trigger", TRIGGERS, "on-request", "globs"),
+})
 
-export const windsurf: Dialect = {
-  name: "windsurf",
-  tool: "Windsurf",
-  scopedBy: "globs",
-  places: [".devin/rules", ".windsurf/rules"],
-  nested: true,
-  files: /\.md$/i,
-  read(fields) {
-    const trigger = fields.choice("trigger", ["always_on", "glob", "model_decision", "manual"])
-    if (trigger === "always_on") return always(fields)
-    return trigger === "glob" ? byPaths(fields, "globs") : onRequest(fields)
-  },
-}
+export const kiro = folder("kiro", "Kiro", [".kiro/steering"], {
+  homePlaces: [".kiro/steering"],
+  includes: "kiro",
+  ...byKey(
+    "inclusion",
+    { always: "always", fileMatch: "paths", manual: "on-request", auto: "on-request" },
+    "always",
+    "fileMatchPattern",
+  ),
+})
 
-export const cline: Dialect = {
-  name: "cline",
-  tool: "Cline",
-  scopedBy: "paths",
-  places: [".clinerules"],
+const cline = folder("cline", "Cline", [".clinerules", ".cline/rules"], {
   // Cline keeps commands and scripts in these three folders.
   ignores: /^(?:workflows|hooks|skills)\//i,
   files: /\.(?:md|txt)$/i,
+  scopedBy: "paths",
   read(fields) {
-    const globs = fields.globs("paths")
-    if (!globs) return always(fields)
-    if (globs.length === 0) return { activation: "inactive", gate: gate("no_paths") }
-    return { ...byPaths(fields, "paths"), rooted: true }
+    if (!fields.get("paths")) return always(fields)
+    const rule = byPaths(fields, "paths")
+    return rule ? { ...rule, rooted: true } : { activation: "inactive", gate: gate("no_paths") }
   },
-}
+})
 
-export const kiro: Dialect = {
-  name: "kiro",
-  tool: "Kiro",
-  scopedBy: "fileMatchPattern",
-  places: [".kiro/steering"],
-  files: /\.md$/i,
-  read(fields) {
-    const inclusion = fields.choice("inclusion", ["always", "fileMatch", "manual", "auto"])
-    if (!inclusion) return always(fields)
-    if (inclusion === "always") return always(fields)
-    return inclusion === "fileMatch" ? byPaths(fields, "fileMatchPattern") : onRequest(fields)
-  },
-}
+const AUGMENT_TYPES = {
+  always_apply: "always",
+  always: "always",
+  agent_requested: "on-request",
+  auto: "on-request",
+  manual: "on-request",
+} as const
+const TEXT = { files: /\.(?:md|txt)$/i }
+
+export const EDITORS: readonly Dialect[] = [
+  claude,
+  cursor,
+  copilot,
+  windsurf,
+  kiro,
+  cline,
+  folder("roo", "Roo Code", [".roo/rules"], { homePlaces: [".roo/rules"], ...TEXT }),
+  folder("kilo", "Kilo Code", [".kilo/rules", ".kilocode/rules"], {
+    homePlaces: [".kilo/rules", ".kilocode/rules"],
+    ...TEXT,
+  }),
+  folder("continue", "Continue", [".continue/rules"], {
+    homePlaces: [".continue/rules"],
+    // A repository's regular expression could hang the host, so it is not run.
+    ...byAlwaysApply((fields) => (fields.get("regex") ? onRequest : always)(fields)),
+  }),
+  folder("augment", "Augment", [".augment/rules"], {
+    homePlaces: [".augment/rules"],
+    ...byKey("type", AUGMENT_TYPES, "always"),
+  }),
+  folder("amazon-q", "Amazon Q", [".amazonq/rules"]),
+  folder("trae", "Trae", [".trae/rules"], byAlwaysApply(always)),
+  folder(
+    "antigravity",
+    "Antigravity",
+    [".agents/rules", ".agent/rules"],
+    byKey("trigger", TRIGGERS, "always", "globs"),
+  ),
+  folder("junie", "Junie", [".junie/rules", ".junie/playbook.md"], { yieldsTo: [".junie/AGENTS.md"] }),
+  claudeFile,
+  plainFile("gemini", "Gemini CLI", ["GEMINI.md"], { nested: true, includes: "at" }),
+  plainFile("cursor", "Cursor", [".cursorrules"]),
+  plainFile("windsurf", "Windsurf", [".windsurfrules"]),
+  plainFile("roo", "Roo Code", [".roorules"], { yieldsTo: [".roo/rules"] }),
+  plainFile("kilo", "Kilo Code", [".kilocoderules"], { yieldsTo: [".kilo/rules", ".kilocode/rules"] }),
+  plainFile("continue", "Continue", [".continuerules"]),
+  plainFile("augment", "Augment", [".augment-guidelines"]),
+  plainFile("junie", "Junie", [".junie/AGENTS.md"]),
+  plainFile("junie", "Junie", [".junie/guidelines.md"], {
+    yieldsTo: [".junie/AGENTS.md", ".junie/rules", ".junie/playbook.md"],
+  }),
+]

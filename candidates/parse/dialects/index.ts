@@ -1,20 +1,40 @@
-import { gate } from "../gates.ts"
-import type { Dialect } from "../item.ts"
+import type { Fields } from "../fields.ts"
+import type { Dialect, Rule } from "../item.ts"
 import { decisions } from "./decisions.ts"
-import { claude, cline, copilot, cursor, kiro, windsurf } from "./editors.ts"
+import { claudeFile, copilot, cursorHeader, EDITORS, kiro, windsurf } from "./editors.ts"
 import { opencodeRules } from "./opencode-rules.ts"
+import { plainFile } from "./readers.ts"
 import { waybill } from "./waybill.ts"
 
-/** Listed, and never injected. */
-export const host: Dialect = {
-  name: "host",
-  tool: "OpenCode",
-  places: ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"],
+const asOpenCode: Dialect["read"] = (_, { base }): Rule => ({ activation: "always", waitsForOpen: base !== "" })
+
+/** What both lines of OpenCode load themselves. It is ours to send only where they are seen not to. */
+export const host = plainFile("host", "OpenCode", ["AGENTS.md"], { nested: true, read: asOpenCode })
+
+const contextFile = plainFile("opencode", "OpenCode", ["CONTEXT.md"], {
   nested: true,
-  files: /\.md$/i,
-  bare: true,
-  read: () => ({ activation: "always", gate: gate("host_file") }),
-}
+  read: asOpenCode,
+  yieldsTo: ["AGENTS.md", "CLAUDE.md"],
+})
 
 /** Of one rule that is copied for several tools, the earliest here goes in. */
-export const DIALECTS = [waybill, opencodeRules, claude, cursor, copilot, windsurf, kiro, cline, decisions, host]
+export const DIALECTS: readonly Dialect[] = [waybill, opencodeRules, ...EDITORS, decisions, host, contextFile]
+
+const TELLTALE_KEYS = {
+  applyTo: copilot,
+  trigger: windsurf,
+  inclusion: kiro,
+  alwaysApply: cursorHeader,
+  globs: cursorHeader,
+}
+
+function pick(fields: Fields, name: string): Dialect | undefined {
+  // Such a file with another tool's key is a slip, and must not pass for a rule that is only preferred.
+  if (["requirement", "readers", "agents", "group"].some((key) => fields.get(key))) return waybill
+  if (/\.instructions\.md$/i.test(name)) return copilot
+  if (/(?:^|[/:])CLAUDE\.md$/.test(name) && fields.unread().length === 0) return claudeFile
+  return Object.entries(TELLTALE_KEYS).find(([key]) => fields.get(key))?.[1] ?? waybill
+}
+
+/** For the loose files of a layer or a source, which tell their dialect by name or header. */
+export const anyTool: Dialect = { ...waybill, pick }

@@ -1,9 +1,6 @@
 import { gate } from "../gates.ts"
 import type { Dialect, Rule } from "../item.ts"
-import { always, describe } from "./editors.ts"
-
-/** Conditions on things that a world does not hold. */
-const UNSEEN = ["keywords", "tools", "command", "project"]
+import { always, describe } from "./readers.ts"
 
 export const opencodeRules: Dialect = {
   name: "opencode-rules",
@@ -13,37 +10,43 @@ export const opencodeRules: Dialect = {
   files: /\.mdc?$/i,
   read(fields, { env }) {
     const all = fields.choice("match", ["any", "all"]) === "all"
-    const globs = fields.filled("globs")
+    const globs = fields.someGlobs("globs")
     const bindings = {
       globs,
-      agents: fields.filled("agent"),
-      models: fields.filled("model"),
-      branches: fields.filled("branch"),
+      agents: fields.someGlobs("agent"),
+      models: fields.someGlobs("model"),
+      branches: fields.someGlobs("branch"),
     }
-    const bound = Object.values(bindings).some(Boolean)
-    const unseen = UNSEEN.some((key) => fields.get(key))
+    const conditions = {
+      keywords: fields.some("keywords"),
+      commands: fields.some("command"),
+      tools: fields.some("tools"),
+      projects: fields.some("project"),
+      contains: fields.literals("fileContains"),
+    }
+    const isConditional = Object.values(conditions).some(Boolean)
+    const bound = isConditional || Object.values(bindings).some(Boolean)
     const ci = fields.flag("ci")
     const machine = [
-      fields.filled("os")?.some((os) => os.toLowerCase() === process.platform),
+      fields.someGlobs("os")?.some((os) => os.toLowerCase() === process.platform),
       ci === undefined ? undefined : ci === !/^(?:false|0|)$/i.test(env.CI ?? ""),
     ].filter((holds) => holds !== undefined)
 
-    if (!bound && !unseen && machine.length === 0) return always(fields)
+    if (!bound && machine.length === 0) return always(fields)
     const description = describe(fields)
     if (!all && machine.includes(true)) return { activation: "always", description, needsMachine: true }
-    if (all ? machine.includes(false) : !bound && !unseen) {
+    if (all ? machine.includes(false) : !bound) {
       return { activation: "inactive", gate: gate("other_machine") }
     }
-    // Where the outcome hangs on a condition that cannot be seen, the agent gets a reference and decides.
-    const activation: Rule["activation"] = unseen && (all || !bound) ? "on-request" : globs ? "paths" : "always"
-    const topics = fields.list("keywords")?.join(", ")
+    const activation: Rule["activation"] = globs ? "paths" : isConditional ? "conditional" : "always"
     return {
       activation,
       ...bindings,
       globsLine: fields.get("globs")?.line,
       needsMachine: all && machine.length > 0,
       anyBinding: !all,
-      description: description ?? topics,
+      description,
+      conditions: isConditional ? conditions : undefined,
     }
   },
 }

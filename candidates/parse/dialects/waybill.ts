@@ -35,7 +35,7 @@ export const waybill: Dialect = {
   files: /\.(?:mdc?|markdown)$/i,
   read(fields, { body }) {
     fields.refuseOthers(KEYS)
-    const globs = fields.filled("paths")
+    const globs = fields.someGlobs("paths")
     const successor = fields.text("superseded_by")
     const requirement = fields.choice("requirement", ["mandatory", "required", "preferred", "discretionary"])
     const isRequired = requirement === "mandatory" || requirement === "required"
@@ -52,10 +52,10 @@ export const waybill: Dialect = {
       activation: successor ? "inactive" : isOnRequest ? "on-request" : globs ? "paths" : "always",
       globs,
       globsLine: fields.get("paths")?.line,
-      agents: fields.filled("agents"),
-      models: fields.filled("models"),
-      branches: fields.filled("branches"),
-      readers: fields.filled("readers")?.map((reader) => reader.toLowerCase()),
+      agents: fields.someGlobs("agents"),
+      models: fields.someGlobs("models"),
+      branches: fields.someGlobs("branches"),
+      readers: fields.someGlobs("readers")?.map((reader) => reader.toLowerCase()),
       requirement: requirement?.toUpperCase() as Requirement | undefined,
       description: fields.text("description"),
       summary: fields.text("summary"),

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url"
 import type { PluginInput } from "@opencode-ai/plugin"
 import type { Message as Info, Part } from "@opencode-ai/sdk"
 import type { HostPort, Message, Utterance } from "../../host.ts"
+import { mcpToolName } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
 import { endingOf } from "./supplements.ts"
 import type { MessageWithParts } from "./types.ts"
@@ -25,6 +26,18 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
     lacks: async (id) => (await client.session.get({ path: { id } })).response.status === 404,
     async wholeHistory(id) {
       return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
+    },
+    async tools() {
+      const [tools, servers] = await Promise.all([
+        client.tool.ids({ throwOnError: true }),
+        client.mcp.status({ throwOnError: true }),
+      ])
+      return [
+        ...tools.data,
+        ...Object.entries(servers.data).flatMap(([name, { status }]) =>
+          status === "connected" ? mcpToolName(name) : [],
+        ),
+      ]
     },
     async notify(message) {
       // `run` shows no toast, and its plugins share its process.

@@ -2,6 +2,7 @@ import type { ContentPart, ContextMessage, ModelRef } from "../../../observer/ho
 import type { Identity } from "../../../records/types.ts"
 import { lazy } from "../../../workspace/lazy.ts"
 import type { HostPort, Message, Utterance } from "../../host.ts"
+import { mcpToolName } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
 import { NOTICES } from "./notices.ts"
 import { endingOf } from "./supplements.ts"
@@ -15,7 +16,14 @@ export const V2_TOOLS: ToolNames = {
 /** Notices are kept for `run`, which shows none as they come. */
 const MOST_KEPT = 20
 
-export function hostPort({ app, location, session, rpc }: Context): HostPort & { told: ReadonlySet<string> } {
+export function hostPort({
+  app,
+  location,
+  session,
+  rpc,
+  tool,
+  mcp,
+}: Context): HostPort & { told: ReadonlySet<string> } {
   const notices = lazy(() => rpc.register(NOTICES, {}))
   const told = new Set<string>()
   return {
@@ -33,6 +41,13 @@ export function hostPort({ app, location, session, rpc }: Context): HostPort & {
         () => false,
         (error) => /^Session\.?NotFoundError$/.test(error?._tag),
       ),
+    async tools() {
+      const [tools, servers] = await Promise.all([tool.list(), mcp.list()])
+      return [
+        ...tools.map(({ id }) => id),
+        ...servers.data.flatMap(({ name, status }) => (status.status === "connected" ? mcpToolName(name) : [])),
+      ]
+    },
     async notify(message, sessionID) {
       if (told.size < MOST_KEPT) told.add(message)
       await (await notices()).events.emit("notice", sessionID ? { message, sessionID } : { message })

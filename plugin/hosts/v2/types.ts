@@ -48,6 +48,7 @@ export interface Context extends ObservedContext {
     }
   }
   event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<HostEvent> }
+  mcp: { list(): Promise<{ data: { name: string; status: { status: string } }[] }> }
   rpc: {
     register(
       definition: object,
@@ -55,6 +56,7 @@ export interface Context extends ObservedContext {
     ): Promise<{ events: { emit(name: string, data: object): Promise<void> } }>
   }
   tool: {
+    list(): Promise<{ id: string }[]>
     hook(name: string, hook: (event: never) => unknown): Promise<unknown>
     transform(edit: (tools: { add(tool: ToolDefinition): void }) => void): Promise<unknown>
   }

@@ -50,7 +50,7 @@ export function notesFeature(core: Core): Feature {
 
     async onOpen(session, earlier) {
       noteStateOf(session).isNew = !earlier
-      if (!earlier || !hasJournal(core.folder, earlier.session, "notes")) return
+      if (!earlier || !hasJournal(core.state, earlier.session, "notes")) return
       const notebook = await notebookOf(session)
       if (!earlier.isOwn) notebook.copy(earlier.session)
     },

@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Addition } from "../../../candidates/types.ts"
-import { hasJournal } from "../../../records/folders.ts"
-import { readSession } from "../../../records/reader.ts"
+import { readWholeSession } from "../../../records/reader.ts"
 import type { RecordOf } from "../../../records/types.ts"
 import { JournalWriter } from "../../../records/writer.ts"
 import { sha256 } from "../../../workspace/digest.ts"
@@ -28,10 +27,9 @@ const LONGEST = 2000
 const MOST_SENT = 50
 
 /** A task's notes, the oldest first. Those whose text has been pruned are gone. */
-export function readNotes(folder: string, session: string): Note[] {
-  if (!hasJournal(folder, session, "notes")) return []
+export function readNotes(state: string, session: string): Note[] {
   const notes = new Map<string, Note>()
-  for (const journal of readSession(folder, session, "notes").journals) {
+  for (const journal of readWholeSession(state, session, "notes").journals) {
     for (const record of journal.records) {
       const text = record.type === "note" && journal.text(record.text)?.bytes.toString()
       if (!text) continue
@@ -70,14 +68,14 @@ export class Notebook {
     if (note.length > LONGEST) return `Nothing was recorded: a note may have ${LONGEST} characters. Shorten it.`
     this.#append(kind, note, thread)
     const id = idOf(note)
-    return readNotes(this.#context.folder, this.#session).some((each) => each.id === id)
+    return readNotes(this.#context.state, this.#session).some((each) => each.id === id)
       ? `Recorded as ${id}, for this task only. A person can make it last with \`waybill promote ${id}\`.`
       : "Nothing was recorded: Waybill cannot write to its folder."
   }
 
   /** A fork starts with its origin's notes. */
   copy(origin: string): void {
-    for (const { kind, text, thread } of readNotes(this.#context.folder, origin)) this.#append(kind, text, thread)
+    for (const { kind, text, thread } of readNotes(this.#context.state, origin)) this.#append(kind, text, thread)
   }
 
   #append(kind: Note["kind"], text: string, thread: number | undefined): void {
@@ -87,8 +85,8 @@ export class Notebook {
 
   /** The notes that have been neither pruned nor promoted. The same object for as long as those are the same. */
   read(): Notes {
-    const { folder, worktree } = this.#context
-    const all = readNotes(folder, this.#session).filter((note) => !existsSync(join(worktree, promotedPath(note))))
+    const { state, worktree } = this.#context
+    const all = readNotes(state, this.#session).filter((note) => !existsSync(join(worktree, promotedPath(note))))
     if (this.#notes && JSON.stringify(all) === JSON.stringify(this.#notes.all)) return this.#notes
     const made = memoByKey<Addition[]>(4)
     this.#notes = { all, additions: (thread) => made(`${thread}`, () => additionsOf(all, thread)) }

@@ -5,7 +5,7 @@ import type { ToolCall, Utterance } from "../../host.ts"
 import { mentions } from "./mentions.ts"
 import { readShell, type ShellFiles } from "./shell.ts"
 
-// Both give paths relative to the worktree, in which a folder ends with a slash.
+// All give paths relative to the worktree, in which a folder ends with a slash.
 
 /** The worktree's files and folders that an utterance mentions, reads or edits. */
 export function touchedBy(said: Utterance, directory: string, worktree: string): string[] {
@@ -13,6 +13,16 @@ export function touchedBy(said: Utterance, directory: string, worktree: string):
   const { named, writes } = filesOf(call, directory, worktree)
   const mentioned = !call && role === "user" && !synthetic ? mentions(text, directory) : []
   return inWorktree([...(file ? [file] : []), ...named, ...writes, ...mentioned], directory, worktree)
+}
+
+/** Those that a tool call reads as the host sees it, or changes. */
+export function openedBy({ call }: Utterance, directory: string, worktree: string): string[] {
+  return call
+    ? [
+        ...(call.name === "read" ? inWorktree(call.named, directory, worktree) : []),
+        ...writtenBy(call, directory, worktree),
+      ]
+    : []
 }
 
 /** Those that a tool call plainly changes. */

@@ -1,0 +1,156 @@
+import { dirname, isAbsolute, join, resolve } from "node:path"
+import { isDeepStrictEqual } from "node:util"
+import { beneath, type Disk, readText, watched } from "../../workspace/disk.ts"
+import { expandHome } from "../../workspace/folders.ts"
+import { findIgnored } from "../../workspace/ignored.ts"
+import { groupBy } from "../../workspace/lists.ts"
+import { Hint, ProblemError, Warning } from "../../workspace/problem.ts"
+import { oneLine, withoutFolders } from "../../workspace/text.ts"
+import { realPath } from "../../workspace/worktree.ts"
+import { withoutHeader } from "../parse/header.ts"
+import { type Include, type Item, readBody } from "../parse/item.ts"
+import { refuseLeftovers } from "../parse/leftovers.ts"
+import { MOST_INCLUDES } from "../parse/markdown.ts"
+import { sameMembers } from "./rule-folder.ts"
+
+const MOST_HOPS = 4
+const MOST_BYTES = 1024 * 1024
+const MARKDOWN = /\.(?:mdc?|markdown)$/i
+/** Without such an ending or beginning, a word after `@` that names no file is a person, a package or a decorator. */
+const MEANT_AS_FILE = /^(?:\.\.?|~)\/|^[^/].*\.(?:mdc?|markdown|txt|json|ya?ml|toml)$/i
+
+/** One rule, and what it has included so far. */
+interface Expansion {
+  rule: Item
+  root: string
+  /** By real path. */
+  files: Map<string, Pick<Item, "body" | "includes"> & { path: string }>
+  bytes: number
+  problems: ProblemError[]
+}
+
+/** An include that is yet to be followed. Its `line` is the rule's own, however deep it lies. */
+interface Step extends Include {
+  expansion: Expansion
+  from: string
+}
+
+/** The items, each followed by one for every file that it includes. Those have its scope, and a budget of their own. */
+export function watchIncludes(worktree: string, items: readonly Item[], env: NodeJS.ProcessEnv): () => readonly Item[] {
+  const rules = items.filter(({ includes, gate, activation }) => includes && !gate && activation !== "on-request")
+  if (rules.length === 0) return () => items
+  return watched<readonly Item[]>((disk, previous = []) => {
+    const expansions = new Map(
+      rules.map((rule): [Item, Expansion] => [
+        rule,
+        { rule, root: rootOf(worktree, rule), files: new Map(), bytes: 0, problems: [] },
+      ]),
+    )
+    let steps = [...expansions.values()].flatMap((expansion) =>
+      stepsOf(expansion.rule.includes, expansion, expansion.rule.file),
+    )
+    for (let hop = 1; steps.length > 0; hop++) steps = follow(disk, steps, hop, env)
+    const all = items.flatMap((item) => (expansions.has(item) ? itemsOf(expansions.get(item) as Expansion) : item))
+    return sameMembers(previous, all) ? previous : all
+  })
+}
+
+/** An include stays within the worktree, the layer, or the tool's own folder in the home folder. */
+function rootOf(worktree: string, { layer, name }: Item): string {
+  return layer
+    ? realPath(layer.name === "~" ? join(layer.path, name.slice(2).split("/")[0] ?? "") : layer.path)
+    : worktree
+}
+
+function stepsOf(includes: Item["includes"] = [], expansion: Expansion, from: string, line?: number): Step[] {
+  return includes.map((include) => ({ ...include, line: line ?? include.line, expansion, from }))
+}
+
+/** Follows the includes of one depth together, so that git is asked once. Gives those of the next. */
+function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.ProcessEnv): Step[] {
+  const located = steps.flatMap((step) => {
+    const real = locate(disk, step, env)
+    return real ? { ...step, real } : []
+  })
+  const ignored = new Map(
+    [...groupBy(located, ({ expansion }) => expansion.root)].flatMap(([root, own]) => [
+      ...findIgnored(
+        disk,
+        root,
+        own.map(({ real }) => real),
+        env,
+      ),
+    ]),
+  )
+  return located.flatMap((step) => {
+    const { expansion, real, line } = step
+    const { rule, root, files } = expansion
+    if (files.has(real) || real === realPath(rule.file)) return []
+    try {
+      const stamp = disk.stamp(real)
+      const isIgnored = ignored.get(real)
+      if (isIgnored) throw new ProblemError("Git ignores it, or could not be asked.")
+      if ((isIgnored === undefined || rule.layer) && !MARKDOWN.test(real))
+        throw new ProblemError("Outside a project's repository, only Markdown can be included.")
+      if (hop > MOST_HOPS) throw new ProblemError(`It lies more than ${MOST_HOPS} includes deep.`)
+      if (files.size >= MOST_INCLUDES || expansion.bytes + (stamp?.size ?? 0) > MOST_BYTES)
+        throw new ProblemError(`A rule can include ${MOST_INCLUDES} files, and 1 MB in all.`)
+      const text = readText(real, stamp)
+      refuseLeftovers(text)
+      const { body, includes } = MARKDOWN.test(real)
+        ? readBody(rule.dialect, withoutHeader(text), text)
+        : { body: text.trim() }
+      files.set(real, { path: beneath(root, real) ?? "", body, includes })
+      expansion.bytes += stamp?.size ?? 0
+      return stepsOf(includes, expansion, real, line)
+    } catch (error) {
+      return refuse(step, disk.explain(error).message)
+    }
+  })
+}
+
+/** The real path of the file, if it is one and lies within reach. */
+function locate(disk: Disk, step: Step, env: NodeJS.ProcessEnv): string | undefined {
+  const { expansion, from, line } = step
+  const { rule, root } = expansion
+  const isKiro = rule.dialect.includes === "kiro"
+  const written = step.path.replaceAll("\\ ", " ")
+  // Kiro's paths start at the root, though people write them from the file too.
+  const readings = [...(isKiro ? [root] : []), dirname(from)].map((folder) => resolve(folder, expandHome(written, env)))
+  const path = readings.find((each) => disk.stamp(each))
+  if (!path && (isKiro || MEANT_AS_FILE.test(written)))
+    expansion.problems.push(new Hint(`It includes ${shown(step)}, which does not exist. Mend the path.`, line))
+  if (!path || disk.stamp(path)?.kind === "folder") return undefined
+  const real = realPath(path)
+  const inner = beneath(root, real)
+  if (inner !== undefined && !inner.split("/").includes(".git")) return real
+  refuse(step, inner === undefined ? "It lies outside the worktree or layer. Copy it in." : "It is one of git's own.")
+  return undefined
+}
+
+function shown({ path }: Step): string {
+  return oneLine(isAbsolute(path) ? withoutFolders(path) : path, 200)
+}
+
+function refuse(step: Step, cause: string): never[] {
+  step.expansion.problems.push(new Warning(`It includes ${shown(step)}, which was left out. ${cause}`, step.line))
+  return []
+}
+
+const lastMade = new WeakMap<Item, { files: unknown; told: string; items: Item[] }>()
+
+/** The same items for as long as they say the same, so that nothing is counted or compiled again. */
+function itemsOf({ rule, files, problems }: Expansion): Item[] {
+  const told = problems.map(({ message, line }) => `${line} ${message}`).join()
+  const known = lastMade.get(rule)
+  if (known?.told === told && isDeepStrictEqual(known.files, files)) return known.items
+  const included = [...files]
+    .filter(([, { body }]) => body)
+    .map(([file, { path, body, includes }]): Item => {
+      const own = { name: `${rule.name}@${path}`, file, body, included: { by: rule.name, path } }
+      return { ...rule, ...own, description: undefined, includes, problems: [] }
+    })
+  const items = [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
+  lastMade.set(rule, { files, told, items })
+  return items
+}

@@ -1,0 +1,114 @@
+// What a change does to the rules, against an earlier commit.
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join, posix } from "node:path"
+import { projectItems } from "../../candidates/discover/inventory.ts"
+import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
+import type { Item } from "../../candidates/parse/item.ts"
+import { askGit, git } from "../../workspace/git.ts"
+import { realPath } from "../../workspace/worktree.ts"
+import type { Cost } from "./calls.ts"
+import { gitSays, openProject, type Project } from "./project.ts"
+
+export interface Change {
+  path: string
+  change: "added" | "removed" | "changed"
+  /** What a call that is due the rule pays more, or less. */
+  tokens: number
+}
+
+export interface Comparison {
+  commit: string
+  changes: Change[]
+  /** As they were at that commit. */
+  start: Cost
+  costliest: Cost
+  /** The sources whose files that commit does not hold, such as npm packages and submodules. */
+  uncompared: string[]
+}
+
+const PLACES = DIALECTS.flatMap(({ places }) => places)
+  .join("|")
+  .replaceAll(".", "\\.")
+const MAY_BE_RULE = new RegExp(`\\.(?:mdc?|markdown|txt)$|(?:^|/)(?:\\.waybill|${PLACES})(?:/|$)`, "i")
+
+export async function compareWith(ref: string, worktree: string, now: Project, window: number): Promise<Comparison> {
+  const commit = findBase(worktree, ref)
+  const files = gitSays(worktree, ["ls-tree", "-r", "-z", "--name-only", commit]).split("\0").slice(0, -1)
+  const scratch = realPath(mkdtempSync(join(tmpdir(), "waybill-base-")))
+  try {
+    const copy = await copyRules(worktree, commit, files, scratch)
+    const before = await openProject(copy, files, window)
+    const sources = [before, now].flatMap(({ inspection }) => inspection.settings.sources)
+    const uncompared = [...new Set(sources)].filter(
+      (source) =>
+        sources.indexOf(source) !== sources.lastIndexOf(source) && !files.some((file) => file.startsWith(`${source}/`)),
+    )
+    const isCompared = ({ path }: Change): boolean => !uncompared.some((source) => `${path}/`.startsWith(`${source}/`))
+    const { start, costliest } = before.summary
+    return { commit, changes: findChanges(before, now).filter(isCompared), start, costliest, uncompared }
+  } finally {
+    rmSync(scratch, { recursive: true, force: true })
+  }
+}
+
+/** Where the branch left `ref`, so that others' later work is not taken for this change's. */
+function findBase(worktree: string, ref: string): string {
+  const named = askGit(worktree, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`])
+  if (named.status !== 0)
+    throw new Error(`--base ${ref} names no commit here. In CI, fetch it first, as with \`fetch-depth: 0\`.`)
+  const commit = named.stdout.trim()
+  return askGit(worktree, ["merge-base", commit, "HEAD"]).stdout.trim() || commit
+}
+
+/** Writes only what rules can be made of, through an index of its own, so the user's is not touched. */
+async function copyRules(worktree: string, commit: string, files: readonly string[], scratch: string): Promise<string> {
+  const copy = join(scratch, "base")
+  const env = { ...process.env, GIT_INDEX_FILE: join(scratch, "index") }
+  const write = (paths: readonly string[]): string =>
+    gitSays(worktree, ["checkout-index", "--force", "-z", "--stdin", `--prefix=${copy}/`], {
+      env,
+      input: paths.join("\0"),
+    })
+  mkdirSync(copy)
+  git(copy, "init", "--template=")
+  gitSays(worktree, ["read-tree", commit], { env })
+  write(files.filter((file) => MAY_BE_RULE.test(file)))
+  const named = new Set((await projectItems(copy)).flatMap(filesNamedBy))
+  write(files.filter((file) => named.has(file)))
+  return copy
+}
+
+function filesNamedBy({ name, included, base, includes = [], verified = [] }: Item): string[] {
+  const folder = posix.dirname(included?.path ?? name)
+  return [
+    ...includes.flatMap(({ path }) => [posix.join(folder, path), path]),
+    ...verified.map(([path]) => posix.join(base, path)),
+  ]
+}
+
+function findChanges(before: Project, now: Project): Change[] {
+  const [old, current] = [before, now].map(({ inspection }) => {
+    const active = inspection.items.filter(({ gate }) => !gate)
+    return new Map(
+      active.map((item) => [item.name, { meaning: meaningOf(item), tokens: inspection.listing(item).tokens ?? 0 }]),
+    )
+  }) as [Meanings, Meanings]
+  return [...new Set([...current.keys(), ...old.keys()])].flatMap((path): Change[] => {
+    const [was, is] = [old.get(path), current.get(path)]
+    if (was?.meaning === is?.meaning) return []
+    return [
+      { path, change: !was ? "added" : !is ? "removed" : "changed", tokens: (is?.tokens ?? 0) - (was?.tokens ?? 0) },
+    ]
+  })
+}
+
+type Meanings = Map<string, { meaning: string; tokens: number }>
+
+/** All that a rule says, without where its file lies or how its lines fall. */
+function meaningOf({ file, dialect, problems, globsLine, includes, ...meant }: Item): string {
+  return JSON.stringify(
+    meant,
+    Object.keys(meant).sort().concat("keywords", "commands", "tools", "projects", "contains"),
+  )
+}

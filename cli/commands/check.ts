@@ -1,0 +1,35 @@
+import { type Command, Option } from "commander"
+import { findWorktree } from "../../workspace/worktree.ts"
+import { asAnnotations, asText, type CheckReport } from "../check/output.ts"
+import { openProject, trackedFiles } from "../check/project.ts"
+import { wholeNumber } from "../items/world.ts"
+import { EXIT, printJson } from "../terminal.ts"
+
+interface Flags {
+  base?: string
+  format: "text" | "github"
+  strict?: boolean
+  window: number
+  json?: boolean
+}
+
+export function define(command: Command): void {
+  command
+    .option("--base <ref>", "also show what has changed since this branch or commit, and what that costs")
+    .addOption(new Option("--format <name>", "github prints annotations").choices(["text", "github"]).default("text"))
+    .option("--strict", "fail on a warning too")
+    .option("--window <tokens>", "the smallest context window that your team uses", wholeNumber, 200_000)
+    .addHelpText("after", "\nExamples:\n  waybill check\n  waybill check --base origin/main --format github")
+    .action(async ({ base, format, strict, window, json }: Flags) => {
+      const worktree = findWorktree(process.cwd())
+      const project = await openProject(worktree, await trackedFiles(worktree), window)
+      const findings = await project.findings()
+      const ok = !findings.some(({ severity }) => strict || severity === "error")
+      const report: CheckReport = { ok, findings, window, ...project.summary }
+      if (base !== undefined)
+        report.base = await (await import("../check/base.ts")).compareWith(base, worktree, project, window)
+      if (json) printJson(report)
+      else console.log((format === "github" ? asAnnotations : asText)(report))
+      process.exitCode = ok ? EXIT.pass : EXIT.fail
+    })
+}
