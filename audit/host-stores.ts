@@ -14,16 +14,31 @@ export interface StoredMessage {
   calls: { name: string; input: unknown; child?: string }[]
 }
 
+type Get = (path: string) => Promise<unknown>
+
+export interface ListedSession {
+  id: string
+  updated: number
+  directory: string
+}
+
 interface HostStore {
   exportCommand: string[]
   /** Keeps a command from starting plugins or a background service. */
   aloneFlag: string
+  /** The same for a server, which V2 then also ends with its parent. */
+  serverFlags: string[]
+  /** The top-level sessions of all projects. */
+  list(get: Get): Promise<ListedSession[]>
+  /** A session's `info` and `messages`, or undefined if there is none. */
+  fetch(get: Get, session: string): Promise<unknown>
   read(message: unknown): StoredMessage
 }
 
 const word = z.optional(z.string())
 const anything = z.optional(z.unknown())
 const time = z.object({ created: z.number(), completed: z.optional(z.number()) })
+const updated = z.object({ updated: z.number() })
 const metadata = z.catch(z.optional(z.object({ sessionId: word, sessionID: word })), undefined)
 const state = z.optional(z.object({ input: anything, metadata }))
 const part = z.object({ type: z.string(), text: word, tool: word, name: word, state })
@@ -52,6 +67,16 @@ const messageOfV1 = z.object({ info, parts: z.array(part) })
 const v1: HostStore = {
   exportCommand: ["export"],
   aloneFlag: "--pure",
+  serverFlags: ["--pure"],
+  async list(get) {
+    const listed = z.array(z.object({ id: z.string(), directory: z.string(), time: updated }))
+    const sessions = listed.parse(await get("/experimental/session?roots=true&archived=true&limit=1000000"))
+    return sessions.map(({ id, directory, time }) => ({ id, directory, ...time }))
+  },
+  async fetch(get, session) {
+    const info = await get(`/session/${session}`)
+    return info && { info, messages: await get(`/session/${session}/message`) }
+  },
   read(message) {
     const { info, parts } = messageOfV1.parse(message)
     const { id, role, time, agent = "", providerID, modelID, error } = info
@@ -78,6 +103,27 @@ const messageOfV2 = z.object({
 const v2: HostStore = {
   exportCommand: ["session", "export"],
   aloneFlag: "--standalone",
+  serverFlags: ["--stdio"],
+  async list(get) {
+    const session = z.object({
+      id: z.string(),
+      parentID: word,
+      location: z.object({ directory: z.string() }),
+      time: updated,
+    })
+    const page = z.object({ data: z.array(session), cursor: z.object({ next: z.nullish(z.string()) }) })
+    const sessions: ListedSession[] = []
+    for (let query = "parentID=null"; query; ) {
+      const { data, cursor } = page.parse(await get(`/api/session?limit=200&${query}`))
+      sessions.push(
+        ...data.flatMap(({ id, parentID, location, time }) => (parentID ? [] : { id, ...location, ...time })),
+      )
+      query = data.length > 0 && cursor.next ? `cursor=${encodeURIComponent(cursor.next)}` : ""
+    }
+    return sessions
+  },
+  fetch: async (get, session) =>
+    ((await get(`/api/experimental/session/${session}/export`)) as { data: unknown } | undefined)?.data,
   read(message) {
     const { id, type, time, agent = "", model, text, summary, content, error } = messageOfV2.parse(message)
     const isStep = type === "assistant"

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { namesIn, recordFiles, sessionFolder, worktreeFolders } from "../records/folders.ts"
+import { namesIn, recordFiles, sessionFolder, unlessForeign, worktreeFolders } from "../records/folders.ts"
 import { FORMAT } from "../records/format.ts"
 import { logFiles } from "../records/log.ts"
 import { removeSession, replaceText } from "../records/removal.ts"
@@ -62,7 +62,7 @@ export function findExcess(state: string, megabytes: number): Excess {
   const all = [...allSessions(state), ...experiments.filter(({ files }) => files.length > 0)].sort(
     (a, b) => b.updated - a.updated,
   )
-  const logs = logFiles(state).map((file) => statSync(file, { throwIfNoEntry: false })?.size ?? 0)
+  const logs = logFiles(state).map((file) => unlessForeign(() => statSync(file).size) ?? 0)
   const room =
     (megabytes || DEFAULT_RETENTION_MB) * 1e6 - sum(logs) - DISK_BLOCK * (8 + 4 * worktreeFolders(state).length)
   if (megabytes > 0 && sum(all.map(({ bytes }) => bytes)) <= room) return { text: [], whole: [] }

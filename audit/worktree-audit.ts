@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs"
+import type { Examined } from "../reconcile/examine.ts"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, stateFolder } from "../records/folders.ts"
@@ -8,7 +8,11 @@ import { readSession, readWholeSession } from "../records/reader.ts"
 import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
-import { type HostQuery, hostSession, hostSessions } from "./host-account.ts"
+import { HostAccount } from "./host-account.ts"
+import type { HostQuery } from "./host-server.ts"
+import { hostOnPath, whyTooOld } from "./host-version.ts"
+import type { RuleAccount } from "./rules.ts"
+import { RuleAccounts } from "./rules.ts"
 
 export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere"> {
   /** Any folder in the worktree. */
@@ -24,6 +28,8 @@ export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentEl
 }
 
 export interface WorktreeAudit extends Audit {
+  /** Empty when another text was looked for. */
+  rules: RuleAccount[]
   /** The top-level sessions that were audited. */
   sessions: string[]
   /** The host and plugin versions in the records, and whether `qualify` has passed on each pair. */
@@ -48,8 +54,11 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   )
   const unseen = ["What the provider did with each request after it arrived."]
   if (recordsOnly) unseen.push("Sessions and steps that left no records: the host was not asked.")
-  if (stored.length === 0)
-    return { verdict: "unproven", calls: [], gaps: [NEVER_RAN], sessions: [], instruments: [], unseen }
+  if (stored.length === 0) {
+    const host = recordsOnly ? undefined : await hostOnPath(env, options.host?.binary)
+    const gaps = [(host && whyTooOld(host)) ?? NEVER_RAN]
+    return { verdict: "unproven", rules: [], calls: [], gaps, sessions: [], instruments: [], unseen }
+  }
 
   const { roots, witness } = recordsOnly
     ? { roots: chooseStored(stored, options), witness: undefined }
@@ -71,10 +80,23 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
       yield records
     }
   }
-  const audit = reconcile(load(), { ...options, witness, sentElsewhere: blockFinder(state) })
+  const rules = new RuleAccounts()
+  const onCall = (examined: Examined): void => {
+    if (options.expect === undefined) rules.add(examined)
+    options.onCall?.(examined)
+  }
+  const audit = reconcile(load(), { ...options, onCall, witness, sentElsewhere: blockFinder(state) })
   const verdict = audit.verdict === "pass" && absent.length > 0 ? "unproven" : audit.verdict
   const gaps = [...absent, ...audit.gaps]
-  return { ...audit, verdict, gaps, sessions: roots, instruments: [...instruments.values()], unseen }
+  return {
+    ...audit,
+    verdict,
+    rules: rules.all(),
+    gaps,
+    sessions: roots,
+    instruments: [...instruments.values()],
+    unseen,
+  }
 }
 
 const NOT_LOADED = "If it ran in this worktree, the plugin was not loaded then: check with `waybill qualify --project`."
@@ -90,7 +112,6 @@ function chooseStored(stored: readonly KnownSession[], { session, all, since = 0
   return [...roots].slice(0, all ? undefined : 1)
 }
 
-/** Load failures are silent, so the host says which sessions there are, and which steps they took. */
 async function consult(
   stored: readonly KnownSession[],
   worktree: string,
@@ -99,33 +120,31 @@ async function consult(
   const { session, all, since = 0, env } = options
   const fromRecords = chooseStored(stored, options)
   const byId = new Map(stored.map((each) => [each.id, each]))
-  const query = (id = ""): HostQuery => {
-    const host = options.host ?? byId.get(id)?.host ?? stored.find((each) => each.host)?.host
-    if (!host) throw new Error("the records name no host")
-    return { host, directory: worktree, env }
-  }
-  const witness: HostSession[] = []
+  const hosts = options.host ? [options.host] : stored.flatMap(({ host }) => host ?? [])
+  const lines = [...new Set(hosts.map(({ line }) => line))]
+  const account = new HostAccount(hosts, worktree, env)
+  const witness = new Map<string, HostSession>()
   /** Returns whether the session ever called a model. */
-  const ask = async (id: string): Promise<boolean> => {
-    if (wasDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
-    const { children, ...known } = await hostSession(query(id), id)
-    witness.push(known)
-    for (const child of new Set(children)) if (!witness.some((each) => each.session === child)) await ask(child)
+  const ask = async (id: string, listedIn = lines[0] ?? "v1"): Promise<boolean> => {
+    if (witness.has(id) || wasDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
+    const line = options.host?.line ?? byId.get(id)?.host?.line ?? listedIn
+    const { children, ...known } = await account.session(line, id)
+    witness.set(id, known)
+    for (const child of new Set(children)) await ask(child, line)
     return known.steps.length > 0 || byId.has(id)
   }
 
   try {
-    const listed = session ? [] : await hostSessions(query())
-    const here = listed.filter(
-      ({ directory, updated }) => updated >= since && existsSync(directory) && findWorktree(directory) === worktree,
-    )
+    const listed = (await Promise.all(session ? [] : lines.map((line) => account.sessions(line)))).flat()
+    const here = listed.filter(({ updated }) => updated >= since).sort((a, b) => b.updated - a.updated)
+    const lineOf = new Map(here.map(({ id, line }) => [id, line]))
     const roots: string[] = []
-    for (const id of new Set([...here.map(({ id }) => id), ...fromRecords])) {
-      if ((await ask(id)) || session) roots.push(id)
+    for (const id of new Set([...lineOf.keys(), ...fromRecords])) {
+      if ((await ask(id, lineOf.get(id))) || session) roots.push(id)
       if (roots.length > 0 && !all) break
     }
-    for (const id of withDescendants(roots, stored)) if (!witness.some((each) => each.session === id)) await ask(id)
-    return { roots, witness }
+    for (const id of withDescendants(roots, stored)) await ask(id)
+    return { roots, witness: [...witness.values()] }
   } catch (error) {
     // Node's own message would put the binary's path into a report.
     const { code, message, name } = error as NodeJS.ErrnoException
@@ -133,6 +152,8 @@ async function consult(
     const cause = code ? `its binary cannot be run: ${code}` : said
     const remedy = "Name another with --host BINARY, or judge the records alone with --records-only."
     return { roots: fromRecords, witness: `OpenCode could not vouch for the records (${cause}). ${remedy}` }
+  } finally {
+    await account.close()
   }
 }
 

@@ -66,4 +66,5 @@ export async function run(): Promise<void> {
     report("the page", statSync(page).size / 1e6, "MB")
   }
   home.remove()
+  await (await import("./many-sessions.ts")).run()
 }

@@ -3,8 +3,8 @@ import { isNative } from "./wire.ts"
 
 type Recorder = (request: Sent) => Attempt | undefined | Promise<Attempt | undefined>
 
-/** Asked at once, in the request's own async context. It returns a recorder if the session is its to record. */
-export type Tap = (session: string) => Recorder | undefined
+/** Asked at once, in the request's own async context. It returns a recorder if the request is its to record. */
+export type Tap = (session: string | null, url: string) => Recorder | undefined
 
 // One server has an observer for each project, and one `fetch` for all.
 const taps = new Set<Tap>()
@@ -21,7 +21,7 @@ export function fetchIsWrapped(): boolean {
   return wrappers.get(globalThis.fetch) ?? !isNative(globalThis.fetch)
 }
 
-/** Watches `fetch` for requests that name a session, until the returned function is called. */
+/** Watches `fetch` for requests that post something, until the returned function is called. */
 export function tapFetch(tap: Tap, onError: (error: unknown) => void): () => void {
   if (!isTapped) wrapFetch(onError)
   isTapped = true
@@ -60,8 +60,10 @@ function prepare(
   const request = input instanceof Request ? input : undefined
   if ((init?.method ?? request?.method)?.toUpperCase() !== "POST") return undefined
   const headers = new Headers(init?.headers ?? request?.headers)
-  const session = headers.get("x-opencode-session-id")
-  const recorder = session ? [...taps].map((tap) => tap(session)).find(Boolean) : undefined
+  const url = request?.url ?? String(input)
+  // Before 1.19 the host sent only the second.
+  const session = headers.get("x-opencode-session-id") ?? headers.get("x-session-id")
+  const recorder = [...taps].map((tap) => tap(session, url)).find(Boolean)
   const given = init?.body
   // Reading a stream would take it from the provider, so such a request stays unseen.
   if (!recorder || (given && typeof given === "object" && Symbol.asyncIterator in given)) return undefined
@@ -71,6 +73,6 @@ function prepare(
   return async () => {
     const body =
       typeof held === "string" || held instanceof Uint8Array ? held : new Uint8Array(await held.arrayBuffer())
-    return recorder({ url: request?.url ?? String(input), body, encoding: headers.get("content-encoding"), wrapped })
+    return recorder({ url, body, headers, wrapped })
   }
 }

@@ -1,14 +1,15 @@
 import { SessionCache } from "../records/session-cache.ts"
-import type { Echo, Identity, Quote, Usage } from "../records/types.ts"
+import type { Echo, Identity, Price, Purpose, Quote, Usage } from "../records/types.ts"
 import { type Author, JournalWriter } from "../records/writer.ts"
 import { Echoes, echoesInFiles, echoesOf, quoteIn, type SeenMessage } from "./echoes.ts"
-import { decode, routeOf } from "./wire.ts"
+import { decode, routeOf, unwrap } from "./wire.ts"
 
 export interface Sent {
   /** Absent for a WebSocket frame. */
   url?: string
   body: string | Uint8Array
-  encoding?: string | null
+  /** Only those that tell the encoding and the model are read. */
+  headers?: Headers
   /** Whether another plugin's code lies between the observer and the network. */
   wrapped: boolean
 }
@@ -38,6 +39,8 @@ interface ObservedSession {
   /** The messages that have been in a history, and the prompts that have been recorded. */
   seen: Set<string>
   typed: Set<string>
+  /** The latest that was recorded. */
+  price?: string
 }
 
 interface SystemText {
@@ -55,7 +58,8 @@ export interface Attempt {
 /** One assembled context, which the host may send more than once. */
 export interface Assembly {
   session: string
-  sent(request: Sent): Attempt
+  /** Nothing, for a request that is not this call's to the model. */
+  sent(request: Sent): Attempt | undefined
   /** The host gave up before it sent anything. */
   aborted(): void
 }
@@ -97,8 +101,8 @@ export class Observer {
     for (const { id, read } of history) {
       if (seen.has(id)) continue
       const said = read()
-      for (const { role, text } of said.slice(typed.delete(id) ? 1 : 0))
-        if (role === "user") recordPrompt(journal, text)
+      const unrecorded = journal.recorded.has(id) ? [] : said.slice(typed.delete(id) ? 1 : 0)
+      for (const { role, text } of unrecorded) if (role === "user") recordPrompt(journal, text)
       await echoes.learn(id, said, async () => {
         stored ??= this.#host.stored(session)
         return (await stored).get(id) ?? ""
@@ -113,8 +117,15 @@ export class Observer {
     identity: Identity,
     system: readonly string[],
     history?: FinalHistory,
+    price?: Price,
   ): Promise<Assembly> {
-    const { journal, echoes: known, seen: stored } = await this.#sessions.use(session)
+    const observed = await this.#sessions.use(session)
+    const { journal, echoes: known, seen: stored } = observed
+    const priced = price?.input ? { type: "price" as const, model: identity.model, ...price } : undefined
+    if (priced && identity.purpose !== "title" && observed.price !== JSON.stringify(priced)) {
+      journal.append(priced)
+      observed.price = JSON.stringify(priced)
+    }
     const lane = identity.purpose === "title" ? "title" : "agent"
     const { bytes, echoes: inFiles } = this.#read(system)
     const echoes = [...inFiles, ...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
@@ -127,7 +138,14 @@ export class Observer {
     const hook = journal.append({ type: "hook", at: Date.now(), ...identity, ...seen })
     return {
       session,
-      sent: (request) => this.#sent(journal, hook, lane, request),
+      // Some providers first trade a token, in a request that is far too small to hold the system text.
+      sent: (request) =>
+        request.url !== undefined &&
+        !routeOf(request.url) &&
+        !request.headers?.has("content-encoding") &&
+        request.body.length < bytes.length / 4
+          ? undefined
+          : this.#sent(journal, hook, lane, request),
       aborted: () => void journal.append({ type: "unsent", of: hook }),
     }
   }
@@ -147,8 +165,8 @@ export class Observer {
     this.#sessions.peek(session)?.journal.append({ type: "unsent", of: null })
   }
 
-  counted(session: string, at: number, usage: Usage): void {
-    this.#sessions.peek(session)?.journal.append({ type: "usage", at, ...usage })
+  counted(session: string, at: number, usage: Usage, cost?: number, of?: Purpose): void {
+    this.#sessions.peek(session)?.journal.append({ type: "usage", at, ...usage, cost: cost || undefined, of })
   }
 
   forget(session: string): void {
@@ -158,6 +176,7 @@ export class Observer {
   /** The host is going, and takes its open requests with it. */
   close(): void {
     for (const attempt of this.#waiting) attempt.failed()
+    for (const { journal, seen } of this.#sessions.all()) journal.close(seen)
   }
 
   /** Calls in a row mostly have one system text, and comparing it is cheaper than encoding it. */
@@ -172,14 +191,25 @@ export class Observer {
     return this.#lastSystem
   }
 
-  #sent(journal: JournalWriter, hook: number | null, lane: string, { url, body, encoding, wrapped }: Sent): Attempt {
+  #sent(
+    journal: JournalWriter,
+    hook: number | null,
+    lane: string,
+    { url, body: sent, headers, wrapped }: Sent,
+  ): Attempt {
+    const encoding = headers?.get("content-encoding") ?? undefined
+    const { body, ...where } = unwrap(
+      url === undefined ? "websocket" : routeOf(url),
+      decode(sent, encoding),
+      headers?.get("ai-language-model-id"),
+    )
     const of = journal.append({
       type: "request",
       hook,
-      route: url === undefined ? "websocket" : routeOf(url),
-      body: journal.text(`${lane} body`, decode(body, encoding)),
-      ...(encoding ? { encoding } : {}),
-      ...(wrapped ? { wrapped } : {}),
+      ...where,
+      body: journal.text(`${lane} body`, body),
+      encoding,
+      wrapped: wrapped || undefined,
     })
     const attempt: Attempt = {
       answered: (status, id) => this.#waiting.delete(attempt) && journal.append({ type: "answer", of, status, id }),

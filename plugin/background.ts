@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
+import type { Grade } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
 import { markWorktree } from "../records/moved.ts"
-import type { Receipt } from "../records/types.ts"
+import { type LastStep, removeStatus, writeStatus } from "../records/status.ts"
+import type { Receipt, Verdict } from "../records/types.ts"
 import { readUserSettings } from "../workspace/settings.ts"
 import type { PluginContext } from "./context.ts"
 
@@ -12,15 +14,25 @@ const PAUSE = 400
 /** Checking takes at most this share of the host's time, however long its sessions grow. */
 const SHARE = 1 / 200
 
-/** The work that is done between calls, from the records alone: the notice of a failed delivery, and retention. */
+interface Checked {
+  /** The wall time from which the session's calls are yet to be checked. */
+  since: number
+  /** The ids of its troubled calls so far, and the kinds of trouble that the user was told of. */
+  faults: Set<string>
+  told: Set<Grade>
+}
+
+/** These prove nothing, and the user can mend them at once. */
+const MENDABLE: readonly Verdict[] = ["truncated", "relocated"]
+
+/** The work that is done between calls, from the records alone: the notice of a failed delivery, the terminal's status, and retention. */
 export class BackgroundChecks {
   readonly #context: PluginContext
   readonly #active = new Set<string>()
   /** The sessions whose turns have ended, until it is settled whether their text goes. */
   readonly #ended = new Set<string>()
   #isMarked = false
-  /** For each session, the wall time from which its calls are yet to be checked. Never, once it has had its notice. */
-  readonly #since = new Map<string, number>()
+  readonly #checked = new Map<string, Checked>()
   readonly #started = Date.now()
   #timer: NodeJS.Timeout | undefined
   #pause = PAUSE
@@ -28,6 +40,16 @@ export class BackgroundChecks {
 
   constructor(context: PluginContext) {
     this.#context = context
+  }
+
+  /** Shows that the plugin is alive before its first verdict, and not in the way of the call. */
+  onCall(session: string): void {
+    if (this.#checked.has(session)) return
+    this.#checkedOf(session)
+    const show = async (): Promise<void> => {
+      if (this.#checked.get(session)?.since === this.#started) writeStatus(this.#context.folder, session)
+    }
+    setTimeout(() => this.#queue(show), PAUSE).unref()
   }
 
   onStepEnd(session: string): void {
@@ -42,7 +64,7 @@ export class BackgroundChecks {
 
   onSessionDeleted(session: string): void {
     this.#active.delete(session)
-    this.#since.delete(session)
+    this.#checked.delete(session)
     if (!existsSync(sessionFolder(this.#context.folder, session))) return
     for (const folder of foldersOf(this.#context.state, session))
       this.#queue(() => pruneText(folder, session, "deleted"))
@@ -52,8 +74,18 @@ export class BackgroundChecks {
   async close(): Promise<void> {
     for (const session of this.#active) this.#ended.add(session)
     if (this.#active.size > 0) this.#queue(() => this.#check())
+    this.#queue(async () => {
+      for (const session of this.#checked.keys()) removeStatus(this.#context.folder, session)
+      this.#checked.clear()
+    })
     await this.#work
     clearTimeout(this.#timer)
+  }
+
+  #checkedOf(session: string): Checked {
+    const checked = this.#checked.get(session) ?? { since: this.#started, faults: new Set(), told: new Set() }
+    this.#checked.set(session, checked)
+    return checked
   }
 
   #queue(job: () => Promise<unknown>): void {
@@ -63,24 +95,35 @@ export class BackgroundChecks {
   async #check(): Promise<void> {
     clearTimeout(this.#timer)
     this.#timer = undefined
-    const [{ readWholeSession }, { reconcile, COUNTS_AS }] = await Promise.all([
+    const [{ readWholeSession }, { reconcile, COUNTS_AS }, { adviceFor }, { settings }] = await Promise.all([
       import("../records/reader.ts"),
       import("../reconcile/reconcile.ts"),
+      import("../reconcile/advice.ts"),
+      readUserSettings(),
     ])
     const sessions = [...this.#active]
     this.#active.clear()
     const start = performance.now()
     for (const session of sessions) {
-      const since = this.#since.get(session) ?? this.#started
-      if (since === Number.POSITIVE_INFINITY) continue
-      const { calls } = reconcile([readWholeSession(this.#context.state, session)], { since })
-      // A refusal has spoken for itself.
-      const failed = calls.find(({ verdict }) => COUNTS_AS[verdict] === "fail" && verdict !== "refused")
-      this.#since.set(
-        session,
-        failed ? Number.POSITIVE_INFINITY : ((calls.find(isRunning) ?? calls.at(-1))?.at ?? since),
-      )
-      if (failed) this.#context.tell(noticeOf(failed), session)
+      const checked = this.#checkedOf(session)
+      const { calls } = reconcile([readWholeSession(this.#context.state, session)], checked)
+      checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
+      const gradeOf = ({ verdict }: Receipt): Grade =>
+        settings.accept.some((each) => each === verdict) ? "pass" : COUNTS_AS[verdict]
+      for (const call of calls) {
+        const grade = gradeOf(call)
+        const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
+        if (isFault || call.late?.some(({ required }) => required)) checked.faults.add(call.id)
+        // A refusal has spoken for itself.
+        if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
+        checked.told.add(grade)
+        this.#context.tell(noticeOf(call, adviceFor(call)), session)
+      }
+      const [before, latest] = [-2, -1].map((at) => calls.filter(({ purpose }) => purpose === "step").at(at))
+      const last = latest && isRunning(latest) && !this.#ended.has(session) ? before : latest
+      if (!last) continue
+      const status = { ...statusOf(last), grade: gradeOf(last), advice: adviceFor(last), faults: checked.faults.size }
+      writeStatus(this.#context.folder, session, status)
     }
     this.#pause = Math.max(PAUSE, Math.min((performance.now() - start) / SHARE, 30_000))
     await this.#retain()
@@ -106,6 +149,19 @@ export class BackgroundChecks {
   }
 }
 
-function noticeOf({ number, verdict, reason, session }: Receipt): string {
-  return `Your context was not delivered in call ${number}: ${verdict}. ${reason}\nRun \`waybill audit ${session}\`.`
+function statusOf({
+  number,
+  verdict,
+  reason,
+  tokens,
+  items,
+  lost,
+  reduced,
+  absent,
+}: Receipt): Omit<LastStep, "grade" | "faults"> {
+  return { number, verdict, reason, tokens, items, lost, reduced, absent }
+}
+
+function noticeOf({ number, verdict, reason, session }: Receipt, advice = ""): string {
+  return `Your rules did not arrive as they should in call ${number}: ${verdict}. ${reason} ${advice}\nRun \`waybill audit ${session}\`.`
 }

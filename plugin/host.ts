@@ -74,6 +74,7 @@ export interface ToolCall {
 export interface ToolUse extends ToolCall {
   session: string
   id: string
+  hasFailed?: boolean
 }
 
 /** A call of the tool that starts a sub-agent. */

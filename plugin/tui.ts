@@ -1,20 +1,15 @@
-import { NOTICES, type Notice } from "./hosts/v2/notices.ts"
+import type { TuiPluginApi } from "@opencode-ai/plugin/tui"
+import type { TerminalContext } from "./hosts/v2/terminal.ts"
 
-interface Context {
-  client: {
-    rpc(definition: object): { events: { on(name: string, show: (event: { data: Notice }) => void): () => void } }
-  }
-  ui: { toast: { show(toast: Notice & { title: string; variant: string; duration: number }): void } }
-}
-
-/** Shows the server's notices in V2's terminal interface. */
+/** One entry for both lines' terminals. V1 calls `tui` and V2 `setup`. It shares nothing with the server but files. */
 export default {
   id: "waybill",
-  setup({ client, ui }: Context): () => void {
-    return client
-      .rpc(NOTICES)
-      .events.on("notice", ({ data }) =>
-        ui.toast.show({ ...data, title: "Waybill", variant: "warning", duration: 10_000 }),
-      )
+
+  async tui(api: TuiPluginApi): Promise<void> {
+    await (await import("./hosts/v1/terminal.ts")).startTerminal(api)
+  },
+
+  async setup(context: TerminalContext): Promise<() => void> {
+    return (await import("./hosts/v2/terminal.ts")).startTerminal(context)
   },
 }

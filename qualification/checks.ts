@@ -85,8 +85,9 @@ export function checkDeliveries(evidence: Evidence): Check[] {
     isDue: boolean,
   ): Check => {
     const calls = pairs.filter(([request]) => chosen(request))
-    const [copies, verdict] = isDue ? [1, "delivered"] : [0, "exempt"]
-    const faults = calls.map(([{ raw, system }, receipt]) => {
+    const copies = isDue ? 1 : 0
+    const faults = calls.map(([{ raw, system, status = 200 }, receipt]) => {
+      const verdict = !isDue ? "exempt" : status < 300 ? "delivered" : "rejected"
       const got = copiesIn(raw, nonce)
       const isRight = got === copies && copiesIn(system.join(), nonce) === copies && receipt?.verdict === verdict
       const says = receipt
@@ -112,7 +113,7 @@ export function checkDeliveries(evidence: Evidence): Check[] {
   const unmatched = pairs.filter(([, receipt]) => !receipt).length
   const sent = audit.calls.filter(({ verdict }) => verdict !== "unsent").length
   const doubt =
-    audit.gaps[0] ?? audit.calls.find(({ verdict }) => verdict !== "delivered" && verdict !== "exempt")?.reason
+    audit.gaps[0] ?? audit.calls.find(({ verdict }) => !/^(?:delivered|exempt|rejected)$/.test(verdict))?.reason
   return [
     situation("tool loop", (request) => isLead(request) && !isAfterCompaction(request), 3, true),
     situation(

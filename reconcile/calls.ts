@@ -1,4 +1,4 @@
-import type { AnyRecord, Echo, Header, Journal, RecordOf, Usage } from "../records/types.ts"
+import type { AnyRecord, Echo, Header, Journal, Price, Purpose, RecordOf, Usage } from "../records/types.ts"
 
 /** A record, with the journal that holds its texts. */
 export type WithJournal<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
@@ -22,11 +22,16 @@ export interface Call {
   outcome?: WithJournal<"answer"> | WithJournal<"unsent">
   duration?: number
   usage?: Usage
+  cost?: number
+  price?: Price
   echoes: readonly Echo[]
   /** Format 1 only: how many blocks the conversation's prose held at the hook. */
   quoted: number
   /** The writes that it asked for, and that were held. */
   holds?: RecordOf<"hold">[]
+  /** Those that landed, and the references that it followed. */
+  writes?: RecordOf<"write">[]
+  opened?: string[]
 }
 
 /** Only the observer can say what the host stored. In format 1 the injector did, and those calls keep their verdicts. */
@@ -61,6 +66,8 @@ function pairWithin(journals: readonly Journal[]): Call[] {
   const byRecord = new Map<string, Call>()
   let waiting: (Call & { dispatch: Dispatch })[] = []
   let echoes: readonly Echo[] = []
+  const prices = new Map<string, Price>()
+  const lastStep = (): Call | undefined => calls.findLast(({ dispatch }) => dispatch?.purpose === "step")
 
   for (const record of records) {
     const { journal } = record
@@ -87,10 +94,23 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         break
       }
       case "hold": {
-        const call = calls.findLast(({ dispatch }) => dispatch?.purpose === "step")
+        const call = lastStep()
         if (call) call.holds = [...(call.holds ?? []), record]
         break
       }
+      case "write": {
+        const call = lastStep()
+        if (call) call.writes = [...(call.writes ?? []), record]
+        break
+      }
+      case "opened": {
+        const call = lastStep()
+        if (call) call.opened = [...(call.opened ?? []), record.item]
+        break
+      }
+      case "price":
+        prices.set(record.model, { input: record.input, output: record.output, read: record.read, write: record.write })
+        break
       case "hook": {
         const rivals = waiting.filter(({ dispatch }) => dispatch.purpose === record.purpose)
         const call: Call = rivals[0] ?? begin(record.at, {})
@@ -124,9 +144,14 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         break
       }
       case "usage": {
-        const { at, input, output, read, write } = record
-        const call = calls.findLast((each) => couldBeCounted(each) && each.at < at)
-        if (call) call.usage ??= { input, output, read, write }
+        const { at, input, output, read, write, cost } = record
+        const call = calls.findLast((each) => couldBeCounted(each, record.of) && each.at < at)
+        if (call && !call.usage)
+          Object.assign(call, {
+            usage: { input, output, read, write },
+            cost,
+            price: prices.get(call.hook?.model ?? ""),
+          })
         break
       }
     }
@@ -134,7 +159,8 @@ function pairWithin(journals: readonly Journal[]): Call[] {
   return calls
 }
 
-function couldBeCounted({ hook, outcome }: Call): boolean {
-  const counted = hook?.purpose === "step" || hook?.purpose === "compaction"
+/** V2 can compact beside a step, so its counts say which they are of. */
+function couldBeCounted({ hook, outcome }: Call, purpose?: Purpose): boolean {
+  const counted = purpose ? hook?.purpose === purpose : hook?.purpose === "step" || hook?.purpose === "compaction"
   return counted && outcome?.type === "answer" && outcome.status < 400
 }

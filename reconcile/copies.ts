@@ -94,5 +94,7 @@ function faultOf(due: DueText, own: readonly Copy[], sentElsewhere: (block: stri
   }
   if (only.kind === "rival" && only.shape === "intact" && sentElsewhere(only.text)) return { code: "other_session" }
   if (only.kind !== "exact") return { code: "altered", facts: [only.place], found: only.text }
-  return isInPlace(only, due) ? undefined : { code: due.supplement ? "moved" : "wrong_place", facts: [only.place] }
+  if (isInPlace(only, due)) return undefined
+  const isRead = only.role !== "other" && only.role !== "tools"
+  return { code: !isRead ? "wrong_place" : due.supplement ? "moved" : "out_of_system", facts: [only.place] }
 }

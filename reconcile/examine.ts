@@ -1,10 +1,12 @@
 import { blocksOf } from "../records/format.ts"
-import type { Block, Receipt, SessionRecords, Verdict } from "../records/types.ts"
+import type { Block, Receipt, SessionRecords } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
+import { lateRules, lostItems, shortfallOf } from "./items.ts"
 import { LeakSearch } from "./leaks.ts"
 import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
 import { threadsOf } from "./thread-report.ts"
+import { TruncationCheck } from "./truncation.ts"
 import { type Finding, judge } from "./verdict.ts"
 import { RequestReader, type SentRequest } from "./wire/requests.ts"
 
@@ -33,6 +35,7 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
   const target = options.expect === undefined ? blockTarget(journals) : textTarget(journals, options.expect)
   const requests = new RequestReader(target.find)
   const leaks = new LeakSearch()
+  const truncation = new TruncationCheck()
   const sealed = new Map(keptReceipts.flatMap(({ receipts }) => receipts.map((receipt) => [receipt.id, receipt])))
   const sentElsewhere = (block: string): boolean => options.sentElsewhere?.(block, session) ?? false
 
@@ -45,7 +48,8 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
       if (response && kept.verdict === "delivered" && options.expect === undefined)
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
       const finding: Finding = { code: "pruned" }
-      const receipt = options.expect === undefined || isRouterCall(call) ? kept : toReceipt(call, index, finding)
+      const receipt =
+        options.expect === undefined || isRouterCall(call) ? asOfToday(kept) : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
@@ -55,11 +59,27 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     if (isEarly) continue
     const due = target.due(call)
     const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
-    const finding = judge({ call, due, request, unreadable, target, leaks, sentElsewhere })
+    const finding = judge({
+      call,
+      due,
+      request,
+      unreadable,
+      target,
+      leaks,
+      sentElsewhere,
+      cut: request && truncation.find(call, request),
+    })
     const { found, of } = finding
     const texts = { due, request, altered: found === undefined ? undefined : { due: of?.text ?? "", found } }
     yield { receipt: toReceipt(call, index, finding, texts), call, ...texts }
   }
+}
+
+/** Format 1 took any answer for a delivery. */
+function asOfToday(kept: Receipt): Receipt {
+  return kept.verdict === "delivered" && (kept.status ?? 0) >= 300
+    ? { ...kept, ...describeReason("rejected", `${kept.status}`) }
+    : kept
 }
 
 type Texts = Pick<Examined, "due" | "request" | "altered">
@@ -73,6 +93,14 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
   const blocks = due?.bundle ? blocksOf(due.bundle) : []
   const supplements = supplementsOf(finding, due)
   const { fold } = call.dispatch ?? {}
+  const had = {
+    items: blocks.flatMap(namesIn),
+    lost: lostItems(outcome.verdict, finding, due?.bundle, request),
+    ...(due?.bundle && shortfallOf(due.bundle)),
+  }
+  const late = due?.bundle
+    ? lateRules(call, had, due.bundle).map((rule) => ({ ...rule, files: rule.files.length }))
+    : []
   return {
     id: call.id,
     session: header.session,
@@ -88,8 +116,9 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     broke: finding.broke ?? null,
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
-    items: blocks.flatMap(namesIn),
-    lost: lostItems(outcome.verdict, finding, due, request),
+    ...had,
+    ...(call.writes && { wrote: call.writes.flatMap(({ files }) => files).length }),
+    ...(late.length > 0 && { late }),
     ...(supplements.length > 0 && { supplements }),
     ...(fold && { fold }),
     ...(call.holds && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
@@ -100,6 +129,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     status: call.outcome?.type === "answer" ? call.outcome.status : null,
     bytes: request?.bytes ?? null,
     usage: call.usage ?? null,
+    ...(call.cost && { cost: call.cost, price: call.price }),
     pruned: false,
     ...(threads && { threads }),
   }
@@ -122,25 +152,6 @@ function supplementsOf({ code, faults }: Finding, due?: Due): NonNullable<Receip
     // Another block's fault cuts the checks short, so this one is known to be right, but not to have been answered.
     const own = faults ? (faults.find(({ of }) => of === text)?.code ?? "intact") : code
     return { digest, place: supplement.anchor.place, tokens: supplement.tokens, items: namesIn(supplement), code: own }
-  })
-}
-
-/** The items whose own text did not arrive: an opening's in the system slot, a supplement's anywhere. On a refusal, those that caused it. */
-function lostItems(
-  verdict: Verdict,
-  { copies = [], faults = [] }: Finding,
-  due?: Due,
-  request?: SentRequest,
-): string[] {
-  const bundle = due?.bundle
-  if (!bundle) return []
-  if (verdict === "refused") return bundle.blocking
-  return faults.flatMap(({ of }) => {
-    const { block, items } = of?.supplement ?? bundle
-    const parts = request ? [...request.inherited, ...request.elements].flatMap(({ content }) => content.parts) : copies
-    const places = of?.supplement ? parts : parts.filter(({ role }) => role === "system")
-    const arrived = (item: string): boolean => places.some(({ text }) => text.includes(item))
-    return items.filter(({ start, end }) => !arrived(block.slice(start, end).trim())).map(({ name }) => name)
   })
 }
 

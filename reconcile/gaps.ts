@@ -6,7 +6,9 @@ export function findGaps({ journals, damage, keptReceipts }: SessionRecords): st
     ...gaps,
     ...receipts.flatMap(({ id }) => recordGone(id, journals)),
   ])
-  return [...new Set([...damage, ...kept, ...journals.flatMap(gapsIn)])]
+  const files = new Map<string, Journal[]>()
+  for (const journal of journals) files.set(journal.id, [...(files.get(journal.id) ?? []), journal])
+  return [...new Set([...damage, ...kept, ...[...files.values()].flatMap(gapsIn)])]
 }
 
 /** A kept receipt is shown in its call's place, so that place must still be there. */
@@ -16,7 +18,14 @@ function recordGone(call: string, journals: readonly Journal[]): string[] {
   return isThere ? [] : [`Records of ${journal} have gone since its text was pruned.`]
 }
 
-function gapsIn({ id, header: { next = 1 }, records, lastText }: Journal): string[] {
+function gapsIn(parts: readonly Journal[]): string[] {
+  const inOrder = parts.toSorted((a, b) => a.header.n - b.header.n)
+  const {
+    id,
+    header: { next = 1 },
+    lastText,
+  } = inOrder[0] as Journal
+  const records = inOrder.flatMap((part) => part.records)
   const at = records.findIndex(({ n }, index) => n !== (index && index + next - 1))
   if (at >= 0) return [`Record ${at && at + next - 1} of ${id} is missing or out of place.`]
   // Numbers cannot show that the last records are gone, but the text they named is still there.

@@ -24,26 +24,62 @@ const ROUNDING = 5
 
 /** Receipts for the host's steps that no recorded call accounts for. Each step needs a call of its own. */
 export function unrecordedSteps({ session, parent, steps }: HostSession, receipts: readonly Receipt[]): Receipt[] {
-  return (["step", "compaction"] as const).flatMap((wanted) => {
-    const isWanted = ({ purpose }: Pick<Receipt, "purpose">): boolean => purpose === wanted
-    const unrecorded = withoutCall(steps.filter(isWanted), receipts.filter(isWanted))
-    return unrecorded.map(({ start, end: _, ...step }) => ({ ...NO_EVIDENCE, ...step, session, parent, at: start }))
+  const [own, compactions] = (["step", "compaction"] as const).map((purpose) =>
+    steps.filter((step) => step.purpose === purpose),
+  ) as [HostStep[], HostStep[]]
+  const unrecorded = [
+    ...stepsWithoutCall(
+      own,
+      receipts.filter(({ purpose }) => purpose === "step"),
+    ),
+    ...compactionsWithoutCall(compactions, receipts),
+  ]
+  return unrecorded.map(({ start, end: _, ...step }) => ({ ...NO_EVIDENCE, ...step, session, parent, at: start }))
+}
+
+function stepsWithoutCall(steps: readonly HostStep[], calls: readonly Receipt[]): HostStep[] {
+  const spans = steps
+    .map((step, at) => ({
+      step,
+      isOpen: step.end === null,
+      end: step.end ?? steps[at + 1]?.start ?? Number.POSITIVE_INFINITY,
+    }))
+    .sort((a, b) => a.end - b.end)
+  // Steps overlap where two hosts share a session, and where V2 closes a killed step only as the next one runs.
+  const overlapping = new Set<HostStep>()
+  let earliestLater: HostStep | undefined
+  for (const { step, end } of spans.toReversed()) {
+    if (earliestLater && earliestLater.start < end) overlapping.add(step).add(earliestLater)
+    if (!earliestLater || step.start < earliestLater.start) earliestLater = step
+  }
+  const waiting = [...calls]
+  return spans.flatMap(({ step, end, isOpen }) => {
+    const reaches = ({ at, duration }: Receipt): boolean => at + (duration ?? LEAD) + ROUNDING >= step.start
+    const isBefore = ({ at, duration }: Receipt): boolean => (isOpen ? at + (duration ?? 0) < end : at < end)
+    const after = waiting.findIndex((call) => !isBefore(call))
+    let count = after < 0 ? waiting.length : after
+    if (waiting[count]?.at === end && !isOpen && !waiting.slice(0, count).some(reaches)) count++
+    const own = waiting.slice(0, count).findIndex(reaches)
+    // Alone, a step takes all calls up to its end, since retries belong to it too. Beside another, it takes one.
+    if (!overlapping.has(step)) waiting.splice(0, count)
+    else if (own >= 0) waiting.splice(own, 1)
+    return own < 0 ? step : []
   })
 }
 
-function withoutCall(steps: readonly HostStep[], calls: readonly Receipt[]): HostStep[] {
+/** V2 may make a summary long before it stores it. So each needs a run of calls of its own, before the next is stored. */
+function compactionsWithoutCall(compactions: readonly HostStep[], receipts: readonly Receipt[]): HostStep[] {
+  const turns = receipts.filter(({ purpose }) => purpose === "step" || purpose === "compaction")
+  const calls = turns.flatMap((call, at) =>
+    call.purpose === "compaction" ? { at: call.at, followsOne: turns[at - 1]?.purpose === "compaction" } : [],
+  )
   let next = 0
-  return steps.filter(({ start, end }, index) => {
-    let isRecorded = false
-    const isWithin = ({ at, duration }: Receipt): boolean =>
-      end === null
-        ? at + (duration ?? 0) < (steps[index + 1]?.start ?? Number.POSITIVE_INFINITY)
-        : at < end || (at === end && !isRecorded)
-    // A step takes all calls up to its end, since retries belong to it too. The last of them must overlap it.
-    for (let call = calls[next]; call && isWithin(call); call = calls[++next]) {
-      isRecorded = call.at + (call.duration ?? LEAD) + ROUNDING >= start
-    }
-    return !isRecorded
+  return compactions.filter(({ end }, index) => {
+    const limit = (end ?? compactions[index + 1]?.start ?? Number.POSITIVE_INFINITY) + (end === null ? 0 : 1)
+    if (!((calls[next]?.at ?? limit) < limit)) return true
+    do next++
+    while (calls[next]?.followsOne && (calls[next]?.at ?? limit) < limit)
+    return false
   })
 }
 

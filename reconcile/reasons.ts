@@ -11,23 +11,30 @@ const REASONS = {
       "Nothing is due in a router call. OpenCode made it outside any session, so its request was not seen.",
   },
   unsent: { unsent: () => "The connection failed or the call was aborted." },
+  rejected: { rejected: (status) => `It was right as sent, but the provider answered ${status}, so no model read it.` },
   refused: { refused: (refusal) => `The call was stopped with ${refusal}.` },
-  missing: { missing: () => "It is not in the request." },
+  missing: { missing: () => "The rules' block is not in the request." },
   altered: { altered: (place) => `The copy in ${place} differs from what was due.` },
   duplicated: { duplicated: (count, ...places) => `There are ${count} copies: ${places.join(", ")}.` },
   misrouted: {
     not_due: (place) => `Nothing was due, but there is a copy in ${place}.`,
     other_session: () => "The request holds another session's block instead.",
-    wrong_place: (place) => `It is in ${place}, not in the system slot.`,
-    moved: (place) => `It is in ${place}, not after the message that it was to follow.`,
+    wrong_place: (place) => `It is in ${place}, which the model does not read as instructions.`,
     wrong_agent: (meant, actual) => `It was compiled for ${meant}, but the call is ${actual}.`,
     wrong_model: (meant, sent) => `It was meant for the model ${meant}, but the request names ${sent}.`,
     thread_leak: (place) => `Text of another thread, which was to be left out, is in ${place}.`,
   },
   assembled: {
-    request_unseen: () => "It was right at the hook, but the request itself was not seen.",
-    fetch_wrapped: () =>
-      "Another plugin wraps fetch beneath the observer, and could change the request. List Waybill first.",
+    request_unseen: () => "It was right when OpenCode had put the call together, but the request itself was not seen.",
+    fetch_wrapped: () => "Another plugin handles the request after Waybill has seen it, and could change it.",
+  },
+  truncated: {
+    truncated: (count, least) =>
+      `It was right as sent, but the provider counted ${count} tokens of a request that holds some ${least} or more. It cut the request.`,
+  },
+  relocated: {
+    out_of_system: (place) => `It arrived unchanged, but in ${place} and not in the system text.`,
+    moved: (place) => `It arrived unchanged, but in ${place} and not after the message that it was to follow.`,
   },
   unproven: {
     unrecorded: () =>
@@ -46,6 +53,7 @@ const REASONS = {
     repeated_key: () => "The request repeats a key, so providers may read it in different ways.",
     missing_link: () => "The request continues a response that was not recorded.",
     unknown_model: () => "The model's name on the wire could not be established.",
+    moved_unseen: (place) => `It was moved to ${place}, and the request as it finally left was not seen.`,
     no_answer: () => "No answer is recorded: the call is still running, or the host was killed.",
     threads_unseen: () => "Other threads were left out, but the request was not seen.",
     samples_lost: () => "The record of what the other threads said is lost or damaged.",

@@ -11,14 +11,19 @@ export const COUNTS_AS: Record<Verdict, Grade> = {
   delivered: "pass",
   exempt: "neutral",
   unsent: "neutral",
+  rejected: "neutral",
   missing: "fail",
   altered: "fail",
   duplicated: "fail",
   misrouted: "fail",
   refused: "fail",
   assembled: "unproven",
+  truncated: "unproven",
+  relocated: "unproven",
   unproven: "unproven",
 }
+
+export type Acceptable = "assembled" | "relocated"
 
 export interface Audit {
   verdict: "pass" | "fail" | "unproven"
@@ -34,7 +39,9 @@ export interface Audit {
 export interface ReconcileOptions extends ExamineOptions {
   /** What the host itself remembers of these sessions, or why it could not be asked. Leave out to judge records alone. */
   witness?: readonly HostSession[] | string
-  /** Let `assembled` count as a pass. */
+  /** Verdicts that count as a pass. */
+  accept?: readonly Acceptable[]
+  /** The same as `accept: ["assembled"]`. */
   acceptAssembled?: boolean
   /** Sees each call with its text, while that is in memory. */
   onCall?(examined: Examined): void
@@ -85,9 +92,13 @@ export function childrenOf({ journals }: SessionRecords): string[] {
   )
 }
 
-function overall(calls: Receipt[], gaps: string[], options: ReconcileOptions): Audit["verdict"] {
-  const isAccepted = (verdict: Verdict): boolean => verdict === "assembled" && Boolean(options.acceptAssembled)
-  const grades = new Set(calls.map(({ verdict }) => (isAccepted(verdict) ? "pass" : COUNTS_AS[verdict])))
-  if (grades.has("fail")) return "fail"
+function overall(
+  calls: Receipt[],
+  gaps: string[],
+  { accept = [], acceptAssembled }: ReconcileOptions,
+): Audit["verdict"] {
+  const accepted: Verdict[] = acceptAssembled ? [...accept, "assembled"] : [...accept]
+  const grades = new Set(calls.map(({ verdict }) => (accepted.includes(verdict) ? "pass" : COUNTS_AS[verdict])))
+  if (grades.has("fail") || calls.some(({ late }) => late?.some(({ required }) => required))) return "fail"
   return grades.has("pass") && !grades.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
 }

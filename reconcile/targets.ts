@@ -148,20 +148,20 @@ export function textTarget(journals: readonly Journal[], expected: string): Targ
     if (start >= 0) return [hit(start, "start only")]
     return end >= 0 ? [hit(Math.max(0, end + edge - text.length), "end only")] : []
   }
-  // Each process records the user's side of the history anew.
+  // Each journal records the user's side of the history anew.
   const typed = new Map<string, number>()
-  for (const { header, records, text } of journals) {
+  for (const { id, records, text } of journals) {
     for (const record of records) {
       if (record.type !== "prompt") continue
       const copies = find(text(record.text)?.bytes.toString() ?? "").filter(({ shape }) => shape === "intact")
-      typed.set(header.process, (typed.get(header.process) ?? 0) + copies.length)
+      typed.set(id, (typed.get(id) ?? 0) + copies.length)
     }
   }
   return {
     find,
     due: (call) => (isAgentCall(call) ? { texts: [{ text, digest, role: "system" }] } : NOTHING),
     copies(hits, call) {
-      let unclaimed = isAgentCall(call) ? (typed.get(call.journal.header.process) ?? 0) : Number.POSITIVE_INFINITY
+      let unclaimed = isAgentCall(call) ? (typed.get(call.hook?.journal.id ?? "") ?? 0) : Number.POSITIVE_INFINITY
       const isEcho = ({ role }: PlacedHit): boolean =>
         role === "assistant" || role === "tool" || (role === "user" && unclaimed-- > 0)
       const whole = hits.filter(({ shape }) => shape === "intact")

@@ -18,6 +18,8 @@ export interface Evidence extends Search {
   request?: SentRequest
   unreadable?: ReasonCode
   leaks: LeakSearch
+  /** The provider's count and the least that the request holds, if it was cut. */
+  cut?: readonly number[]
 }
 
 /** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
@@ -26,16 +28,22 @@ export function judge(evidence: Evidence): Finding {
   if (unfit) return unfit
   const copies = evidence.request ? copiesOnWire(evidence, evidence.request) : copiesAtHook(evidence)
   if (!copies) return { code: "context_lost" }
+  const faulty = checkTexts(evidence, copies)
+  // A block that was only moved may be accepted, so every other check comes first.
+  const moved = faulty && isMove(faulty) ? faulty : undefined
   const finding =
-    checkTexts(evidence, copies) ??
+    (moved ? undefined : faulty) ??
     checkAgent(evidence) ??
     checkModel(evidence) ??
     checkAnswered(evidence) ??
     checkThreadsAbsent(evidence) ??
-    checkSeenAsSent(evidence)
+    checkRead(evidence) ??
+    checkSeenAsSent(evidence, moved) ??
+    moved
   return { code: isDue(evidence) ? "delivered" : "nothing_due", ...finding, copies }
 }
 
+const isMove = ({ code }: Fault): boolean => code === "moved" || code === "out_of_system"
 const isDue = ({ due }: Evidence): boolean => due.texts.length > 0
 
 function checkNotRefused({ call: { dispatch } }: Evidence): Finding | undefined {
@@ -56,9 +64,8 @@ function checkRecords({ call, due, unreadable }: Evidence): Finding | undefined 
 
 function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | undefined {
   const faults = findFaults(copies, evidence)
-  return (
-    faults[0] && { ...faults[0], faults, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
-  )
+  const worst = faults.find((fault) => !isMove(fault)) ?? faults[0]
+  return worst && { ...worst, faults, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
 }
 
 function checkAgent(evidence: Evidence): Finding | undefined {
@@ -91,8 +98,21 @@ function checkThreadsAbsent(evidence: Evidence): Finding | undefined {
   return place ? { code: "thread_leak", facts: [place] } : undefined
 }
 
-function checkSeenAsSent(evidence: Evidence): Finding | undefined {
+/** Did a model read it, and all of it? */
+function checkRead(evidence: Evidence): Finding | undefined {
+  const {
+    call: { outcome },
+    cut,
+  } = evidence
   if (!isDue(evidence)) return undefined
+  if (outcome?.type === "answer" && outcome.status >= 300) return { code: "rejected", facts: [`${outcome.status}`] }
+  return cut && { code: "truncated", facts: cut.map((tokens) => tokens.toLocaleString("en")) }
+}
+
+function checkSeenAsSent(evidence: Evidence, moved: Finding | undefined): Finding | undefined {
+  if (!isDue(evidence)) return undefined
+  // Unseen and moved, it would pass with `--accept assembled` alone.
+  if (moved && (!evidence.request || evidence.call.request?.wrapped)) return { ...moved, code: "moved_unseen" }
   if (!evidence.request) return { code: "request_unseen" }
   return evidence.call.request?.wrapped ? { code: "fetch_wrapped" } : undefined
 }

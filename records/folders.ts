@@ -38,7 +38,7 @@ export function hasJournal(state: string, session: string, writer: string): bool
 /** The files of ours in a session's folder. */
 export function recordFiles(folder: string): string[] {
   return namesIn(folder).filter((name) =>
-    /^(?:injector|observer|notes|receipts)-[\da-f]+\.(?:jsonl|text|gz|new)$/.test(name),
+    /^(?:injector|observer|notes|receipts)-[\da-f]+\.(?:jsonl|text|gz|new|closed)$|^status\.json$/.test(name),
   )
 }
 

@@ -19,8 +19,7 @@ export function readSession(worktreeFolder: string, session: string, writer?: He
   for (const name of names.sort()) {
     const [id = "", extension] = name.split(".")
     if (extension === "jsonl") {
-      const journal = readJournal(folder, id, damage)
-      if (journal) journals.push(journal)
+      journals.push(...readJournal(folder, id, damage))
     } else if (extension === "gz") {
       const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
       if (kept && kept.format <= FORMAT) keptReceipts.push(kept)
@@ -43,7 +42,7 @@ export function readWholeSession(state: string, session: string, writer?: Header
   }
 }
 
-function readJournal(folder: string, id: string, damage: string[]): Journal | undefined {
+function readJournal(folder: string, id: string, damage: string[]): Journal[] {
   // Text is written before the record that names it, so reading it first finds no text that is ahead of its record.
   const read = (name: string): Buffer => unlessForeign(() => readFileSync(join(folder, name))) ?? Buffer.alloc(0)
   const texts = new TextReader(read(`${id}.text`))
@@ -62,18 +61,23 @@ function readJournal(folder: string, id: string, damage: string[]): Journal | un
         ? `${id} was written by a newer Waybill. Upgrade to read it.`
         : `The start of ${id} is gone, or cannot be read.`,
     )
-    return undefined
+    return []
   }
-  return {
+  const shared: Omit<Journal, "header" | "records"> = {
     id,
-    header,
-    records,
     lastText: texts.last,
     text: (ref) => texts.read(ref),
     bundle: documents(texts, header.format === 1 ? z.pipe(schema.bundle, z.transform(migrateBundle)) : schema.bundle),
     system: documents(texts, z.array(z.string())),
     quotes: documents(texts, schema.quotes),
   }
+  // Each process has a clock of its own, so its records stand apart.
+  const parts: (Journal & { records: AnyRecord[] })[] = []
+  for (const record of records) {
+    if (record.type === "open") parts.push({ ...shared, header: record, records: [] })
+    parts.at(-1)?.records.push(record)
+  }
+  return parts
 }
 
 /** Reads JSON texts. Calls in a row mostly name the same one, and then get the same object. */

@@ -15,6 +15,9 @@ const identity = { at: z.number(), purpose, agent: z.string(), model: z.string()
 
 export const usage = z.object({ input: z.number(), output: z.number(), read: z.number(), write: z.number() })
 
+/** The host's own prices for a model, in dollars for a million tokens. */
+export const price = z.object(usage.shape)
+
 export const host = z.object({ line: z.enum(["v1", "v2"]), version: z.string(), binary: z.string() })
 
 const header = line("open", {
@@ -100,10 +103,14 @@ const injectorRecords = [
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
-  /** Here, in `hold` and in `breach`, each file's name is made empty when the session's text is pruned. */
+  /** Here, and in `hold`, `write` and `breach`, each file's name is made empty when the session's text is pruned. */
   line("paths", { paths: z.array(z.string()) }),
   /** A tool call was held, since the step that made it lacked these items for these files. */
   line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),
+  /** A tool call changed these files. `items` are the path rules that were due for them, beside those always on. */
+  line("write", { files: z.array(z.string()), items: z.array(z.string()), required: z.array(z.string()) }),
+  /** The agent has read the file of an item that it was only referred to. */
+  line("opened", { item: z.string() }),
   /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. */
   line("contract", { name: z.string(), child: z.string() }),
   /** A tool call outside the contract was stopped. */
@@ -138,6 +145,8 @@ const observerRecords = [
     route: z.string(),
     body: textRef,
     encoding: z.optional(z.string()),
+    /** The body came in a gateway's envelope, which may hold keys. Only the request within it is kept. */
+    unwrapped: z.optional(z.literal(true)),
     /** Another plugin's code lay between the observer and the network. */
     wrapped: z.optional(z.literal(true)),
   }),
@@ -146,7 +155,9 @@ const observerRecords = [
   /** `of` is the `n` of a request without an answer, or of a hook without a request. Null: an abort before the hook. */
   line("unsent", { of: z.nullable(z.int()) }),
   /** The provider's count for the step that ended at wall time `at`. */
-  line("usage", { at: z.number(), ...usage.shape }),
+  line("usage", { at: z.number(), ...usage.shape, cost: z.optional(z.number()), of: z.optional(purpose) }),
+  /** For the calls of this process from now on. */
+  line("price", { model: z.string(), ...price.shape }),
   line("child", { session: z.string() }),
 ] as const
 
@@ -189,6 +200,8 @@ export const bundle = z.object({
       hostLoaded: z.array(z.string()),
     }),
   ),
+  /** The items that are due and go by path. The others apply to any file. */
+  byPath: z.optional(z.array(z.string())),
   budget: z.number(),
   blocking: z.array(z.string()),
   trace: z.array(
@@ -208,12 +221,15 @@ export const verdict = z.enum([
   "delivered",
   "exempt",
   "unsent",
+  "rejected",
   "missing",
   "altered",
   "duplicated",
   "misrouted",
   "refused",
   "assembled",
+  "truncated",
+  "relocated",
   "unproven",
 ])
 
@@ -241,6 +257,12 @@ export const receipt = z.object({
   tokens: z.number(),
   items: z.array(z.string()),
   lost: z.array(z.string()),
+  /** Those of `items` that went in a poorer form than their own, and those that were due and are not among them. */
+  reduced: z.optional(z.array(z.string())),
+  absent: z.optional(z.array(z.string())),
+  /** How many files it changed, and for each rule that it lacked, how many of them that rule was due for. */
+  wrote: z.optional(z.int()),
+  late: z.optional(z.array(z.object({ item: z.string(), files: z.int(), required: z.boolean() }))),
   /** Only if there are any. `code` is its own fault's, "intact" beside another block's, or else the call's. `items` above holds theirs too. */
   supplements: z.optional(
     z.array(
@@ -271,8 +293,11 @@ export const receipt = z.object({
   format: z.nullable(z.string()),
   status: z.nullable(z.int()),
   bytes: z.nullable(z.int()),
-  /** As reported by the provider; `input` leaves out cached tokens. */
+  /** As reported by the provider; `input` leaves out cached tokens, and `output` counts reasoning in. */
   usage: z.nullable(usage),
+  /** In dollars, as the host reckons them. Absent where it has no price. */
+  cost: z.optional(z.number()),
+  price: z.optional(price),
   /** The session's text is gone, and this is the receipt made before it went. */
   pruned: z.boolean(),
   /** The contract that bound the call's session, if one did. */

@@ -28,6 +28,10 @@ export class SessionCache<State extends { journal: { held: number }; isBusy?: bo
     return state
   }
 
+  all(): State[] {
+    return [...this.#states.values()]
+  }
+
   forget(session: string): void {
     this.#states.delete(session)
   }

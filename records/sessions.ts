@@ -58,7 +58,8 @@ export function describeFolder(folder: string, id: string, files: readonly strin
     const room = Math.ceil(size / DISK_BLOCK) * DISK_BLOCK
     session.bytes += room
     if (name.endsWith(".text")) session.textBytes += room
-    if (/\.jsonl?$/.test(name) && mtimeMs > session.updated) Object.assign(session, { updated: mtimeMs, latest: path })
+    if (/\.jsonl$|^report\.json$/.test(name) && mtimeMs > session.updated)
+      Object.assign(session, { updated: mtimeMs, latest: path })
   }
   return session
 }

@@ -7,6 +7,7 @@ export type Header = RecordOf<"open">
 export type Purpose = z.infer<typeof schema.purpose>
 export type Host = z.infer<typeof schema.host>
 export type Usage = z.infer<typeof schema.usage>
+export type Price = z.infer<typeof schema.price>
 export type Echo = RecordOf<"echoes">["echoes"][number]
 export type RecordedBundle = z.infer<typeof schema.bundle>
 export type Block = Pick<RecordedBundle, "block" | "tokens" | "items">
@@ -32,7 +33,8 @@ export interface Text {
   copies: readonly SharedRange[]
 }
 
-/** One writer's records of one session. The readers of texts return nothing for a text that is lost or damaged. */
+/** One writer's records of one session. A journal that a later process went on with is several of these, with one `id`.
+ The readers of texts return nothing for a text that is lost or damaged. */
 export interface Journal {
   id: string
   header: Header

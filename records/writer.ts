@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto"
-import { closeSync, constants, mkdirSync, openSync, statSync, truncateSync, writeFileSync } from "node:fs"
+import { closeSync, constants, mkdirSync, openSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { sessionFolder } from "./folders.ts"
 import { FORMAT } from "./format.ts"
-import { type Base, encodeFrame } from "./frames.ts"
+import { type Base, encodeFrame, TextReader } from "./frames.ts"
+import { leaveHandover, takeHandover } from "./handover.ts"
 import type { AnyRecord, Header } from "./types.ts"
 
 type Unnumbered<Record> = Record extends unknown ? Omit<Record, "n" | "t"> : never
@@ -21,29 +22,61 @@ export interface Author extends Pick<Header, "writer" | "worktree" | "host" | "s
 
 const PROCESS = `${process.pid}-${Math.floor(performance.timeOrigin)}`
 
-/** Appends to a pair of files that nobody else writes, so that processes need no lock. */
+/** Appends to a pair of files that nobody else writes meanwhile, so that processes need no lock. */
 export class JournalWriter {
   readonly #folder: string
-  readonly #path: string
+  #path: string
+  readonly #author: string
   readonly #onError: Author["onError"]
   readonly #began = clock()
   readonly #header: Unnumbered<Header>
   /** The latest text of each lane, on which the next is based. */
   readonly #lanes = new Map<string, Base>()
+  /** The same for the process that had the journal before, until each is needed. */
+  readonly #inherited = new Map<string, number>()
+  /** The ids of the messages that that process recorded. */
+  readonly recorded: ReadonlySet<string>
   /** How many records could not be written. */
   lost = 0
   #records = 1
   #frames = 0
   #textSize = 0
-  #opened = false
+  /** The number of the header, until it is written. */
+  #opening: number | undefined = 0
   #torn = false
 
   constructor({ folder, onError, ...author }: Author, session: string, parent?: string) {
     this.#folder = sessionFolder(folder, session)
-    this.#path = join(this.#folder, `${author.writer}-${randomBytes(6).toString("hex")}`)
     this.#onError = onError
-    const opening = { format: FORMAT, process: PROCESS, at: Date.now(), session, parent }
-    this.#header = { type: "open", ...opening, ...author }
+    this.#header = { type: "open", format: FORMAT, process: PROCESS, at: Date.now(), session, parent, ...author }
+    this.#author = JSON.stringify([FORMAT, author])
+    const earlier = takeHandover(this.#folder, author.writer, this.#author)
+    this.#path = earlier?.journal ?? this.#newPath()
+    this.recorded = new Set(earlier?.recorded)
+    if (!earlier) return
+    this.#opening = earlier.records
+    this.#records = earlier.records + 1
+    this.#frames = earlier.frames
+    this.#textSize = earlier.textSize
+    for (const [lane, ref] of Object.entries(earlier.lanes)) this.#inherited.set(lane, ref)
+  }
+
+  /** Lets the next process go on with this journal. Whatever is written after this goes into a new one. */
+  close(recorded: Iterable<string> = []): void {
+    if (this.#opening === 0 || this.#torn) return
+    const lanes = Object.fromEntries([...this.#inherited, ...Array.from(this.#lanes, ([lane, { ref }]) => [lane, ref])])
+    const state = { records: this.#opening ?? this.#records, frames: this.#frames, textSize: this.#textSize, lanes }
+    try {
+      leaveHandover(this.#path, {
+        author: this.#author,
+        ...state,
+        recorded: [...new Set([...this.recorded, ...recorded])],
+      })
+    } catch {
+      // The next process begins a journal of its own.
+    }
+    this.#path = this.#newPath()
+    this.#opening = 0
   }
 
   /** The bytes held for the next differences. */
@@ -71,6 +104,7 @@ export class JournalWriter {
   text(lane: string, bytes: Buffer): number {
     try {
       this.#checkTextFile()
+      this.#inherit()
       const base = this.#lanes.get(lane)
       if (base && (base.bytes === bytes || base.bytes.equals(bytes))) return base.ref
       const frame = encodeFrame(this.#frames, bytes, base)
@@ -83,6 +117,20 @@ export class JournalWriter {
     return this.#frames++
   }
 
+  #newPath(): string {
+    return join(this.#folder, `${this.#header.writer}-${randomBytes(6).toString("hex")}`)
+  }
+
+  #inherit(): void {
+    if (this.#inherited.size === 0) return
+    const texts = new TextReader(readFileSync(`${this.#path}.text`))
+    for (const [lane, ref] of this.#inherited) {
+      const bytes = texts.read(ref)?.bytes
+      if (bytes) this.#lanes.set(lane, { ref, bytes })
+    }
+    this.#inherited.clear()
+  }
+
   #checkTextFile(): void {
     const size = statSync(`${this.#path}.text`, { throwIfNoEntry: false })?.size ?? 0
     if (size === this.#textSize) return
@@ -90,6 +138,7 @@ export class JournalWriter {
     if (size < this.#textSize) {
       this.#textSize = 0
       this.#lanes.clear()
+      this.#inherited.clear()
     }
     if (size > 0) truncateSync(`${this.#path}.text`, this.#textSize)
   }
@@ -97,19 +146,17 @@ export class JournalWriter {
   #writeRecord(n: number, record: string): void {
     // A write that failed half-way must not take the next record with it.
     const lead = this.#torn ? "\n" : ""
-    let next: number | undefined
-    if (this.#opened) {
-      try {
-        this.#write("jsonl", lead + record, false)
-        return
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error
-        // The journal was deleted. Its numbers go on, so that no new record can be taken for one that a later one names.
-        next = n
-      }
+    const header = (own: number, next?: number): string => line(own, { ...this.#header, next }, this.#began)
+    try {
+      if (this.#opening === 0)
+        this.#write("jsonl", lead + header(0, n > 1 && !this.#torn ? n : undefined) + record, true)
+      else this.#write("jsonl", lead + (this.#opening === undefined ? "" : header(this.#opening)) + record, false)
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ENOENT" || this.#opening === 0) throw error
+      // The journal was deleted. Its numbers go on, so that no new record can be taken for one that a later one names.
+      this.#write("jsonl", header(0, n) + record, true)
     }
-    this.#write("jsonl", lead + line(0, { ...this.#header, next }, this.#began) + record, true)
-    this.#opened = true
+    this.#opening = undefined
   }
 
   #write(extension: string, data: string | Buffer, mayCreate: boolean): void {

@@ -1,7 +1,19 @@
+import type { GateCode } from "../candidates/parse/gates.ts"
 import type { RecordedBundle } from "../records/types.ts"
 
 export type ItemOutcome =
-  "included" | "reduced" | "absent" | "out-of-scope" | "stale" | "unauthorised" | "outbid" | "blocked" | "refused"
+  | "included"
+  | "reduced"
+  | "absent"
+  | "out-of-scope"
+  | "stale"
+  | "unauthorised"
+  | "outbid"
+  | "blocked"
+  | "refused"
+  | "host-loaded"
+  | "duplicate"
+  | "broken"
 
 export interface Explanation {
   item: string
@@ -43,6 +55,15 @@ const GATES: Partial<Record<string, ItemOutcome>> = {
   authority_ineligible: "unauthorised",
 }
 
+/** These say more than the kind of gate does. */
+const CAUSES: Partial<Record<GateCode, ItemOutcome>> = {
+  host_file: "host-loaded",
+  host_loads: "host-loaded",
+  duplicate: "duplicate",
+  broken: "broken",
+  unreadable: "broken",
+}
+
 /** Why one item went in or stayed out, from a call's trace alone. */
 export function explainItem(item: string, trace: readonly TraceRow[]): Explanation {
   const entries = trace.filter(({ id }) => splitId(id).item === item)
@@ -66,8 +87,8 @@ export function explainItem(item: string, trace: readonly TraceRow[]): Explanati
 
   const [cheapest] = entries.toSorted((a, b) => a.cost - b.cost)
   if (!cheapest) return out("absent", "no item of that name was found")
-  for (const { reason, detail } of entries) {
-    const outcome = GATES[reason]
+  for (const { reason, detail, gate } of entries) {
+    const outcome = CAUSES[gate as GateCode] ?? GATES[reason]
     if (outcome) return out(outcome, detail ?? reason)
   }
   const blocked = entries.find(({ reason }) => reason === "dependency_blocked")

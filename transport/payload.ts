@@ -96,10 +96,13 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const trace = result.trace.map(({ id, decision, reason, detail, cost }) => {
     return { id, decision, reason, detail, gate: view.gates.get(splitId(id).item), cost }
   })
-  const empty = { ...NO_BUNDLE, budget: view.budget, trace }
+  const byPath = view.items.flatMap(({ name, activation }) =>
+    activation === "paths" && !view.gates.has(name) ? name : [],
+  )
+  const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath }
   if (!result.ok) {
     const { reason, blocking, minimum_budget: least } = result
-    const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview\` to see which.`
+    const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview --session\` to see which.`
     const enoughBudget = least === undefined ? undefined : least + DELIMITER_TOKENS
     const notices = blocking.map((id) => `${id.replace(/#full$/, "")} has stopped a call.`)
     return {

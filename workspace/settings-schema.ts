@@ -89,6 +89,12 @@ export const userSettingsSchema = z.strictObject({
       "The rules for which a write waits until the model has them.",
     ),
   ),
+  accept: z.optional(
+    described(
+      z.array(z.enum(["assembled", "relocated"], '"assembled" or "relocated"'), "a list of verdicts"),
+      "Verdicts that always count as a pass.",
+    ),
+  ),
   threads: z.optional(
     described(z.enum(["off", "manual", "auto"], '"off", "manual" or "auto"'), "How history is parted into threads."),
   ),

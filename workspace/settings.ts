@@ -42,6 +42,7 @@ export interface Settings {
   sources: readonly string[]
   late_rules: "append" | "fold"
   hold: "all" | "required" | "off"
+  accept: readonly ("assembled" | "relocated")[]
   threads: "off" | "manual" | "auto"
   router_model?: string
   /** "unknown" when a broken file may hide it, so that nothing is deleted. */
@@ -140,6 +141,7 @@ async function combine(
     ],
     late_rules: user.valid.late_rules ?? "append",
     hold: user.valid.hold ?? "all",
+    accept: user.valid.accept ?? [],
     threads,
     router_model,
     retention_mb: retention_mb ?? (user.doubtful.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),

@@ -21,6 +21,8 @@ export interface CacheBreak {
   items?: { added: string[]; removed: string[]; changed: string[] }
   /** Why Waybill made a new opening for this call, if it did. */
   fold?: FoldCause
+  /** In dollars, where the host has prices. */
+  cost?: number
 }
 
 /** One request, counted by source and set against the one before. */

@@ -4,7 +4,7 @@ import { CACHED_PRICE, type ThreadReport } from "../../reconcile/thread-report.t
 import { listFew } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
-import { figure } from "./words.ts"
+import { figure, someFiles } from "./words.ts"
 
 /** What an audit found about contracts and threads, for the terminal. Empty when neither was in play. */
 export function describeIsolation({ contracts = [], threads, calls }: Audit): string {
@@ -41,18 +41,22 @@ function named(names: readonly string[]): string {
 }
 
 function describeContract(report: ContractReport): string {
-  const { session, contract, stopped, breaches, doubtful, unchecked, returns } = report
-  const findings = [
+  const findings = contractFindings(report).map(cell)
+  const heading = `Contract ${cell(report.contract)}, ${cell(report.session)}:`
+  return findings.length === 0 ? `${heading} nothing to flag.` : [heading, ...findings].join("\n  ")
+}
+
+export function contractFindings({ stopped, breaches, doubtful, unchecked, returns }: ContractReport): string[] {
+  return [
     stopped > 0 && `Stopped at the boundary: ${count(stopped, "tool call")}.`,
-    breaches.length > 0 && `Changed by shell outside \`writes\`: ${named(breaches)}`,
-    doubtful.length > 0 && `Changed outside \`writes\` while its shell and another ran at once: ${named(doubtful)}`,
+    breaches.length > 0 && `Changed by shell outside \`writes\`: ${someFiles(breaches, 10)}`,
+    doubtful.length > 0 &&
+      `Changed outside \`writes\` while its shell and another ran at once: ${someFiles(doubtful, 10)}`,
     unchecked && "What its shell changed could not be checked.",
     returns.length === 0 && "No return of its was checked: it failed, or is still running.",
     ...returns.flatMap(({ missing, long, characters }) => [
-      missing.length > 0 && `Its return was missing sections: ${named(missing)}`,
+      missing.length > 0 && `Its return was missing sections: ${listFew(missing, 10)}`,
       long && `Its return was longer than a page: ${count(characters, "character")}.`,
     ]),
   ].filter((finding) => finding !== false)
-  const heading = `Contract ${cell(contract)}, ${cell(session)}:`
-  return findings.length === 0 ? `${heading} nothing to flag.` : [heading, ...findings].join("\n  ")
 }

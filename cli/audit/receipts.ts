@@ -5,7 +5,8 @@ import { groupBy } from "../../workspace/lists.ts"
 import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
 import { count, table } from "../terminal.ts"
-import { diagnosis } from "./words.ts"
+import type { ReportedCall } from "./report.ts"
+import { diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
 
 export const PAINT: Record<Grade, (text: string) => string> = {
   pass: colors.green,
@@ -17,35 +18,55 @@ export const PAINT: Record<Grade, (text: string) => string> = {
 /** A longer session shows each run of like calls as one row. */
 const ROWS = 30
 
-/** A table for each session, and under it what went wrong. `differences` holds a diff by receipt id. */
-export function describeReceipts(
-  calls: readonly Receipt[],
-  differences: ReadonlyMap<string, string> = new Map(),
-): string {
-  const sessions = groupBy(calls, ({ session }) => session)
-  return [...sessions.values()].map((own) => describeSession(own, differences)).join("\n\n")
+/** A table for each session. */
+export function describeCalls(calls: readonly Receipt[]): string {
+  return [...groupBy(calls, ({ session }) => session).values()].map(describeSession).join("\n\n")
 }
 
-function describeSession(calls: readonly Receipt[], differences: ReadonlyMap<string, string>): string {
-  const { session, parent, at } = calls[0] as Receipt
+function describeSession(calls: readonly Receipt[]): string {
   const pruned = calls.some((call) => call.pruned) ? ", text pruned and receipts kept" : ""
-  const heading = `${colors.bold(cell(session))}${parent ? `, sub-agent of ${cell(parent)}` : ""}, ${localTime(at)}${pruned}`
   const rows = (calls.length > ROWS ? runsOf(calls, rowOf) : calls.map((call) => [call])).map((run) => [
     `  ${numbers(run)}`,
     ...rowOf(run[0] as Receipt),
   ])
   const header = ["  call", "purpose", "agent", "model", "verdict", "block"].map(colors.dim)
-  const troubled = calls.filter(({ verdict }) => COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven")
-  const diagnoses = runsOf(troubled, diagnosis).flatMap((run) => {
-    const first = run[0] as Receipt
-    const which =
-      first.number === null ? count(run.length, "call") : `${run.length > 1 ? "Calls" : "Call"} ${numbers(run)}`
-    const difference = differences.get(first.id)?.split("\n") ?? []
-    const lines = [...diagnosis(first).map(cell), ...difference.map(plain)].map((line) => `    ${line}`)
-    return ["", `  ${which}: ${PAINT[COUNTS_AS[first.verdict]](first.verdict)}`, ...lines]
-  })
   const notes = [...new Set(calls.flatMap((call) => call.notes))].map((note) => `\n  Note: ${cell(note)}`)
-  return [heading, table([header, ...rows]), ...diagnoses, ...notes].join("\n")
+  return [headingOf(calls[0] as Receipt) + pruned, table([header, ...rows]), ...notes].join("\n")
+}
+
+export function headingOf({ session, parent, at }: Receipt): string {
+  return `${colors.bold(cell(session))}${parent ? `, sub-agent of ${cell(parent)}` : ""}, ${localTime(at)}`
+}
+
+/** What went wrong, and what to do. `differences` holds a diff by receipt id. */
+export function describeFaults(
+  calls: readonly ReportedCall[],
+  differences: ReadonlyMap<string, string> = new Map(),
+): string {
+  const sessions = groupBy(calls, ({ session }) => session)
+  const parts = [...sessions.values()].flatMap((own) => {
+    const faults = runsOf(own.filter(isTroubled), kindOfFault).map((run) => {
+      const first = run[0] as Receipt
+      const difference = differences.get(first.id)?.split("\n") ?? []
+      const lines = [...diagnosis(first).map(cell), ...difference.map(plain)].map((line) => `    ${line}`)
+      return [`  ${nameOf(run)}: ${PAINT[COUNTS_AS[first.verdict]](first.verdict)}`, ...lines].join("\n")
+    })
+    const late = runsOf(
+      own.filter((call) => call.late),
+      lateness,
+    ).map((run) => {
+      const first = run[0] as Receipt
+      const paint = PAINT[first.late?.some(({ required }) => required) ? "fail" : "unproven"]
+      return [`  ${nameOf(run)}: ${paint("late")}`, ...lateness(first).map((line) => `    ${cell(line)}`)].join("\n")
+    })
+    const all = [...faults, ...late]
+    return all.length > 0 && sessions.size > 1 ? [`  In ${headingOf(own[0] as Receipt)}`, ...all] : all
+  })
+  return parts.length > 0 ? [colors.bold("Faults"), ...parts].join("\n") : ""
+}
+
+function nameOf(run: readonly Receipt[]): string {
+  return run[0]?.number === null ? count(run.length, "call") : `${run.length > 1 ? "Calls" : "Call"} ${numbers(run)}`
 }
 
 function rowOf(call: Receipt): string[] {
@@ -57,6 +78,7 @@ function rowOf(call: Receipt): string[] {
     ...(supplements ? [count(supplements.length, "supplement")] : []),
     ...(fold && fold !== "start" ? [`folded (${fold.replace("_", " ")})`] : []),
     ...(held ? ["write held"] : []),
+    ...(call.wrote ? [`changed ${count(call.wrote, "file")}`] : []),
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
     ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
   ]

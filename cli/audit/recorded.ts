@@ -1,9 +1,11 @@
-import { type Call, pairCalls } from "../../reconcile/calls.ts"
+import { join } from "node:path"
+import { type Call, type Dispatch, pairCalls } from "../../reconcile/calls.ts"
 import { stateFolder } from "../../records/folders.ts"
-import { readWholeSession } from "../../records/reader.ts"
-import { peekHeader, sessionsInReach } from "../../records/sessions.ts"
+import { readSession, readWholeSession } from "../../records/reader.ts"
+import { peekHeader, type StoredSession, sessionsInReach } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
+import type { WorldOptions } from "../items/world.ts"
 import { count } from "../terminal.ts"
 
 export interface RecordedCall {
@@ -16,11 +18,50 @@ export interface RecordedCall {
   pruned: boolean
 }
 
+/** The latest top-level session in which one of these files was written, or else the latest of all. */
+export function latestSession(worktree: string, files: readonly string[] = []): string | undefined {
+  const stored = sessionsInReach(stateFolder(), worktree)
+  const wrote = ({ folder, id }: StoredSession): boolean =>
+    readSession(folder, id, "injector").journals.some(({ records }) =>
+      records.some((each) => each.type === "write" && each.files.some((file) => files.includes(file))),
+    )
+  let found = (files.length > 0 ? stored.find(wrote) : undefined) ?? stored.find((each) => !peekHeader(each).parent)
+  for (let depth = 0; found && depth < stored.length; depth++) {
+    const { parent } = peekHeader(found)
+    const above = stored.find(({ id }) => id === parent)
+    if (!above) break
+    found = above
+  }
+  return found?.id
+}
+
+/** What a session's latest call had in play, as the options of a preview. */
+export function recordedWorld(wanted: string | undefined): WorldOptions {
+  const { worktree, session } = findCall(wanted, undefined)
+  const { journals } = readWholeSession(stateFolder(), session)
+  const records = journals.flatMap((journal) => journal.records.map((record) => ({ ...record, journal })))
+  const steps = records.filter((each) => each.type === "dispatch" && each.purpose === "step") as Dispatch[]
+  const last = steps.sort((a, b) => a.at - b.at).at(-1)
+  return {
+    path: records.flatMap((each) =>
+      each.type === "paths" ? each.paths.filter(Boolean).map((path) => join(worktree, path)) : [],
+    ),
+    prompt: records.flatMap((each) =>
+      each.type === "prompt" ? (each.journal.text(each.text)?.bytes.toString() ?? []) : [],
+    ),
+    agent: last?.agent,
+    model: last?.model,
+    window: last?.journal.bundle(last.bundle)?.basis?.window,
+    subAgent: journals[0]?.header.parent !== undefined,
+    contract: records.findLast((each) => each.type === "contract")?.name,
+  }
+}
+
 /** One call of this worktree: by default the last agent call of the latest session. Throws advice if there is none. */
 export function findCall(wantedSession: string | undefined, wantedNumber: string | undefined): RecordedCall {
   const worktree = findWorktree(process.cwd())
   const stored = sessionsInReach(stateFolder(), worktree, wantedSession)
-  const session = wantedSession ?? stored.find((each) => !peekHeader(each).parent)?.id ?? ""
+  const session = wantedSession ?? latestSession(worktree) ?? ""
   const ids = stored.map(({ id }) => id)
   if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
 

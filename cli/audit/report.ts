@@ -1,4 +1,5 @@
 import { type CacheBreak, openCostReader, type RequestCost } from "../../audit/cost/cache.ts"
+import { costOfBreak, type Money, moneyOf } from "../../audit/cost/money.ts"
 import type { Span } from "../../audit/cost/sources.ts"
 import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
@@ -6,11 +7,13 @@ import type { Receipt } from "../../records/types.ts"
 import { withoutFolders } from "../../workspace/text.ts"
 import { differenceOf } from "./difference.ts"
 
-export type ReportedCall = Receipt & { cacheBreak?: CacheBreak }
+/** `advice` takes the place of what its verdict would have advised. */
+export type ReportedCall = Receipt & { cacheBreak?: CacheBreak; advice?: string }
 
 /** An audit, with each cache break beside its receipt. */
 export interface AuditReport extends WorktreeAudit {
   calls: ReportedCall[]
+  money?: Money
 }
 
 /** Audits a selection. `onCall` sees each call with its text, while that is in memory. */
@@ -29,8 +32,14 @@ export async function gatherReport(
       onCall(examined, cost)
     },
   })
-  const calls = audit.calls.map((call) => (breaks.has(call) ? { ...call, cacheBreak: breaks.get(call) } : call))
-  return { ...audit, calls }
+  const numbered = new Map(audit.calls.map((call) => [`${call.session} ${call.number}`, call]))
+  const calls = audit.calls.map((call): ReportedCall => {
+    const found = breaks.get(call)
+    const cost = found && costOfBreak(call, numbered.get(`${call.session} ${found.against}`))
+    return found ? { ...call, cacheBreak: { ...found, ...(cost !== undefined && { cost }) } } : call
+  })
+  const money = moneyOf(calls)
+  return { ...audit, calls, ...(money && { money }) }
 }
 
 /** What `--with-text` adds to a call. */
@@ -51,11 +60,27 @@ export function textOfCall({ altered }: Examined, cost: RequestCost | undefined)
   }
 }
 
-/** Only the fields that are fit for sharing, and those without local paths. */
-export function forSharing({ verdict, calls, gaps, sessions, instruments, unseen }: AuditReport): AuditReport {
+const unnamed = (files: readonly string[]): string[] => files.map(() => "")
+
+/** Only the fields that are fit for sharing, and those without local paths. The agent's files are counted, not named. */
+export function forSharing(report: AuditReport): AuditReport {
+  const { verdict, rules, money, calls, gaps, sessions, instruments, unseen } = report
+  const contracts = report.contracts?.map((each) => ({
+    ...each,
+    breaches: unnamed(each.breaches),
+    doubtful: unnamed(each.doubtful),
+  }))
   return {
     verdict,
-    calls: calls.map((call) => ({ ...call, model: withoutFolders(call.model), reason: reasonForSharing(call) })),
+    rules: rules.map((rule) => ({ ...rule, late: unnamed(rule.late) })),
+    ...(money && { money }),
+    ...(contracts && { contracts }),
+    calls: calls.map((call) => ({
+      ...call,
+      model: withoutFolders(call.model),
+      reason: reasonForSharing(call),
+      advice: call.advice && "`waybill audit --expect` gives the cause.",
+    })),
     gaps: gaps.map(withoutFolders),
     sessions,
     instruments,

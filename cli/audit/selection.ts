@@ -1,10 +1,12 @@
-import { type Command, InvalidArgumentError, Option } from "commander"
+import { type Command, InvalidArgumentError } from "commander"
 import type { AuditOptions } from "../../audit/worktree-audit.ts"
+import type { Acceptable } from "../../reconcile/reconcile.ts"
+import { readUserSettings } from "../../workspace/settings.ts"
 
 export interface SelectionFlags {
   all?: boolean
   since?: number
-  accept?: "assembled"
+  accept?: Acceptable[]
   recordsOnly?: boolean
   host?: string
 }
@@ -15,21 +17,30 @@ export function defineSelection(command: Command): Command {
     .argument("[session]", "a session id (default: this worktree's latest, with its sub-agents)")
     .option("--all", "every session of this worktree")
     .option("--since <when>", "only calls since then: 90m, 12h, 7d, 2w or a date such as 2027-01-31", parseSince)
-    .addOption(
-      new Option("--accept <verdict>", "let calls pass whose final request was not seen").choices(["assembled"]),
+    .option(
+      "--accept <verdict>",
+      "count it as a pass: assembled (the final request was not seen) or relocated (another plugin moved the block); may be repeated",
+      parseAccepted,
     )
     .option("--records-only", "do not ask OpenCode which sessions and steps exist")
     .option("--host <binary>", "the OpenCode to ask (default: the one that was recorded)")
 }
 
 export async function toAuditOptions(session: string | undefined, flags: SelectionFlags): Promise<AuditOptions> {
-  const { all, since, accept, recordsOnly } = flags
+  const { all, since, recordsOnly } = flags
   if (session !== undefined && all) throw new Error("Give a session or --all, not both.")
   if (session !== undefined && !/^\w[\w-]*$/.test(session)) {
     throw new Error(`"${session}" is not a session id. \`opencode session list\` shows them.`)
   }
   const host = flags.host ? await (await import("../../qualification/hosts/find.ts")).findHost(flags.host) : undefined
-  return { directory: process.cwd(), session, all, since, recordsOnly, host, acceptAssembled: accept === "assembled" }
+  const accept = [...(flags.accept ?? []), ...(await readUserSettings()).settings.accept]
+  return { directory: process.cwd(), session, all, since, recordsOnly, host, accept }
+}
+
+function parseAccepted(given: string, earlier: Acceptable[] = []): Acceptable[] {
+  const verdicts = given.split(",").map((each) => each.trim())
+  if (verdicts.every((each) => each === "assembled" || each === "relocated")) return [...earlier, ...verdicts]
+  throw new InvalidArgumentError("Allowed choices are assembled, relocated.")
 }
 
 const MINUTES: Record<string, number> = { m: 1, min: 1, h: 60, d: 24 * 60, w: 7 * 24 * 60, mo: 30 * 24 * 60 }

@@ -2,20 +2,33 @@ import colors from "picocolors"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
 import { describeIsolation } from "./isolation.ts"
-import { describeReceipts, PAINT } from "./receipts.ts"
+import { describeCalls, describeFaults, PAINT } from "./receipts.ts"
 import type { AuditReport, ReportedCall } from "./report.ts"
-import { groupBreaks, hints, instrumentState, tally } from "./words.ts"
+import { describeRules } from "./rules.ts"
+import { dollars, groupBreaks, hints, instrumentState, ruleTally, spending, tally } from "./words.ts"
 
-/** `estimate` says how the tokens after a cache break were counted. */
-export function describeAudit(report: AuditReport, differences: ReadonlyMap<string, string>, estimate: string): string {
-  const { calls, gaps, instruments, unseen } = report
+interface Extras {
+  /** The diffs of altered blocks, by receipt id. */
+  differences: ReadonlyMap<string, string>
+  /** How the tokens after a cache break were counted. */
+  estimate: string
+  /** List every rule. */
+  all: boolean
+}
+
+/** Rules, then faults, then calls. */
+export function describeAudit(report: AuditReport, { differences, estimate, all }: Extras): string {
+  const { calls, gaps, instruments, unseen, rules, money } = report
   const footer = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
   return [
     headline(report),
-    describeReceipts(calls, differences),
+    describeRules(rules, all),
+    describeFaults(calls, differences),
+    [...gaps, ...hints(report)].map(cell).join("\n"),
+    describeCalls(calls),
     describeIsolation(report),
     describeBreaks(calls, estimate),
-    [...gaps, ...hints(report)].map(cell).join("\n"),
+    money && spending(money),
     calls.length > 0 ? colors.dim(footer.map(cell).join("\n")) : "",
   ]
     .filter(Boolean)
@@ -23,7 +36,8 @@ export function describeAudit(report: AuditReport, differences: ReadonlyMap<stri
 }
 
 export function headline(report: AuditReport): string {
-  return `${colors.bold(PAINT[report.verdict](report.verdict.toUpperCase()))}  ${tally(report)}`
+  const counts = [tally(report), ruleTally(report)].filter(Boolean).join(". ")
+  return `${colors.bold(PAINT[report.verdict](report.verdict.toUpperCase()))}  ${counts}`
 }
 
 const CAUSES = 8
@@ -31,10 +45,10 @@ const CAUSES = 8
 function describeBreaks(calls: readonly ReportedCall[], estimate: string): string {
   const groups = groupBreaks(calls)
   if (groups.length === 0) return ""
-  const rows = groups.slice(0, CAUSES).flatMap(({ cause, place, calls: own, tokens }) => {
+  const rows = groups.slice(0, CAUSES).flatMap(({ cause, place, calls: own, tokens, cost }) => {
     const { session, number } = own[0] as ReportedCall
-    const cost = `${count(own.length, "call")}, in ${place}, with ${count(tokens, "token")} after it`
-    return [`  ${cell(cause)}`, colors.dim(cell(`    ${cost}: waybill show ${session} ${number}`))]
+    const size = `${count(own.length, "call")}, in ${place}, with ${count(tokens, "token")} after it${cost ? `, about ${dollars(cost)}` : ""}`
+    return [`  ${cell(cause)}`, colors.dim(cell(`    ${size}: waybill show ${session} ${number}`))]
   })
   return [
     `${colors.bold("Cache breaks")}, by first difference (tokens are ${estimate})`,

@@ -1,8 +1,13 @@
 import type { CacheBreak } from "../../audit/cost/cache.ts"
+import type { Money } from "../../audit/cost/money.ts"
+import { wasDue } from "../../audit/rules.ts"
 import type { WorktreeAudit } from "../../audit/worktree-audit.ts"
+import { adviceFor } from "../../reconcile/advice.ts"
+import { COUNTS_AS } from "../../reconcile/reconcile.ts"
 import type { Anchor, FoldCause, Receipt, Usage } from "../../records/types.ts"
 import { groupBy, listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
+import type { ReportedCall } from "./report.ts"
 
 // What the terminal and the page both say. Nothing here is escaped yet.
 
@@ -34,16 +39,63 @@ export function tally({ calls }: WorktreeAudit): string {
   return `${count(calls.length, "call")}${counts && `: ${counts}`}`
 }
 
+/** How many rules fell short, and in which way. */
+export function ruleTally({ rules }: WorktreeAudit): string {
+  const due = rules.filter(wasDue)
+  const short = (["reduced", "absent", "late", "unproven"] as const).flatMap((way) => {
+    const { length } = due.filter((rule) => (way === "late" ? rule.late.length : rule[way]) > 0)
+    return length > 0 ? `${figure(length)} ${way}` : []
+  })
+  return due.length === 0 ? "" : `${count(due.length, "rule")} due: ${short.join(", ") || "all whole"}`
+}
+
 export function instrumentState({ host, plugin, qualified }: WorktreeAudit["instruments"][number]): string {
   return `OpenCode ${host} with Waybill ${plugin}: ${qualified ? "qualified" : "not qualified here; run `waybill qualify`"}.`
 }
 
-export function diagnosis({ verdict, reason, broke, lost }: Receipt): string[] {
+/** Whether a call belongs among the faults. */
+export function isTroubled({ verdict, status }: Receipt): boolean {
+  return COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven" || (status ?? 0) >= 400
+}
+
+/** What happened, and what to do next. */
+export function diagnosis(call: ReportedCall): string[] {
+  const { verdict, reason, lost, status, advice = adviceFor(call) } = call
   return [
     reason,
-    ...(broke ? [`It broke ${broke}.`] : []),
+    ...(verdict !== "rejected" && (status ?? 0) >= 400 ? [`The provider answered ${status}.`] : []),
+    ...(advice ? [advice] : []),
     ...(lost.length > 0 ? [`${verdict === "refused" ? "Blocked by" : "Lost"}: ${listFew(lost, 8)}`] : []),
   ]
+}
+
+/** The same for calls that share a fault. Each truncated call has counts of its own. */
+export function kindOfFault(call: ReportedCall): string[] {
+  return call.verdict === "truncated" ? [call.verdict] : diagnosis(call)
+}
+
+export function lateness({ late = [], session }: Receipt): string[] {
+  const rules = late.map(({ item, required }) => `${item}${required ? " (required)" : ""}`)
+  return [
+    `A file was changed while the model lacked ${listFew(rules, 5)}.`,
+    `\`waybill why RULE --session ${session}\` names the files and the cause. Check them against the rule.`,
+  ]
+}
+
+/** Two digits that count, and never fewer than cents. */
+export function dollars(amount: number): string {
+  const digits = amount > 0 && amount < 0.1 ? Math.min(6, 1 - Math.floor(Math.log10(amount))) : 2
+  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`
+}
+
+export function spending({ total, waybill, calls }: Money): string {
+  const share = `${((100 * waybill) / (total || 1)).toFixed(1)}%`
+  return `Cost: ${dollars(total)} for ${count(calls, "call")}, at OpenCode's prices. Waybill's share is about ${dollars(waybill)} (${share}).`
+}
+
+/** Files by name, or their number where the names are pruned or not for sharing. */
+export function someFiles(files: readonly string[], most: number): string {
+  return files.every(Boolean) ? listFew(files, most) : count(files.length, "file")
 }
 
 export function reported(usage: Usage | null): string {
@@ -83,14 +135,15 @@ const PLACES: Record<Anchor["place"], string> = {
 }
 
 /** What a call carried beyond its opening, and what became of the writes that it asked for. */
-export function transportOf({ supplements = [], fold, held }: Receipt): string[] {
+export function transportOf({ supplements = [], fold, held, late = [] }: Receipt): string[] {
   return [
     ...(fold && fold !== "start" ? [`It has a new opening, because ${FOLD_CAUSES[fold]}.`] : []),
     ...supplements.map(
-      ({ place, items, tokens, code }, at) =>
-        `Supplement ${at + 1}, ${PLACES[place]}: ${listFew(items, 8)} (about ${count(tokens, "token")}): ${code.replaceAll("_", " ")}.`,
+      ({ place, items, code }, at) =>
+        `Supplement ${at + 1}, ${PLACES[place]}: ${listFew(items, 8)}: ${code.replaceAll("_", " ")}.`,
     ),
     ...(held ? [`A write that it asked for was held until the model had ${listFew(held, 8)}.`] : []),
+    ...late.map(({ item, files }) => `It changed ${count(files, "file")} while it lacked ${item}.`),
   ]
 }
 
@@ -98,7 +151,7 @@ export function cacheState(against: number | null, found: CacheBreak | undefined
   if (against === null) return "Cache: not compared, since it is the first call or has a prompt of its own."
   if (!found) return `Cache: no break. It repeats call ${against}, and differs only by what it adds at the end.`
   const where = found.source === "model" ? "" : ` at character ${figure(found.offset)} of ${found.place}`
-  return `Cache break: it first differs from call ${against}${where}: ${causeOf(found)}. About ${count(found.tokens, "token")} follow.`
+  return `Cache break: it first differs from call ${against}${where}: ${causeOf(found)}. About ${count(found.tokens, "token")} follow.${found.cost ? ` It cost about ${dollars(found.cost)}.` : ""}`
 }
 
 export interface BreakGroup<Call> {
@@ -106,6 +159,7 @@ export interface BreakGroup<Call> {
   place: string
   calls: Call[]
   tokens: number
+  cost: number
 }
 
 /** Breaks with one cause and place, the dearest first. */
@@ -117,17 +171,21 @@ export function groupBreaks<Call extends { cacheBreak?: CacheBreak }>(calls: rea
     const cause = causeOf(found)
     // An edit that moves along the history is still one habit.
     const key = `${cause}\n${found.place.replace(/\[\d+\]/, "")}`
-    const group = groups.get(key) ?? { cause, place: found.place, calls: [], tokens: 0 }
+    const group = groups.get(key) ?? { cause, place: found.place, calls: [], tokens: 0, cost: 0 }
     groups.set(key, group)
     group.calls.push(call)
     group.tokens += found.tokens
+    group.cost += found.cost ?? 0
   }
-  return [...groups.values()].sort((a, b) => b.tokens - a.tokens)
+  return [...groups.values()].sort((a, b) => b.cost - a.cost || b.tokens - a.tokens)
 }
 
 export function hints({ verdict, calls, gaps }: WorktreeAudit): string[] {
   if (verdict !== "unproven" || gaps.length > 0) return []
   if (calls.length === 0) return ["No model call was made in this selection."]
+  const due = calls.filter(({ digest }) => digest !== null)
+  if (due.length > 0 && due.every((call) => COUNTS_AS[call.verdict] === "neutral"))
+    return ["No call with rules was answered by a model, so nothing is proven."]
   if (calls.every((call) => call.verdict === "exempt" || call.verdict === "unsent")) {
     return ["No call carried a block, so there is nothing to prove. `waybill preview` shows which items are in scope."]
   }

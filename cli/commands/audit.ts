@@ -1,10 +1,11 @@
 import type { Command } from "commander"
+import { isRule, neverDue, type RuleAccount } from "../../audit/rules.ts"
 import { roughTokens } from "../../records/format.ts"
-import { Disk, readText } from "../../workspace/disk.ts"
+import { explainAll } from "../../transport/explain.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { differenceOf } from "../audit/difference.ts"
-import { gatherReport } from "../audit/report.ts"
+import { type AuditReport, gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
 import { ESTIMATED, ROUGH } from "../audit/words.ts"
@@ -30,35 +31,41 @@ export function define(command: Command): void {
     .action(async (session: string | undefined, flags: Flags) => {
       const { html, withText = false } = flags
       if (withText && !html) throw new Error("--with-text adds text to a page. Name one with --html FILE.")
-      const expect = flags.expect === undefined ? undefined : expectedText(flags.expect)
-      const options = { ...(await toAuditOptions(session, flags)), expect }
+      const expect =
+        flags.expect === undefined ? undefined : await (await import("../audit/expected.ts")).readExpected(flags.expect)
+      const options = { ...(await toAuditOptions(session, flags)), expect: expect?.text }
       const page = html
         ? (await import("../audit/page/page.ts")).openPage({ withText, expects: expect !== undefined })
         : undefined
       const [countTokens, estimate] = page ? [await loadTokenizer(), ESTIMATED] : [roughTokens, ROUGH]
 
       const differences = new Map<string, string>()
+      const advice = new Map<string, string | undefined>()
       const report = await gatherReport(options, countTokens, (examined, cost) => {
         const { receipt, altered } = examined
         if (altered) differences.set(receipt.id, differenceOf(altered))
+        if (expect) advice.set(receipt.id, expect.advise(examined))
         page?.add(examined, cost)
       })
+      if (expect) for (const call of report.calls) call.advice = advice.get(call.id)
+      else if (flags.all && report.calls.length > 0) report.rules.push(...(await rulesNeverSeen(report)))
       if (html && page) writePrivately(html, [page.render(report)])
       if (flags.json) printJson({ ...report, cacheBreakTokens: estimate })
-      else console.log(describeAudit(report, differences, estimate) + (html ? `\n\nWrote ${plain(html)}.` : ""))
+      else
+        console.log(
+          describeAudit(report, { differences, estimate, all: flags.all === true }) +
+            (html ? `\n\nWrote ${plain(html)}.` : ""),
+        )
       process.exitCode = EXIT[report.verdict]
     })
 }
 
-function expectedText(given: string): string {
-  const stamp = new Disk().stamp(given)
-  if (!stamp && /^\S+\.(md|mdc|txt)$/i.test(given)) throw new Error(`--expect: there is no file ${given}.`)
-  let text = given
-  try {
-    if (stamp?.kind === "file") text = readText(given, stamp)
-  } catch (error) {
-    throw new Error(`--expect ${given}: ${(error as Error).message}`)
-  }
-  if (text.trim() === "") throw new Error("--expect: the text is empty, so there is nothing to look for.")
-  return text
+/** A rule in a folder that no session has touched is in none of their records. */
+async function rulesNeverSeen({ rules }: AuditReport): Promise<RuleAccount[]> {
+  const { view } = await (await import("../items/world.ts")).openPreview({}, "survey")
+  const seen = new Set(rules.map(({ item }) => item))
+  const { toOpening } = await import("../../transport/payload.ts")
+  return explainAll(toOpening(view, "").bundle.trace).flatMap(({ item, outcome }) =>
+    seen.has(item) || !isRule(item) || outcome === "host-loaded" || outcome === "duplicate" ? [] : neverDue(item),
+  )
 }

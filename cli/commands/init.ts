@@ -6,7 +6,8 @@ import { toOpening, unbounded } from "../../transport/payload.ts"
 import { askGit } from "../../workspace/git.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { addPlugin, type Change, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { addPlugin, type Change, type ConfigSet, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { followInTerminal } from "../init/terminal.ts"
 import { inWords } from "../items/show.ts"
 import { openPreview } from "../items/world.ts"
 import { count, printJson } from "../terminal.ts"
@@ -26,7 +27,8 @@ export function define(command: Command): void {
     .addHelpText("after", "\nExample:\n  waybill init --global")
     .action(async (options: Flags) => {
       const configs = options.global ? userConfigs() : projectConfigs(findWorktree(process.cwd()))
-      const change = (options.remove ? removePlugin : addPlugin)(configs, options.plugin)
+      const edited = (options.remove ? removePlugin : addPlugin)(configs, options.plugin)
+      const change = { ...edited, sidebar: setUpSidebar(configs, edited) }
       const records = stateFolder()
       const report = options.remove
         ? { ...change, records }
@@ -34,6 +36,25 @@ export function define(command: Command): void {
       if (options.json) printJson(report)
       else console.log(plain(("found" in report ? showAdded(report) : showRemoved(report, options)).join("\n\n")))
     })
+}
+
+/** The terminal's configs that were changed. Trouble with them keeps no rule from being sent. */
+interface Sidebar {
+  files: string[]
+  problem?: string
+}
+
+function setUpSidebar(configs: ConfigSet, change: Change): Sidebar {
+  try {
+    return { files: followInTerminal(configs, change) }
+  } catch (error) {
+    return { files: [], problem: (error as Error).message }
+  }
+}
+
+function showSidebar({ files, problem }: Sidebar): string[] {
+  if (problem) return [`Warning: the sidebar's config was left as it is. ${problem}`]
+  return files.length > 0 ? [`For the sidebar and /waybill, also changed ${files.join(" and ")}`] : []
 }
 
 interface Survey {
@@ -85,7 +106,7 @@ function warningsFor({ file, plugin }: Change): string[] {
   return warnings.filter((warning) => warning !== false)
 }
 
-type InitReport = Change & { records: string }
+type InitReport = Change & { records: string; sidebar: Sidebar }
 
 function showAdded(report: InitReport & { warnings: string[] } & Survey): string[] {
   const { action, file, plugin, records, warnings, found, problems, always } = report
@@ -96,6 +117,7 @@ function showAdded(report: InitReport & { warnings: string[] } & Survey): string
   )
   return [
     `${did ?? "Waybill is now first in"} ${file}\n  ${plugin}`,
+    ...showSidebar(report.sidebar),
     ...warnings.map((warning) => `Warning: ${warning}`),
     kinds.length > 0
       ? [
@@ -110,7 +132,7 @@ function showAdded(report: InitReport & { warnings: string[] } & Survey): string
   ]
 }
 
-function showRemoved({ action, file, records }: InitReport, options: Flags): string[] {
+function showRemoved({ action, file, records, sidebar }: InitReport, options: Flags): string[] {
   const elsewhere = options.global
     ? "For a project's config, leave out --global."
     : "For your own config, add --global."
@@ -118,6 +140,7 @@ function showRemoved({ action, file, records }: InitReport, options: Flags): str
     action === "removed"
       ? `Removed Waybill from ${file}. Restart OpenCode to unload it.`
       : `Waybill is not listed in ${file}. ${elsewhere}`,
+    ...showSidebar(sidebar),
     `Any recorded conversations remain in ${records}\nDelete them with \`waybill prune --all\`.`,
   ]
 }

@@ -4,7 +4,7 @@ import type { RecordedBundle } from "../../records/types.ts"
 import { type Explanation, explainAll, splitId } from "../../transport/explain.ts"
 import { type Payload, toOpening } from "../../transport/payload.ts"
 import { plain } from "../../workspace/text.ts"
-import { cell, inWords, showProblems } from "../items/show.ts"
+import { cell, inWords, outcomeInWords, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -17,8 +17,16 @@ import { count, EXIT, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
   addWorldOptions(command)
-    .addHelpText("after", "\nExample:\n  waybill preview --path src/api/users.ts --agent plan")
-    .action(async (options: WorldOptions) => {
+    .option(
+      "--session [id]",
+      "start from the files, prompts, agent and model of a recorded session (default: the latest)",
+    )
+    .addHelpText(
+      "after",
+      "\nExamples:\n  waybill preview --path src/api/users.ts --agent plan\n  waybill preview --session",
+    )
+    .action(async ({ session, ...given }: WorldOptions & { session?: string | true }) => {
+      const options = session ? await inSession(session, given) : given
       const preview = await openPreview(options, "view")
       const { view } = preview
       const { bundle, refusal } = toOpening(view, preview.tag)
@@ -39,6 +47,12 @@ export function define(command: Command): void {
         : [showStopped(outcome, items)]
       console.log([...parts, ...showProblems(view.problems), showWorld(preview)].filter(Boolean).join("\n\n"))
     })
+}
+
+async function inSession(session: string | true, given: WorldOptions): Promise<WorldOptions> {
+  const recorded = (await import("../audit/recorded.ts")).recordedWorld(session === true ? undefined : session)
+  const both = (key: "path" | "prompt"): string[] => [...(recorded[key] ?? []), ...(given[key] ?? [])]
+  return { ...recorded, ...given, path: both("path"), prompt: both("prompt") }
 }
 
 interface WouldSend {
@@ -79,7 +93,7 @@ function stopped(
 
 function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: number, window: number): string[] {
   const notable = items.filter(({ outcome }) => outcome !== "out-of-scope")
-  const rows = notable.map(({ item, outcome, reason }) => [cell(item), outcome, cell(reason)])
+  const rows = notable.map(({ item, outcome, reason }) => [cell(item), outcomeInWords(outcome), cell(reason)])
   const going = items.filter(({ form }) => form).length
   const summary = block
     ? `${count(going, "item")} in ${tokens.toLocaleString("en")} of ${count(budget, "token")} (estimated).`

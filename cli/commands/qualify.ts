@@ -7,7 +7,7 @@ import { stateFolder } from "../../records/folders.ts"
 import { markQualified } from "../../records/qualified.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { describeReceipts, PAINT } from "../audit/receipts.ts"
+import { describeCalls, describeFaults, PAINT } from "../audit/receipts.ts"
 import { withProgress } from "../progress.ts"
 import { EXIT, printJson, table } from "../terminal.ts"
 
@@ -56,5 +56,5 @@ function describe({ verdict, host, checks, calls }: Qualification, model: string
   const spoiled =
     !model && !broken ? colors.dim("The last session was spoiled on purpose, to see that a fault is caught.") : ""
   const headline = `${colors.bold(PAINT[verdict](verdict.toUpperCase()))}  ${outcome}`
-  return [describeReceipts(calls), spoiled, table(rows), headline].filter(Boolean).join("\n\n")
+  return [describeCalls(calls), describeFaults(calls), spoiled, table(rows), headline].filter(Boolean).join("\n\n")
 }

@@ -11,7 +11,7 @@ import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts
 import { differenceOf } from "../audit/difference.ts"
 import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
-import { cacheState, diagnosis, ESTIMATED, reported, SOURCE_NAMES, transportOf } from "../audit/words.ts"
+import { cacheState, diagnosis, dollars, ESTIMATED, reported, SOURCE_NAMES, transportOf } from "../audit/words.ts"
 import { cell } from "../items/show.ts"
 import { count, table, toJson } from "../terminal.ts"
 
@@ -88,7 +88,7 @@ function describe(recorded: RecordedCall, { receipt, request, cost, altered }: S
           "The model's own replies stay with the provider, and are not.",
         ]
       : []),
-    reported(usage),
+    reported(usage) + (receipt.cost ? ` It cost ${dollars(receipt.cost)}.` : ""),
   ]
   const cache = [
     cell(cacheState(against, cacheBreak)),

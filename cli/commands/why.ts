@@ -1,8 +1,12 @@
 import { type Command, Option } from "commander"
 import { isMounted } from "../../candidates/discover/layers.ts"
+import { stateFolder } from "../../records/folders.ts"
+import { sessionsInReach } from "../../records/sessions.ts"
 import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { listFew } from "../../workspace/lists.ts"
+import type { RecordedCall } from "../audit/recorded.ts"
+import type { Story } from "../audit/story.ts"
 import { cell, inWords, showExplanation, showProblems } from "../items/show.ts"
 import {
   addWorldOptions,
@@ -22,7 +26,7 @@ interface Flags extends WorldOptions {
 
 export function define(command: Command): void {
   // A recorded call has a world of its own.
-  const world = ["path", "prompt", "tool", "agent", "model", "branch", "window", "shared", "subAgent", "contract"]
+  const world = ["prompt", "tool", "agent", "model", "branch", "window", "shared", "subAgent", "contract"]
   addWorldOptions(command)
     .addOption(new Option("--session <id>", "in a recorded session, not now (default: the latest)").conflicts(world))
     .addOption(new Option("--call <number>", "in this recorded call (default: the last)").conflicts(world))
@@ -32,20 +36,50 @@ export function define(command: Command): void {
       "\nExamples:\n  waybill why testing.mdc --path src/cart.test.ts\n  waybill why testing.mdc --session ses_4f2a --call 3",
     )
     .action(async (wanted: string, options: Flags) => {
-      if (options.session !== undefined || options.call !== undefined) return explainRecorded(wanted, options)
+      if (options.session !== undefined || options.call !== undefined) {
+        const { findCall, prunedNotice } = await import("../audit/recorded.ts")
+        const recorded = findCall(options.session, options.call)
+        if (!recorded.pruned) return explainRecorded(wanted, recorded, options)
+        // Receipts still tell a session's story, but not one call's trace.
+        if (options.call !== undefined) throw new Error(prunedNotice(recorded))
+      }
       const preview = await openPreview(options, "survey")
       const explanation = explainNow(wanted, preview)
       const problems = preview.view.problems.filter(
         ({ path }) => path === explanation.item || path.endsWith("/config.json"),
       )
+      const { item } = explanation
+      const { story, told } = explanation.outcome === "absent" ? {} : await storyOf(item, preview.worktree, options)
       const hint =
         explanation.outcome === "out-of-scope"
           ? ["This is for a new session. Add --path FILE to touch a file, or --call N to ask about a recorded call."]
           : []
-      if (options.json) printJson({ ...explanation, world: describeWorld(preview), ...inWords(problems) })
+      if (options.json) printJson({ ...explanation, story, world: describeWorld(preview), ...inWords(problems) })
       else
-        console.log([showExplanation(explanation), ...showProblems(problems), showWorld(preview), ...hint].join("\n\n"))
+        console.log(
+          [
+            ...(told ? [told, `In a new session, ${showExplanation(explanation)}`] : [showExplanation(explanation)]),
+            ...showProblems(problems),
+            showWorld(preview),
+            ...hint,
+          ].join("\n\n"),
+        )
     })
+}
+
+/** What recorded calls had of an item: in the session asked for, the latest to write a `--path`, or the latest. */
+async function storyOf(item: string, worktree: string, flags: Flags): Promise<{ story?: Story[]; told?: string }> {
+  if (sessionsInReach(stateFolder(), worktree, flags.session).length === 0) return {}
+  const [{ latestSession }, { StoryTeller }, { auditWorktree }] = await Promise.all([
+    import("../audit/recorded.ts"),
+    import("../audit/story.ts"),
+    import("../../audit/worktree-audit.ts"),
+  ])
+  const files = (flags.path ?? []).flatMap((file) => inWorktree(worktree, file) ?? [])
+  const teller = new StoryTeller(item)
+  const session = flags.session ?? latestSession(worktree, files)
+  await auditWorktree({ directory: worktree, session, recordsOnly: true, onCall: (call) => teller.add(call) })
+  return { story: teller.stories, told: teller.tell(files) }
 }
 
 /** The one name among these that the argument means. */
@@ -74,11 +108,8 @@ function explainNow(wanted: string, { worktree, view, tag }: Preview): Explanati
 }
 
 /** From the call's own trace, whatever the files say today. */
-async function explainRecorded(wanted: string, options: Flags): Promise<void> {
-  const { findCall, prunedNotice } = await import("../audit/recorded.ts")
-  const recorded = findCall(options.session, options.call)
+async function explainRecorded(wanted: string, recorded: RecordedCall, options: Flags): Promise<void> {
   const { worktree, session, number, call } = recorded
-  if (recorded.pruned) throw new Error(prunedNotice(recorded))
   const { dispatch } = call
   const bundle = dispatch?.journal.bundle(dispatch.bundle)
   if (!dispatch || !bundle) {
@@ -95,11 +126,11 @@ async function explainRecorded(wanted: string, options: Flags): Promise<void> {
   const supplement = (bundle.supplements ?? []).findIndex(({ items }) => items.some(({ name }) => name === item)) + 1
   const held = (call.holds ?? []).filter(({ items }) => items.includes(item)).flatMap(({ files }) => files)
   const carried = { supplement: supplement || undefined, held: held.length > 0 ? held : undefined }
-  if (options.json) return printJson({ ...explanation, ...carried, session, call: number, agent, model })
+  const { story, told } = await storyOf(item, worktree, { ...options, session })
+  if (options.json) return printJson({ ...explanation, story, ...carried, session, call: number, agent, model })
   if (supplement) explanation.reason += `; it goes in supplement ${supplement}`
   if (carried.held) explanation.reason += `; this call's write to ${listFew(held, 3)} was held for it`
   const proof = `\`waybill show ${session} ${number}\` says whether it arrived.`
-  console.log(
-    `${showExplanation(explanation)}\n\n${cell(`As compiled for call ${number}, ${agent} on ${model}. ${proof}`)}`,
-  )
+  const compiled = cell(`As compiled for call ${number}, ${agent} on ${model}. ${proof}`)
+  console.log([options.call === undefined && told, showExplanation(explanation), compiled].filter(Boolean).join("\n\n"))
 }

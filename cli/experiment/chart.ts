@@ -4,13 +4,14 @@ import { type Html, html } from "../page/html.ts"
 import { interval } from "./tables.ts"
 
 export const CHART_STYLE = `
-.chart { display: grid; grid-template-columns: minmax(0, max-content) minmax(0, 3fr); gap: 0 16px; align-items: center }
+.chart { display: grid; grid-template-columns: fit-content(35%) minmax(0, 1fr); gap: 0 16px; align-items: center }
 .chart svg { display: block; width: calc(100% - 24px); height: 28px; margin: 0 12px; overflow: visible }
 .chart line { stroke: var(--line) }
 .chart .zero { stroke: var(--soft) }
 .chart .range { stroke: var(--tone); stroke-width: 3; stroke-linecap: round }
 .chart circle { fill: var(--tone); stroke: var(--card); stroke-width: 2 }
 .chart text { fill: var(--soft); font-size: 12px; text-anchor: middle }
+@media (max-width: 760px) { .chart { grid-template-columns: minmax(0, 1fr) } }
 `
 
 const TONES = { higher: "pass", lower: "fail", undecided: "neutral" } satisfies Record<Difference["finding"], string>

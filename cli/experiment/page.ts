@@ -1,17 +1,17 @@
 import type { ExperimentReport } from "../../experiment/report.ts"
-import { type Html, html, table } from "../page/html.ts"
+import { type Html, html, sentence, table } from "../page/html.ts"
 import { toDocument } from "../page/shell.ts"
 import { count } from "../terminal.ts"
 import { CHART_STYLE, chart } from "./chart.ts"
 import { headline, invalidRuns, remarks, sections } from "./tables.ts"
 
 const STYLE = `${CHART_STYLE}
-.wide { overflow-x: auto; white-space: nowrap; font-variant-numeric: tabular-nums }
-.wide td:first-child { width: 22% }
+.wide { font-variant-numeric: tabular-nums }
+.wide td:first-child { width: 30% }
 .wide .n { text-align: left }
 `
 
-const list = (lines: readonly string[]): Html => html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`
+const list = (lines: readonly string[]): Html => html`<ul>${lines.map((line) => html`<li>${sentence(line)}</li>`)}</ul>`
 
 /** Made for sharing: it holds names, counts and verdicts, and nothing that the host or the model said. */
 export function toPage(report: ExperimentReport): string {
@@ -26,7 +26,7 @@ ${sections(report).map(
 ${
   invalid.length > 0 &&
   html`<section><h2>Invalid runs <small>arm / task / repeat</small></h2>
-${invalid.map(({ reason, runs }) => html`<details><summary>${count(runs.length, "run")}: ${reason}</summary>${list(runs)}</details>`)}</section>`
+${invalid.map(({ reason, runs }) => html`<details><summary>${count(runs.length, "run")}: ${sentence(reason)}</summary>${list(runs)}</details>`)}</section>`
 }
 ${said.length > 0 && html`<section><h2>Notes</h2>${list(said)}</section>`}
 <footer>Runs are paired by task and repeat. Each interval stands alone: among many arms, one may miss by chance.</footer>`

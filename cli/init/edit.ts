@@ -37,7 +37,7 @@ export function userConfigs(): ConfigSet {
   return { files, target: target as ConfigFile }
 }
 
-const isOurs =
+export const isOurs =
   (file: ConfigFile, given?: string) =>
   ({ spec }: PluginListing): boolean =>
     spec === given || recognise(spec, dirname(file.path)) !== undefined

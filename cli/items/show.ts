@@ -24,5 +24,20 @@ export function showProblems(problems: readonly Problem[]): string[] {
 }
 
 export function showExplanation({ item, outcome, reason }: Explanation): string {
-  return `${cell(item)}: ${outcome.replaceAll("-", " ")}\n  ${cell(reason)}`
+  const next = NEXT_STEPS[outcome]
+  return `${cell(item)}: ${outcomeInWords(outcome)}\n  ${cell(reason)}${next ? `\n  ${next}` : ""}`
+}
+
+export function outcomeInWords(outcome: string): string {
+  return outcome === "host-loaded" ? "sent by OpenCode itself" : outcome.replaceAll("-", " ")
+}
+
+const MORE_ROOM =
+  "Raise `budget`, give this rule a higher `priority`, or shorten the rules. `waybill check` gives their sizes."
+
+const NEXT_STEPS: Partial<Record<Explanation["outcome"], string>> = {
+  "host-loaded": "Waybill does not send it a second time. `waybill audit --expect FILE` proves that it arrived.",
+  broken: "Mend the file. `waybill check` names the line and the cause.",
+  reduced: MORE_ROOM,
+  outbid: MORE_ROOM,
 }

@@ -8,6 +8,7 @@ import { followWorktree } from "../../records/moved.ts"
 import { worktreeTag } from "../../records/tag.ts"
 import { withAdditions } from "../../transport/additions.ts"
 import { beneath, isFolder } from "../../workspace/disk.ts"
+import { firstFew } from "../../workspace/lists.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
 import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "./show.ts"
@@ -103,7 +104,7 @@ export function describeWorld({ world, view }: Preview): Record<string, unknown>
 export function showWorld(preview: Preview): string {
   const bindings = Object.entries(describeWorld(preview)).map(([name, value]) => {
     if (typeof value === "boolean") return value ? name : `not ${name}`
-    return `${name} ${[value ?? []].flat().join(" ") || "(none)"}`
+    return `${name} ${firstFew([value ?? []].flat().map(String), 12).join(" ") || "(none)"}`
   })
   return cell(`World: ${bindings.join(", ")}`)
 }

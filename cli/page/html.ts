@@ -24,11 +24,22 @@ function toMarkup(child: Child): string {
   return plain(String(child)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }
 
-/** A column that holds a number is set to the right. */
+/** A long path breaks between its folders. */
+export function path(name: string): Html {
+  return html`${name.split(/(?<=\/)/).map((part) => html`${part}<wbr>`)}`
+}
+
+/** Our own sentences mark commands with backticks. */
+export function sentence(text: string): Html {
+  const pieces = text.split(/`([^`]+)`/)
+  return html`${pieces.map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`
+}
+
+/** A column that holds a number is set to the right. Each cell names its column, for a screen too narrow for a table. */
 export function table(header: readonly string[], rows: readonly (readonly Child[])[]): Html {
   const side = header.map((_, at) => rows.some((row) => typeof row[at] === "number") && html` class="n"`)
   const cell = (value: Child, at: number): Html =>
-    html`<td${side[at]}>${typeof value === "number" ? value.toLocaleString("en") : value}</td>`
+    html`<td${side[at]} data-label="${header[at]}">${typeof value === "number" ? value.toLocaleString("en") : value}</td>`
   return html`<table><thead><tr>${header.map((name, at) => html`<th${side[at]}>${name}</th>`)}</tr></thead>
 <tbody>${rows.map((row) => html`<tr>${row.map(cell)}</tr>`)}</tbody></table>`
 }

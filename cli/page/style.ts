@@ -18,7 +18,7 @@ export const STYLE = `
 * { box-sizing: border-box }
 body { margin: 0; background: var(--page); color: var(--ink); font: 14px/1.5 system-ui, sans-serif }
 main { max-width: 1120px; margin: auto; padding: 24px 20px; display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px }
-header, section { background: var(--card); border: 1px solid var(--line); border-radius: 10px; padding: 16px 20px; overflow-wrap: anywhere }
+header, section { background: var(--card); border: 1px solid var(--line); border-radius: 10px; padding: 16px 20px; overflow-wrap: break-word }
 header { border-left: 6px solid var(--tone, var(--line)) }
 h1 { margin: 0 0 6px; font-size: 20px; font-weight: 500 }
 h1 strong { color: var(--tone); font-size: 28px; letter-spacing: .02em; margin-right: 12px }
@@ -29,13 +29,30 @@ ul { padding-left: 18px }
 a { color: var(--link) }
 small, footer, .soft { color: var(--soft); font-size: 12.5px; font-weight: 400 }
 code, pre { font: 12.5px/1.45 ui-monospace, monospace }
-pre { margin: 4px 0; padding: 8px 10px; max-height: 320px; overflow: auto; white-space: pre-wrap; background: var(--page); border-radius: 6px }
+pre { overflow-wrap: anywhere; margin: 4px 0; padding: 8px 10px; max-height: 320px; overflow: auto; white-space: pre-wrap; background: var(--page); border-radius: 6px }
 table { width: 100%; border-collapse: collapse }
 th, td { padding: 4px 16px 4px 0; text-align: left; vertical-align: top; border-top: 1px solid var(--line) }
 th { color: var(--soft); font-size: 12.5px; font-weight: 500; border: 0; white-space: nowrap }
 .n { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
-.badge { color: var(--tone); font-weight: 600 }
+.badge { color: var(--tone); font-weight: 600; white-space: nowrap }
+.name { overflow-wrap: anywhere }
+td code, td a { white-space: nowrap }
 .key::before { content: ""; display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 3px; background: var(--tone) }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 8px 0 0; padding: 0; list-style: none; font-size: 12.5px }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 2px }
+[hidden] { display: none !important }
+@media (max-width: 760px) {
+  main { padding: 12px 8px }
+  header, section { padding: 12px }
+  h1 { font-size: 17px }
+  h2 small { display: block }
+  thead { display: none }
+  table, tbody, td { display: block }
+  tr { display: flex; flex-wrap: wrap; gap: 0 14px; padding: 6px 0; border-top: 1px solid var(--line) }
+  td, td.n { padding: 0; border: 0; text-align: left; max-width: 100% }
+  td:first-child { flex-basis: 100%; font-weight: 600 }
+  td:empty { display: none }
+  td[data-label]:not(:first-child)::before { content: attr(data-label) ": "; color: var(--soft); font-size: 12.5px }
+  td code, td a { white-space: normal }
+}
 `

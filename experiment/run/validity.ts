@@ -39,7 +39,7 @@ export interface RunEvidence {
 
 /** Why a run is not proven to have got what its arm intended. The words hold no text of the conversation. */
 export async function objection({ calls, gaps, sessions, model, intended }: RunEvidence): Promise<string | undefined> {
-  const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
+  const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent" && receipt.verdict !== "rejected")
   for (const { receipt, isAgents, wasSeen, system } of sent) {
     if (COUNTS_AS[receipt.verdict] !== "pass" && receipt.verdict !== "exempt")
       return `A call was ${receipt.verdict}. ${receipt.reason}`

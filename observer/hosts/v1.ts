@@ -6,6 +6,7 @@ import type { Author } from "../../records/writer.ts"
 import type { SeenMessage } from "../echoes.ts"
 import { tapFetch } from "../fetch.ts"
 import { type Assembly, type FinalHistory, Observer } from "../observer.ts"
+import { routeOf } from "../wire.ts"
 
 type Stored = { info: Message; parts: Part[] }
 
@@ -14,6 +15,7 @@ interface PendingCall {
   /** The host's own array, which shows at `chat.params` what later plugins made of it. */
   system: readonly string[]
   assembly?: Assembly
+  isSent?: boolean
 }
 
 // A title call and a first step share their session, model and message, and race. Only their async contexts differ.
@@ -31,10 +33,16 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
   const histories = new Map<string, readonly Stored[]>()
   /** Each running turn's latest call. */
   const latest = new Map<string, Assembly>()
-  const untap = tapFetch((session) => {
-    const assembly = calls.getStore()?.assembly
-    if (assembly?.session === session) return assembly.sent
-    return observer.knows(session) ? (sent) => observer.stray(session, sent) : undefined
+  const untap = tapFetch((session, url) => {
+    const call = calls.getStore()
+    const { assembly } = call ?? {}
+    // Some providers' libraries drop the header. The call's tools run in its async context too, but only after it.
+    const isNameless = session === null && !call?.isSent && URL.canParse(url) && routeOf(url) !== ""
+    if (call && assembly && (assembly.session === session || isNameless)) {
+      call.isSent ||= isNameless || routeOf(url) !== ""
+      return assembly.sent
+    }
+    return session !== null && observer.knows(session) ? (sent) => observer.stray(session, sent) : undefined
   }, author.onError)
 
   return {
@@ -59,7 +67,13 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       const identity = { purpose, agent, model: `${model.providerID}/${model.id}`, wire: model.api?.id ?? null }
       const messages = purpose === "title" ? undefined : histories.get(sessionID)
       const history = messages && finalHistory(messages)
-      call.assembly = await observer.assembled(sessionID, identity, call.system, history)
+      call.assembly = await observer.assembled(
+        sessionID,
+        identity,
+        call.system,
+        history,
+        model.cost && { input: model.cost.input, output: model.cost.output, ...model.cost.cache },
+      )
       if (purpose !== "title") latest.set(sessionID, call.assembly)
     },
     async event({ event }) {
@@ -72,8 +86,13 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
         if (error?.name === "ProviderAuthError") latest.get(sessionID)?.aborted()
       }
       if (event.type !== "message.part.updated" || event.properties.part.type !== "step-finish") return
-      const { sessionID, tokens } = event.properties.part
-      observer.counted(sessionID, Date.now(), { input: tokens.input, output: tokens.output, ...tokens.cache })
+      const { sessionID, tokens, cost } = event.properties.part
+      observer.counted(
+        sessionID,
+        Date.now(),
+        { input: tokens.input, output: tokens.output + tokens.reasoning, ...tokens.cache },
+        cost,
+      )
     },
     async dispose() {
       observer.close()

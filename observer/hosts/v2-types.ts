@@ -68,7 +68,8 @@ export interface HostEvent {
   created: number
   data?: {
     sessionID?: string
-    tokens?: { input: number; output: number; cache: { read: number; write: number } }
+    tokens?: { input: number; output: number; reasoning?: number; cache: { read: number; write: number } }
+    cost?: number
   }
 }
 
@@ -88,8 +89,15 @@ export interface SessionHooks {
   dispose?(): unknown
 }
 
+export interface ListedModel extends ModelRef {
+  modelID?: string
+  limit?: { context?: number }
+  /** The first is the usual price, and any others are for long requests. */
+  cost?: { input: number; output: number; cache: { read: number; write: number } }[]
+}
+
 export interface ObservedContext {
-  model: { list(): Promise<{ data: (ModelRef & { modelID?: string; limit?: { context?: number } })[] }> }
+  model: { list(): Promise<{ data: ListedModel[] }> }
   session: {
     get(input: { sessionID: string }): Promise<{ parentID?: string; fork?: { sessionID: string }; share?: unknown }>
     context(input: { sessionID: string }): Promise<StoredEntry[]>

@@ -4,7 +4,15 @@ import { fetchIsWrapped, tapFetch } from "../fetch.ts"
 import { type Assembly, Observer, type Sent } from "../observer.ts"
 import { isNative } from "../wire.ts"
 import { finalHistory, observedHost, storedMessages } from "./v2-messages.ts"
-import type { AssemblyEvent, FrameEvent, HttpEvent, ObservedContext, RequestEvent, SessionHooks } from "./v2-types.ts"
+import type {
+  AssemblyEvent,
+  FrameEvent,
+  HttpEvent,
+  ListedModel,
+  ObservedContext,
+  RequestEvent,
+  SessionHooks,
+} from "./v2-types.ts"
 
 /**
  * One call on its way through the hooks. Each event object is kept and read only at the next stage, when all later
@@ -28,8 +36,8 @@ const projects = new Set<Map<string, PendingCall[]>>()
 export function observe(author: Author, context: ObservedContext): SessionHooks {
   const observer = new Observer(author, observedHost(context))
   const log = author.onError
-  /** Hooks name a model by its key in the config. Its name on the wire is in the host's long list. */
-  const wireNames = new Map<string, string | undefined>()
+  /** Hooks name a model by its key in the config. Its name on the wire and its price are in the host's long list. */
+  const models = new Map<string, Pick<ListedModel, "modelID" | "cost">>()
   const sessions = new Map<string, PendingCall[]>()
   projects.add(sessions)
   // The host keeps the `fetch` that it finds at its first request, so a wrapper that was ever seen may still be in use.
@@ -38,7 +46,7 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
 
   // A plugin can answer a step with a request of its own, such as a fallback to another model, which no hook shows.
   const untap = tapFetch((session) => {
-    if (!observer.knows(session)) return undefined
+    if (session === null || !observer.knows(session)) return undefined
     const calls = [...projects].flatMap((each) => each.get(session) ?? [])
     const announced = calls.flatMap(({ sending }) => (sending && "request" in sending ? sending.request : []))
     return async (sent) => {
@@ -52,24 +60,27 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       .get(event.sessionID)
       ?.filter(({ purpose }) => purpose === (event.kind === "primary" ? "step" : event.kind)) ?? []
 
-  /** Records the request in its final form. The answer's stream does not wait for that. */
+  /** Records the request in its final form. An HTTP answer's stream does not wait for that. */
   const settle = (call: PendingCall, answer?: { status: number; id?: string }): void => {
     const { sending, assembly } = call
     call.sending = undefined
     // A plugin that gives the response itself has taken the request out of our sight.
     if (!sending || !assembly || ("request" in sending && sending.response)) return
-    const request = "request" in sending ? sending.request : undefined
-    // The copy is taken now, before another plugin can use the body up.
-    if (request) bodyOf(request)
-    const record = async (): Promise<void> => {
-      const sent = request
-        ? { url: request.url, body: await bodyOf(request), encoding: request.headers.get("content-encoding"), wrapped }
-        : { body: (sending as FrameEvent).frame, wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send) }
+    const record = (sent: Sent): void => {
       const attempt = assembly.sent(sent)
-      if (answer) attempt.answered(answer.status, answer.id)
-      else attempt.failed()
+      if (answer) attempt?.answered(answer.status, answer.id)
+      else attempt?.failed()
     }
-    recording = recording.then(() => new Promise<void>((next) => setImmediate(next)).then(record)).catch(log)
+    if ("frame" in sending) {
+      record({ body: sending.frame, wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send) })
+      return
+    }
+    // The copy is taken now, before another plugin can use the body up.
+    const [{ url, headers }, body] = [sending.request, bodyOf(sending.request)]
+    recording = recording
+      .then(() => new Promise((next) => setImmediate(next)))
+      .then(async () => record({ url, body: await body, headers, wrapped }))
+      .catch(log)
   }
 
   /** Whatever of these calls is still unanswered never will be. */
@@ -122,12 +133,20 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       const history = call.purpose === "title" ? undefined : finalHistory(call.event.messages, call.question)
       call.event = undefined
       const model = `${event.model.providerID}/${event.model.id}`
-      if (!wireNames.get(model)) {
+      if (!models.get(model)?.modelID) {
         const { data } = await context.model.list()
-        wireNames.set(model, data.find(({ providerID, id }) => `${providerID}/${id}` === model)?.modelID)
+        const { modelID, cost } = data.find(({ providerID, id }) => `${providerID}/${id}` === model) ?? {}
+        models.set(model, { modelID, cost })
       }
-      const identity = { purpose: call.purpose, agent: event.agent, model, wire: wireNames.get(model) ?? null }
-      call.assembly = await observer.assembled(event.sessionID, identity, system, history)
+      const { modelID = null, cost: [cost] = [] } = models.get(model) ?? {}
+      const identity = { purpose: call.purpose, agent: event.agent, model, wire: modelID }
+      call.assembly = await observer.assembled(
+        event.sessionID,
+        identity,
+        system,
+        history,
+        cost && { input: cost.input, output: cost.output, ...cost.cache },
+      )
     },
 
     "http.request": send,
@@ -149,16 +168,21 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
     },
 
     event(event) {
-      if (/^(model|provider|config)\./.test(event.type)) wireNames.clear()
-      const { type, created, data: { sessionID, tokens } = {} } = event
+      if (/^(model|provider|config)\./.test(event.type)) models.clear()
+      const { type, created, data: { sessionID, tokens, cost } = {} } = event
       if (!sessionID) return
       if (tokens && (type === "session.step.ended" || type === "session.compaction.ended")) {
-        const usage = { input: tokens.input, output: tokens.output, ...tokens.cache }
-        recording = recording.then(() => observer.counted(sessionID, created, usage))
+        const usage = { input: tokens.input, output: tokens.output + (tokens.reasoning ?? 0), ...tokens.cache }
+        recording = recording.then(() =>
+          observer.counted(sessionID, created, usage, cost, type === "session.step.ended" ? "step" : "compaction"),
+        )
       }
       // Events come late, when the next turn may have begun.
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
-        end(sessionID, (call) => isPartOfTurn(call) && call.began < created, type.endsWith("interrupted"))
+        // A compaction may go on in the background, after a turn that succeeded.
+        const isOver = (call: PendingCall): boolean =>
+          type.endsWith("succeeded") ? call.purpose === "step" : isPartOfTurn(call)
+        end(sessionID, (call) => isOver(call) && call.began < created, type.endsWith("interrupted"))
       }
       if (type === "session.deleted") {
         end(sessionID, () => true, true)
@@ -171,6 +195,7 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       projects.delete(sessions)
       for (const session of sessions.keys()) end(session, () => true, true)
       await recording
+      observer.close()
     },
   }
 }

@@ -6,6 +6,7 @@ import { type PluginContext, Stop } from "../context.ts"
 import type { ToolUse } from "../host.ts"
 import type { Planner } from "./planner.ts"
 import { loadSignals, type Session } from "./session.ts"
+import { noteWrite } from "./writes.ts"
 
 /** For each rule that a write was held for, the step that made the write. */
 const heldIn = once((_: Session) => new Map<string, number>())
@@ -27,9 +28,11 @@ export async function holdWrite(
   session.addPaths(written)
   session.hostFiles.open(written)
   const next = await planner.foresee(session)
-  if (!next || next.plan === sent || next.view.settings.hold === "off") return
-
+  if (!next) return
   const { plan, view } = next
+  noteWrite(session, use.id, written, view)
+  if (plan === sent || view.settings.hold === "off") return
+
   const required = new Set(view.items.filter(isRequired).map(({ name }) => name))
   const held = heldIn(session)
   const isLacking = (rule: string): boolean =>

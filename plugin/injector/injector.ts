@@ -14,6 +14,7 @@ import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
 import { Planner } from "./planner.ts"
 import { loadSignals, Session } from "./session.ts"
+import { forgetWrites, recordWrite } from "./writes.ts"
 
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
@@ -124,6 +125,7 @@ export class Injector {
   /** Gives the text that should replace a delegation's result, if any. */
   async afterTool(use: ToolUse, result?: DelegationResult): Promise<string | undefined> {
     const session = await this.session(use.session)
+    if (!use.hasFailed) recordWrite(session, use.id)
     return this.#each((feature) => feature.afterTool?.(session, use, result))
   }
 
@@ -131,6 +133,7 @@ export class Injector {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.isBusy = false
+    forgetWrites(session)
     // The view and the trace grow with the rules, and the next call can make them again.
     session.plan &&= { bundle: { ...session.plan.bundle, trace: [] }, notices: [] }
     await this.#each((feature) => feature.onTurnEnd?.(session, at))
@@ -143,6 +146,7 @@ export class Injector {
 
   close(): void {
     clearTimeout(this.#readAhead)
+    for (const { journal } of this.#sessions.all()) journal.close()
   }
 
   /** Asks every feature in turn, and gives the last answer. One that fails leaves the others working. */
@@ -169,7 +173,7 @@ export class Injector {
   #tellOnce(session: Session, notices: readonly string[]): void {
     const fresh = notices.filter((notice) => !session.told.has(notice))
     for (const notice of fresh) session.told.add(notice)
-    const message = [...firstFew(fresh, 3), "Run `waybill preview` for details."].join("\n")
+    const message = [...firstFew(fresh, 3), `Run \`waybill preview --session ${session.id}\` for details.`].join("\n")
     if (fresh.length > 0) this.#core.tell(message, session.id)
   }
 }

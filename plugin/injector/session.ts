@@ -1,4 +1,5 @@
 import { hasJournal } from "../../records/folders.ts"
+import { blocksOf } from "../../records/format.ts"
 import type { Journal, RecordOf } from "../../records/types.ts"
 import { JournalWriter } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
@@ -105,11 +106,21 @@ export class Session {
       if (message.kind === "summary") this.hostFiles.opened.clear()
       if (message.kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
       paths.push(...said.flatMap(touched))
+      if (!isFirst) this.#noteOpened(said.filter(({ call }) => call).flatMap(touched))
       this.hostFiles.open(said.flatMap((each) => openedBy(each, host.directory, worktree)))
       this.hostFiles.learn(message.id, said, () => (this.plan ? itemNamesIn(this.plan) : new Set()))
     }
     this.hostFiles.open(start)
     this.addPaths(paths)
+  }
+
+  /** Records which references the agent has followed. */
+  #noteOpened(paths: readonly string[]): void {
+    const items = paths.length > 0 && this.plan ? blocksOf(this.plan.bundle).flatMap((block) => block.items) : []
+    for (const { name, form } of items) {
+      const isOpened = form !== "full" && paths.some((path) => name === path || name.endsWith(`@${path}`))
+      if (isOpened) this.journal.append({ type: "opened", item: name })
+    }
   }
 
   /** If a record was lost, as on a full disk, it may have been one that a restarted host needs. */

@@ -1,9 +1,7 @@
-import { randomUUID } from "node:crypto"
-import { once } from "node:events"
 import { get, type IncomingMessage } from "node:http"
-import { type AddressInfo, createServer } from "node:net"
 import { createInterface } from "node:readline"
 import { Agent, fetch } from "undici"
+import { privateServer } from "../../audit/host-server.ts"
 import { type Finished, type ProcessOptions, runProcess, startProcess } from "./process.ts"
 import type { Adapter, Host, HostEvent, HostRequest, Line, SessionOptions, Sessions, Tools } from "./types.ts"
 import { v1 } from "./v1.ts"
@@ -70,21 +68,10 @@ function follow(url: string, authorization: string, take: (json: unknown) => voi
   })
 }
 
-/** Starts `opencode serve` on loopback, behind a password, since whoever reaches it can run its tools. */
 export async function serveHost(host: Host, options: ProcessOptions): Promise<Server> {
   const adapter = ADAPTERS[host.line]
-  const password = randomUUID()
-  const authorization = `Basic ${btoa(`opencode:${password}`)}`
-  const env = {
-    ...options.env,
-    OPENCODE_SERVER_USERNAME: "opencode",
-    OPENCODE_SERVER_PASSWORD: password,
-    OPENCODE_PASSWORD: password,
-  }
-  const running = startProcess(host.binary, ["serve", "--hostname=127.0.0.1", `--port=${await freePort()}`], {
-    ...options,
-    env,
-  })
+  const { args, env, authorization } = await privateServer()
+  const running = startProcess(host.binary, args, { ...options, env: { ...options.env, ...env } })
   const events: HostEvent[] = []
 
   async function start(): Promise<string> {
@@ -107,13 +94,4 @@ export async function serveHost(host: Host, options: ProcessOptions): Promise<Se
   const { dispose, ...methods } = Object.fromEntries(limited) as Sessions & Pick<Server, "request">
   const { pid, output, kill } = running
   return { ...methods, url, events, pid, output, kill, stop: () => dispose().finally(running.stop) }
-}
-
-/** V1 takes port 0 to mean its usual port, where the user's own clients would find it. */
-async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1")
-  await once(probe, "listening")
-  const { port } = probe.address() as AddressInfo
-  await once(probe.close(), "close")
-  return port
 }

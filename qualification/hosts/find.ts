@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, renameSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { basename, delimiter, dirname, join, resolve } from "node:path"
 import which from "which"
+import { readVersion } from "../../audit/host-version.ts"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
@@ -48,12 +49,12 @@ async function identify(binary: string): Promise<Host> {
   }
   try {
     const answer = await ask("--version")
-    const [, named, version] = /^(opencode )?v?(\d+\.\d+\.\d+\S*)$/.exec(answer) ?? []
+    const known = readVersion(answer)
     // V1 prints a bare number, as many programs do.
-    if (!version || !(named || /\bopencode (serve|run)\b/.test(await ask("--help")))) {
+    if (!known || !(known.line === "v2" || /\bopencode (serve|run)\b/.test(await ask("--help")))) {
       throw new Error(`${binary} does not answer as OpenCode does. Name another with --host. ${lastOutput(answer)}`)
     }
-    return { binary, line: named ? "v2" : "v1", version }
+    return { binary, ...known }
   } finally {
     home.remove()
   }

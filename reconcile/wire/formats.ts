@@ -17,12 +17,16 @@ export interface Format {
   systemMessages?: true
 }
 
+const CHAT: Format = { name: "openai-chat", route: /^\/chat\/completions$/, history: "messages", systemMessages: true }
+
 // A route's `model` group, where it has one, is the model's name.
 const FORMATS: readonly Format[] = [
-  { name: "openai-chat", route: /^\/chat\/completions$/, history: "messages", systemMessages: true },
+  CHAT,
+  { name: "cohere", route: /^\/v2\/chat$/, history: "messages", systemMessages: true },
+  { name: "ai-sdk", route: /^\/language-model\/(?<model>.*)$/, history: "prompt", systemMessages: true },
   {
     name: "openai-responses",
-    route: /^(\/responses|websocket)$/,
+    route: /^(\/responses(\/compact)?|websocket)$/,
     system: "instructions",
     history: "input",
     systemMessages: true,
@@ -42,10 +46,12 @@ const FORMATS: readonly Format[] = [
   { name: "bedrock", route: /^\/model\/(?<model>.+)\/converse.*$/, system: "system", history: "messages" },
 ]
 
-export function formatOf(route: string): { format: Format; model: string | undefined } | undefined {
+export function formatOf(route: string, body: Buffer): { format: Format; model: string | undefined } | undefined {
   const format = FORMATS.find((each) => each.route.test(route))
   const model = format?.route.exec(route)?.groups?.model
-  return format && { format, model: model && decodeURIComponent(model) }
+  // Vertex and Bedrock pass on any vendor's own body by these routes. Inside a string, the key's quotes would be escaped.
+  const isChat = format?.name === "anthropic" && model !== undefined && !body.includes('"anthropic_version":')
+  return format && { format: isChat ? CHAT : format, model: model && decodeURIComponent(model) }
 }
 
 /** Bedrock serves one model under several regional names, and the host picks among them. */
@@ -59,7 +65,8 @@ export function hasSystemInFirstMessage(format: Format, model: string | undefine
   return format.name === "google" && /^gemma-/i.test(model ?? "")
 }
 
-const STRUCTURE = /^(role|type|status|name|id|\w+_id|toolUseId|\w*[sS]ignature|encrypted_content|data|bytes|\w*url)$/
+const STRUCTURE =
+  /^(role|type|status|name|id|\w+_id|toolUseId|toolCallId|toolName|mediaType|\w*[sS]ignature|encrypted_content|data|bytes|\w*url)$/
 const ARGUMENTS = /^(input|args|response|json)$/
 
 /** Every string in one element of a body, so that a copy has nowhere to hide. */
@@ -84,6 +91,7 @@ export function partsOf(format: Format, key: string, value: unknown): Part[] {
 }
 
 function roleOf(format: Format, message: unknown): Role {
+  if (Array.isArray(message)) return "other"
   const { role, type } = (message ?? {}) as { role?: unknown; type?: unknown }
   if (role === "system" || role === "developer") return format.systemMessages ? "system" : "user"
   if (role === "tool" || role === "function" || String(type).endsWith("_output")) return "tool"

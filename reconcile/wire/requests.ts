@@ -41,7 +41,7 @@ export class RequestReader {
     const text = journal.text(body)
     if (!text) return "request_lost"
     try {
-      const known = formatOf(route)
+      const known = formatOf(route, text.bytes)
       if (!known) return "unknown_format"
       const { format } = known
       const base = this.#outlines.get(`${journal.id} ${text.base}`)

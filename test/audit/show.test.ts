@@ -36,7 +36,7 @@ test("--raw gives the body as the provider read it, and nothing else", async () 
   await step()
   const raw = await step({
     history: [["user", "é \u009b 🙂"]],
-    sent: (body) => ({ body: gzipSync(body), encoding: "gzip" }),
+    sent: (body) => ({ body: gzipSync(body), headers: new Headers({ "content-encoding": "gzip" }) }),
   })
   expect(await run(["show", "ses_a", "2", "--raw"])).toMatchObject({ code: 0, stdout: raw, stderr: "" })
 

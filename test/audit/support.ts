@@ -51,12 +51,13 @@ export function project(home = scratch({ "project/.git/HEAD": "ref: refs/heads/m
       const ref = records.injector.text("bundle", Buffer.from(JSON.stringify(bundle)))
       records.injector.append({ type: "dispatch", at: Date.now(), ...identity, bundle: ref })
       const system = edit(`${hostText(worktree)}\n\n${bundle.block}`)
-      const assembly = await records.observer.assembled(id, identity, [system])
+      const assembly = await records.observer.assembled(id, identity, [system], undefined, given.price)
       const { url, body } = BODIES[format](system, history, wire)
       const raw = given.body?.(system) ?? JSON.stringify({ ...body, ...given.extra })
       const sent = { url: given.frame ? undefined : `http://127.0.0.1${url}`, body: raw, wrapped: false }
-      assembly.sent({ ...sent, ...given.sent?.(raw) }).answered(200, given.frame)
-      if (given.usage) records.observer.counted(id, Date.now() + 1, given.usage)
+      assembly.sent({ ...sent, ...given.sent?.(raw) }).answered(given.status ?? 200, given.frame)
+      if (given.usage) records.observer.counted(id, Date.now() + 1, given.usage, given.cost)
+      if (given.wrote) records.injector.append({ type: "write", items: [], required: [], ...given.wrote })
       return raw
     }
     return { ...records, step }

@@ -5,10 +5,10 @@ import { toPage } from "../../cli/experiment/page.ts"
 import { describeReport } from "../../cli/experiment/terminal.ts"
 import { measure } from "../../experiment/exposure.ts"
 import { changedFiles, digestFiles } from "../../experiment/files.ts"
-import { toReport } from "../../experiment/report.ts"
 import { applyChecks } from "../../experiment/run/checks.ts"
 import { objection } from "../../experiment/run/validity.ts"
 import { scratch, writeTree } from "../support/command.ts"
+import { report } from "./report-of.ts"
 
 describe("validity", () => {
   const call = (verdict, system, more = {}, receipt = {}) => ({
@@ -115,25 +115,6 @@ test("leakage and recall see through a tool's line numbers, and ignore a line th
 })
 
 describe("the report", () => {
-  const host = { line: "v1", version: "1.0.0" }
-  /** Each arm's score in each repeat. Null makes the run invalid. */
-  function report(scores, qualification = []) {
-    const runs = Object.entries(scores).flatMap(([arm, each]) =>
-      each.map((score, repeat) => {
-        const seen = { actions: [], changed: [], leaked: [], missed: [], leakage: null, recall: null, tokens: 1 }
-        const observed = score === null ? null : { ...seen, score, checks: [score === 1], delivered: arm !== "none" }
-        return { arm, task: "t", repeat, observed, invalid: observed ? null : "Spoiled.", error: "SAID /home/me" }
-      }),
-    )
-    const plan = {
-      suite: { name: "s", model: "scripted", seed: 1 },
-      arms: Object.keys(scores),
-      cells: [],
-      runs,
-      notes: [],
-    }
-    return toReport(plan, { host, qualification, runs, resumed: 0 })
-  }
   const all = (score) => Array(8).fill(score)
 
   test("its first line says that it tests the apparatus, and it names what the data leave open", () => {

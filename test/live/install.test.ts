@@ -4,9 +4,11 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
+import { ADAPTERS } from "../../qualification/hosts/driver.ts"
 import { installEnvironment } from "../../qualification/user-setup.ts"
 import { root } from "../support/command.ts"
 import { blocksIn, LINES, openStage, RULE } from "../support/stage.ts"
+import { hasTmux, openTerminal } from "../support/terminal.ts"
 
 const outside = mkdtempSync(join(tmpdir(), "waybill-install-"))
 const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd })).stdout
@@ -55,4 +57,28 @@ describe.each(LINES)("on %s", (line) => {
     await stage.run(cwd, "Hello", { title: "Test" })
     expect(stage.provider.requests.map(blocksIn)).toEqual([1, 0])
   })
+
+  test.skipIf(!hasTmux && !process.env.CI)(
+    "the terminal shows the rules in force and a fault, at no model call",
+    async () => {
+      const stage = await openStage(line, { plugins: [] })
+      onTestFinished(stage.close)
+      const cwd = stage.project("app", RULE)
+      await promisify(execFile)(commandFrom("pack"), ["init", "--global"], { cwd, env: stage.env })
+      const terminal = await openTerminal(stage, cwd, ...ADAPTERS[line].standalone)
+      await terminal.enter("Hello")
+      await terminal.shows(/Waybill: 1 rule, delivered/)
+      const sent = stage.provider.requests.length
+      await terminal.enter("/waybill", "Waybill: rules in force")
+      await terminal.shows(/delivered\. It arrived unchanged.*Sent whole:.*style\.md.*waybill audit ses_/s)
+      expect(stage.provider.requests.length).toBe(sent)
+      terminal.press("Escape")
+      await expect.poll(terminal.screen, { timeout: 10_000 }).not.toContain("Sent whole")
+
+      stage.replies.Again = [{ status: 401 }]
+      await terminal.enter("Again")
+      await terminal.shows(/Waybill: 1 rule, rejected/)
+      expect(terminal.screen().match(/Waybill: /g)).toHaveLength(1)
+    },
+  )
 })

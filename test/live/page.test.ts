@@ -3,7 +3,10 @@ import { delimiter, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { chromium } from "playwright-core"
 import { afterAll, beforeAll, describe, expect, test } from "vitest"
+import { toPage } from "../../cli/experiment/page.ts"
+import { longSession } from "../audit/long-session.ts"
 import { bundleOf, project } from "../audit/support.ts"
+import { report } from "../experiment/report-of.ts"
 
 const executablePath = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, "chromium"))
@@ -40,12 +43,13 @@ describe.skipIf(!executablePath && !process.env.CI)("the page in Chromium", () =
     expect(await page.innerText("#breaks")).toContain("Waybill's block")
     expect(await page.innerText(".plot")).toContain("↳ explore")
 
-    for (const key of ["Tab", "Tab", "End", "ArrowLeft"]) await page.keyboard.press(key)
-    expect(await page.innerText("#readout")).toMatch(/^Call 2 .* altered/)
+    await page.focus("#cursor")
+    for (const key of ["End", "ArrowLeft"]) await page.keyboard.press(key)
+    expect(await page.innerText("#readout")).toMatch(/^Session 1, call 2 .* altered/)
     await page.keyboard.press("Enter")
-    expect(await page.innerText("#call-1 table")).toMatch(/tests.md\s+lost.*tabs.md\s+included/s)
-    for (const key of ["Shift+Tab", "Enter"]) await page.keyboard.press(key)
-    expect(await page.innerText("#call-0 table")).toMatch(/sql.md\s+out of scope\s+no touched file matches/)
+    expect(await page.innerText("#call-2 table")).toMatch(/tests.md\s+lost.*tabs.md\s+included/s)
+    for (const key of ["Escape", "ArrowLeft", "Enter"]) await page.keyboard.press(key)
+    expect(await page.innerText("#call-1 table")).toMatch(/sql.md\s+out of scope\s+no touched file matches/)
     await page.check("#troubled")
     expect(await page.locator(".call:visible").count()).toBe(1)
 
@@ -56,6 +60,90 @@ describe.skipIf(!executablePath && !process.env.CI)("the page in Chromium", () =
     expect(trouble).toEqual([])
   })
 
+  /** What is wrong with the layout: whatever leaves the screen, a word that is broken, and a chart with no room. */
+  const flaws = () => {
+    const shown = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility())
+    const broken = shown("td, th, summary > span, .plot > span").flatMap((cell) => {
+      const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT)
+      const words = []
+      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+        // A path may break, where it is too long for a line.
+        for (const { 0: word, index } of node.parentElement.closest(".name")
+          ? []
+          : node.data.matchAll(/[\w[\]]{2,14}/g)) {
+          const range = new Range()
+          range.setStart(node, index)
+          range.setEnd(node, index + word.length)
+          if (range.getClientRects().length > 1) words.push(word)
+        }
+      }
+      return words
+    })
+    const outside = shown("main *:not(svg *)").filter((each) => each.getBoundingClientRect().right > innerWidth)
+    const narrow = shown("svg").filter((each) => each.getBoundingClientRect().width < 200)
+    return [...broken, ...[...outside, ...narrow].map((each) => each.outerHTML.slice(0, 80))]
+  }
+
+  async function expectWhole(page, name) {
+    for (const width of [390, 1280]) {
+      await page.setViewportSize({ width, height: 900 })
+      if (process.env.WAYBILL_SCREENSHOTS)
+        await page.screenshot({ path: join(process.env.WAYBILL_SCREENSHOTS, `${name}-${width}.png`), fullPage: true })
+      expect(await page.evaluate(flaws), `at ${width} px`).toEqual([])
+    }
+  }
+
+  test("350 calls and 12 sub-agents, in every format, are whole and can be followed at 390 and 1,280 px", async () => {
+    const here = await longSession()
+    const { page, trouble } = await open(here, "--all", "--with-text")
+    expect(await page.innerText("header")).toMatch(/350 calls.*19 rules due: 1 absent, 1 late.*Cost: \$0\.70/s)
+    expect(await page.innerText("#breaks")).toMatch(/\$0\.0\d+.*Session 1, call 71; general 1, call 5/s)
+    expect(await page.innerText("h1")).toContain("348 delivered")
+    expect(await page.innerText("#contracts")).toContain("outside writes: src/web/app.ts")
+    expect(await page.innerText("main")).not.toMatch(/`|#full/)
+    expect(await page.locator("#calls > h3").first().innerText()).toMatch(
+      /^Session 1 \d{4}-.* 130 calls · [\d,]+ tokens sent · \$0\.26/,
+    )
+
+    await page.click("#faults a >> text=call 9")
+    expect(await page.innerText("#call-9")).toMatch(/^9\b.*rejected.*answered 400.*not read/s)
+    expect(await page.locator("#call-9 .pass").count()).toBe(0)
+    await page.goBack()
+    expect(page.url()).toMatch(/audit\.html$/)
+    await page.goto(`${page.url()}#call-6`)
+    await expect
+      .poll(() => page.innerText("#call-6"))
+      .toMatch(/^6\b.*altered.*900 read from its cache.*style-3.mdc\s+lost/s)
+    await expectWhole(page, "audit")
+
+    await page.fill("#find", "payment-h")
+    expect(await page.innerText("#rules")).toMatch(
+      /whole in 90 calls · late for .*refund\.ts.*absent: \S+payment-handlers.*charge\.ts/s,
+    )
+    expect([await page.locator(".rule[data-find]:visible").count(), trouble]).toEqual([1, []])
+
+    await here.run(["prune", "--all"])
+    const pruned = (await open(here, "--all")).page
+    expect(await pruned.innerText("#timeline .legend")).toContain("the provider's count")
+    expect(await pruned.innerText("main")).not.toMatch(/refund|app\.ts/)
+  })
+
+  test("an experiment's page is whole at both widths", async () => {
+    const page = await browser.newPage({ offline: true })
+    const all = (score) => Array(8).fill(score)
+    await page.setContent(
+      toPage(
+        report({
+          none: all(0),
+          "without .cursor/rules/packages/storefront/payment-handlers.mdc": all(1),
+          pooled: [null, ...all(1)],
+          control: all(0),
+        }),
+      ),
+    )
+    await expectWhole(page, "experiment")
+  })
+
   test("markup in names and text stays text", async () => {
     const here = project()
     const markup = `"'></template></pre></script><img src=x onerror=alert(1)>\u001b[2J`
@@ -64,10 +152,10 @@ describe.skipIf(!executablePath && !process.env.CI)("the page in Chromium", () =
     await step({ ...given, bundle: bundleOf({ [markup]: markup }, { "b.md": markup }) })
     await step({ ...given, edit: (text) => markup + text.replace("Use tabs.", markup) })
     const { page, trouble } = await open(here, "--with-text")
-    await page.click("#call-0 > summary")
+    await page.click("#call-1 > summary")
     const shown = markup.replace("\u001b", "\\u{1b}")
-    expect(await page.innerText("#call-0 td")).toBe(shown)
-    expect(await page.locator("#call-0 pre").last().textContent()).toBe(shown)
+    expect(await page.innerText("#call-1 td")).toBe(shown)
+    expect(await page.locator("#call-1 pre").last().textContent()).toBe(shown)
     expect([await page.locator("img").count(), await page.locator("script").count(), trouble]).toEqual([0, 1, []])
   })
 
@@ -88,7 +176,7 @@ describe.skipIf(!executablePath && !process.env.CI)("the page in Chromium", () =
     expect(bytes).toBeLessThan(3e6)
     await page.focus("#cursor")
     for (const key of ["End", "Enter"]) await page.keyboard.press(key)
-    const rows = (selector) => page.locator(`#call-1999 ${selector}`).count()
+    const rows = (selector) => page.locator(`#call-2000 ${selector}`).count()
     expect([await rows("td.badge"), await rows("td.pass"), trouble]).toEqual([500, 100, []])
   })
 })

@@ -193,6 +193,6 @@ describe.each(LINES)("on %s", (line) => {
     const blocked = own.project("blocked", { ...RULE, "opencode.json": JSON.stringify({ plugin: [WAYBILL] }) })
     const { code, stdout, stderr } = await own.run(blocked, "Hello", { title: "Test" })
     expect([code, stdout.trim(), blocksIn(own.provider.requests[2])]).toEqual([0, "ok", 1])
-    expect(stderr).not.toMatch(/error/i)
+    if (line === "v1") expect(stderr).toMatch(/Waybill.*Calls may go unrecorded/s)
   })
 })

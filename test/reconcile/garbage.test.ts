@@ -33,9 +33,10 @@ test("a body of any shape gets a verdict, and is delivered only if it holds the 
     await session.call({ format, raw })
     const [{ verdict }] = session.audit().calls
     const copies = raw.split("[waybill v1 begin").length - 1
-    expect(["unproven", ...([["missing"], ["delivered", "misrouted", "altered"]][copies] ?? ["duplicated"])]).toContain(
-      verdict,
-    )
+    expect([
+      "unproven",
+      ...([["missing"], ["delivered", "misrouted", "relocated", "altered"]][copies] ?? ["duplicated"]),
+    ]).toContain(verdict)
   })
   await fc.assert(property, settings)
 })

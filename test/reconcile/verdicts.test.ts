@@ -16,7 +16,7 @@ async function receiptOf(call, options = {}, before = (_) => {}) {
 describe.each(Object.keys(BODIES))("in the %s format", (format) => {
   test.each([
     ["delivered", "a good call", {}],
-    ["delivered", "an error status", { status: 500 }],
+    ["rejected", "an error status", { status: 500 }],
     ["delivered", "a neighbour's text on both sides", { system: `before${BLOCK}after` }],
     ["delivered", "the bare rules in a message", { history: [["user", "Use tabs.\nNever edit generated files."]] }],
     [
@@ -36,11 +36,14 @@ describe.each(Object.keys(BODIES))("in the %s format", (format) => {
     ["duplicated", "a copy in a prompt", { history: [["user", BLOCK]] }],
     ["duplicated", "a copy in a tool result that the host never stored", { history: [["tool", BLOCK]] }],
     ["duplicated", "a copy in a tool's description", { extra: { tools: [{ description: BLOCK }] } }],
-    ["misrouted", "the block moved to a message", { system: "", history: [["user", BLOCK]] }],
+    ["relocated", "the block moved to a message", { system: "", history: [["user", BLOCK]] }],
     ["misrouted", "the block in an unread field", { system: "", extra: { metadata: BLOCK } }],
     ["misrouted", "another model", { model: "m2" }],
     ["misrouted", "a block in a title call", { purpose: "title", system: BLOCK }],
     ["misrouted", "another agent's dispatch", { dispatch: { agent: "plan" } }],
+    ["missing", "no block, and an error status", { system: "", status: 401 }],
+    ["misrouted", "a moved block for another model", { system: "", history: [["user", BLOCK]], model: "m2" }],
+    ["unproven", "a moved block and a wrapper beneath", { system: "", history: [["user", BLOCK]], wrapped: true }],
     ["exempt", "a title call", { purpose: "title" }],
     ["exempt", "no item in scope", { block: "" }],
     ["unsent", "a failed connection", { status: "failed" }],
@@ -89,7 +92,7 @@ test("a block in the name of a system message is not in the system slot", async 
 test("Gemma's system slot is the start of its first message, and no other model's is", async () => {
   const raw = JSON.stringify({ contents: [{ role: "user", parts: [{ text: BLOCK }, { text: "hello" }] }] })
   const call = (model) => receiptOf({ format: "google", raw, model, dispatch: { wire: model } })
-  expect([(await call("gemma-3")).verdict, (await call("gemini-3")).verdict]).toEqual(["delivered", "misrouted"])
+  expect([(await call("gemma-3")).verdict, (await call("gemini-3")).verdict]).toEqual(["delivered", "relocated"])
 })
 
 test("a regional prefix names the same model on Bedrock alone", async () => {
@@ -139,7 +142,7 @@ test("one dispatch covers each attempt of its call, but not the next call", asyn
   const { url, body } = BODIES.chat(BLOCK, [], "m1")
   assembly.sent({ url: `http://127.0.0.1${url}`, body: JSON.stringify(body), wrapped: false }).answered(200)
   await session.call({ dispatch: false })
-  expect(session.audit().calls.map(({ verdict }) => verdict)).toEqual(["delivered", "delivered", "unproven"])
+  expect(session.audit().calls.map(({ verdict }) => verdict)).toEqual(["rejected", "delivered", "unproven"])
 })
 
 test("overlapping side questions with different bundles are not guessed at", async () => {

@@ -41,8 +41,10 @@ describe.each(["v1", "v2"])("on %s", (line) => {
     await host.call(HISTORY)
     const [, good, bad] = await host.receipts()
     expect(good.verdict).toMatch(/delivered|assembled/)
-    expect(bad).toMatchObject({ code, lost, supplements: [{ code, items: [API], place: "result" }] })
-    expect([bad.verdict, bad.broke]).toEqual([code === "moved" ? "misrouted" : code, "between hook and wire"])
+    // The stand-in's own fetch is a wrapper, behind which a move cannot be accepted.
+    const [own, verdict] = code === "moved" ? ["moved_unseen", "unproven"] : [code, code]
+    expect(bad).toMatchObject({ code: own, lost, supplements: [{ code, items: [API], place: "result" }] })
+    expect([bad.verdict, bad.broke]).toEqual([verdict, "between hook and wire"])
     expect(bad.reason).toContain(`Supplement 1 (${API})`)
   })
 

@@ -33,16 +33,19 @@ export function projectConfigPaths(folder: string): string[] {
   return ["", ".opencode"].flatMap((inner) => NAMES.map((name) => join(folder, inner, name)))
 }
 
-const NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+const newFile = (kind: string): string => `{\n  "$schema": "https://opencode.ai/${kind}.json"\n}\n`
 
 /** One OpenCode config. Edits change `text` and leave the rest of it as it was; nothing is written before `save`. */
 export class ConfigFile {
   readonly path: string
   readonly exists: boolean
   readonly #original: string
+  readonly #blank: string
   text: string
 
-  constructor(path: string) {
+  /** A `tui` config is that of V1's terminal. */
+  constructor(path: string, kind: "config" | "tui" = "config") {
+    this.#blank = newFile(kind)
     this.path = path
     this.exists = fs.existsSync(path)
     this.#original = this.exists ? this.#read() : ""
@@ -99,7 +102,7 @@ export class ConfigFile {
 
   addFirst(spec: string, options?: string): void {
     const item = options ? `[${JSON.stringify(spec)}, ${options}]` : JSON.stringify(spec)
-    if (!this.#root()) this.text += this.text.trim() && !this.text.endsWith("\n") ? `\n${NEW_FILE}` : NEW_FILE
+    if (!this.#root()) this.text += this.text.trim() && !this.text.endsWith("\n") ? `\n${this.#blank}` : this.#blank
     const root = this.#root() as Node
     const list = this.list("plugin")
     const schema = findNodeAtLocation(root, ["$schema"])?.parent
@@ -114,6 +117,11 @@ export class ConfigFile {
       const bare = property && /^"\w+"\s*:\s*\[\s*\]$/.test(this.text.slice(property.offset, end(property)))
       if (tidy && bare) this.text = remove(this.text, property)
     }
+  }
+
+  /** Whether it holds just what we put into a new file. */
+  get isBlank(): boolean {
+    return this.text === this.#blank
   }
 
   get changed(): boolean {

@@ -1,73 +1,71 @@
 import { totalOf } from "../../../audit/cost/layout.ts"
-import { SOURCES, type Tally } from "../../../audit/cost/sources.ts"
+import { SOURCES, type Source } from "../../../audit/cost/sources.ts"
 import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
-import { groupBy, listFew } from "../../../workspace/lists.ts"
-import { type Html, html } from "../../page/html.ts"
+import { listFew } from "../../../workspace/lists.ts"
+import { type Html, html, sentence } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
-import type { CallText, ReportedCall } from "../report.ts"
-import { cacheState, diagnosis, figure, reported, SOURCE_NAMES, transportOf } from "../words.ts"
+import type { CallText } from "../report.ts"
+import { cacheState, diagnosis, dollars, figure, isTroubled, reported, SOURCE_NAMES, transportOf } from "../words.ts"
+import { bySession, type PageCall, timeOf } from "./sessions.ts"
 
-/** What the page keeps of a call once its text has gone by. */
-export interface CallDetails {
-  sources?: Tally
-  against?: number | null
-  trace?: number
-  text?: CallText
+/** The page counts our delimiters with the items, so that the blocks have one size. */
+export const sourceName = (source: Source): string => (source === "item" ? "Waybill's blocks" : SOURCE_NAMES[source])
+
+/** An error from the provider fails no audit, but must not look like any other call. */
+export function toneOf({ verdict, status }: PageCall): string {
+  return COUNTS_AS[verdict] !== "fail" && (status ?? 0) >= 400 ? "unproven" : COUNTS_AS[verdict]
 }
 
-/** `index` is its place among all calls of the page. */
-export type PageCall = ReportedCall & CallDetails & { index: number }
-
-export function bySession(calls: readonly PageCall[]): PageCall[][] {
-  return [...groupBy(calls, ({ session }) => session).values()]
-}
-
-/** A shared page is read in other time zones. */
-export function timeOf(at: number): string {
-  return `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`
-}
-
-export function isTroubled({ verdict }: ReportedCall): boolean {
-  return COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven"
-}
-
-export function linksTo(calls: readonly PageCall[], most = 6): Html {
-  const links = calls
-    .slice(0, most)
-    .map(
-      ({ index, number, parent, agent }, at) =>
-        html`${at > 0 && ", "}<a href="#call-${index}">${parent && `${agent} `}${number ?? "unrecorded"}</a>`,
-    )
-  return html`${links}${calls.length > most && ` and ${figure(calls.length - most)} more`}`
+/** Our estimate while the text is kept, and after that the provider's count. */
+export function sizeOf({ sources, usage }: PageCall): number {
+  return sources ? totalOf(sources) : usage ? usage.input + usage.read + usage.write : 0
 }
 
 export function callList(calls: readonly PageCall[]): Html {
   if (calls.length === 0) return html``
-  const columns = html`<div class="columns soft" aria-hidden="true">${["", "Call", "Time", "Purpose", "Agent", "Model", "Verdict"].map((name) => html`<span>${name}</span>`)}<span class="n">Tokens</span><span>Cache</span></div>`
+  const columns = html`<div class="columns soft" aria-hidden="true">${["", "Call", "Time", "Purpose", "Agent", "Model", "Verdict"].map((name) => html`<span>${name}</span>`)}<span class="n">Tokens</span><span></span></div>`
+  const names = new Map(calls.map(({ session, sessionName }) => [session, sessionName]))
   const sessions = bySession(calls).map((own) => {
-    const { session, parent } = own[0] as PageCall
-    return html`<h3>${session} <small>${parent && `sub-agent of ${parent}, `}${count(own.length, "call")}</small></h3>${columns}${own.map(callRow)}`
+    const [{ session, sessionName, parent, at }] = own
+    const facts = [timeOf(at), parent && `sub-agent of ${names.get(parent) ?? parent}`, ...totalsOf(own), session]
+    return html`<h3>${sessionName} <small>${facts.filter(Boolean).join(" · ")}</small></h3>${columns}${own.map(callRow)}`
   })
   return html`<section id="calls"><h2>Calls <label><input type="checkbox" id="troubled"> Only faults and cache breaks</label></h2>${sessions}</section>`
 }
 
+function totalsOf(calls: readonly PageCall[]): string[] {
+  const sum = (of: (call: PageCall) => number): number => calls.reduce((total, call) => total + of(call), 0)
+  const [tokens, cost] = [sum(sizeOf), sum((call) => call.cost ?? 0)]
+  return [
+    count(calls.length, "call"),
+    tokens > 0 ? `${count(tokens, "token")} sent` : "",
+    cost > 0 ? dollars(cost) : "",
+  ]
+}
+
 function callRow(call: PageCall): Html {
-  const { index, number, at, purpose, agent, model, verdict, sources, cacheBreak } = call
+  const { index, anchor, name, number, at, purpose, agent, model, verdict, status, cacheBreak, late, held } = call
   const cells = [number ?? "-", timeOf(at).slice(11, 19), purpose, agent, model].map(
     (cell) => html`<span>${cell}</span>`,
   )
-  return html`<details class="call${!isTroubled(call) && !cacheBreak && " quiet"}" id="call-${index}"><summary>${cells}<span class="badge ${COUNTS_AS[verdict]}">${verdict}</span><span class="n">${sources && figure(totalOf(sources))}</span><span>${cacheBreak && "break"}</span></summary><div>${callDetails(call)}</div></details>
+  const marks = [
+    (status ?? 0) >= 400 && `answered ${status}`,
+    late && "late",
+    held && "held",
+    cacheBreak && "cache break",
+  ]
+  return html`<details class="call${!isTroubled(call) && !cacheBreak && !late && " quiet"}" id="${anchor}" data-at="${index}" data-name="${name}"><summary>${cells}<span class="badge ${toneOf(call)}">${verdict}</span><span class="n">${sizeOf(call) > 0 && figure(sizeOf(call))}</span><span>${marks.filter(Boolean).join(", ")}</span></summary><div>${callDetails(call)}</div></details>
 `
 }
 
 function callDetails(call: PageCall): Html {
-  const { sources, against, cacheBreak, digest, items, tokens, status, difference, copies, pruned, trace, text } = call
-  const block = `Due: ${digest}${items.length > 0 ? `, ${count(items.length, "item")}, about ${count(tokens, "token")}` : ""}.`
+  const { sources, against, cacheBreak, digest, items, difference, copies, pruned, trace, text, cost } = call
   const strays = copies.filter(({ kind }) => kind !== "exact" || isTroubled(call))
   const lines = [
     diagnosis(call).join(" "),
     ...call.notes,
-    digest && block,
+    digest &&
+      `Due: ${items.length > 0 ? `${count(items.length, "item")}, with the ` : ""}digest ${digest.slice(0, 16)}.`,
     ...transportOf(call),
     difference !== null && `It first differs at character ${figure(difference)}.`,
     strays.length > 0 &&
@@ -75,20 +73,19 @@ function callDetails(call: PageCall): Html {
         strays.map(({ kind, place, offset }) => `${kind} in ${place} at ${offset}`),
         8,
       )}.`,
-    status !== null && status >= 400 && `The provider answered ${status}.`,
     pruned &&
       `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` Items: ${listFew(items, 8)}.` : ""}`,
     against !== undefined && cacheState(against, cacheBreak),
-    reported(call.usage),
+    reported(call.usage) + (cost ? ` It cost ${dollars(cost)}.` : ""),
   ]
   const counted = SOURCES.map(
     (source, tone) =>
       Boolean(sources?.[source]) &&
-      html`<li class="key s${tone}">${SOURCE_NAMES[source]} ${figure(sources?.[source] ?? 0)}`,
+      html`<li class="key s${tone}">${sourceName(source)} ${figure(sources?.[source] ?? 0)}`,
   )
-  return html`${lines.map((line) => line && html`<p>${line}</p>`)}${sources && html`<h3>Estimated tokens</h3><ul class="legend">${counted}</ul>`}${
-    trace !== undefined && html`<h3>Trace</h3><div data-trace="${trace}"></div>`
-  }${text && callText(text)}`
+  return html`${lines.map((line) => line && html`<p>${sentence(line)}</p>`)}${sources && html`<h3>Estimated tokens</h3><ul class="legend">${counted}</ul>`}${
+    trace !== undefined && html`<h3>Rules in this call</h3><div data-trace="${trace}"></div>`
+  }${text && callText(text)}<p><a href="#cursor">Back to the chart</a> <small>(Esc)</small></p>`
 }
 
 function callText({ added, difference, excerpt }: CallText): Html {

@@ -1,15 +1,31 @@
 import type { RequestCost } from "../../../audit/cost/cache.ts"
+import type { Tally } from "../../../audit/cost/sources.ts"
 import manifest from "../../../package.json" with { type: "json" }
 import type { Examined } from "../../../reconcile/examine.ts"
-import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
 import { groupBy } from "../../../workspace/lists.ts"
-import { type Html, html, table } from "../../page/html.ts"
+import { type Html, html, sentence, table } from "../../page/html.ts"
 import { toDocument } from "../../page/shell.ts"
+import { contractFindings } from "../isolation.ts"
 import { type AuditReport, forSharing, textOfCall } from "../report.ts"
-import { diagnosis, ESTIMATED, groupBreaks, hints, instrumentState, tally } from "../words.ts"
+import {
+  diagnosis,
+  dollars,
+  ESTIMATED,
+  groupBreaks,
+  hints,
+  instrumentState,
+  isTroubled,
+  kindOfFault,
+  lateness,
+  ruleTally,
+  spending,
+  tally,
+} from "../words.ts"
 import { SCRIPT, STYLE } from "./assets.ts"
-import { type CallDetails, callList, isTroubled, linksTo, type PageCall } from "./calls.ts"
+import { callList, toneOf } from "./calls.ts"
 import { plot } from "./plot.ts"
+import { ruleChart } from "./rules.ts"
+import { type CallDetails, linksTo, nameCalls, type PageCall } from "./sessions.ts"
 import { Traces } from "./traces.ts"
 
 export interface PageOptions {
@@ -32,36 +48,39 @@ export function openPage({ withText, expects }: PageOptions): AuditPage {
       const { receipt, call } = examined
       const bundle = call.dispatch?.journal.bundle(call.dispatch.bundle)
       kept.set(receipt.id, {
-        sources: cost?.layout.tokens,
+        sources: cost && asOneBlock(cost.layout.tokens),
         against: cost?.against,
         trace: bundle?.trace.length ? traces.add(bundle, receipt) : undefined,
-        text: withText ? textOfCall(examined, cost) : undefined,
+        ...(withText && { text: textOfCall(examined, cost) }),
+        ...(withText &&
+          !expects &&
+          call.writes && { writes: call.writes.map(({ files, items }) => ({ files, items })), byPath: bundle?.byPath }),
       })
     },
     render(whole) {
       const report = withText ? whole : forSharing(whole)
-      const calls = report.calls.map((call, index): PageCall => ({ ...call, ...kept.get(call.id), index }))
+      const calls = nameCalls(report.calls.map((call) => ({ ...call, ...kept.get(call.id) })))
       const holds = withText
         ? "This page holds the conversation's text. Share it with care."
         : "This page holds no conversation text and no absolute path."
-      const body = html`${verdictOf(report, { withText, expects })}${faults(calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
+      const body = html`${verdictOf(report, { withText, expects })}${ruleChart(report.rules, calls)}${faults(calls)}${contracts(report, calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
 ${traces.render()}<footer>Made by Waybill ${manifest.version}. ${holds}</footer>`
       return toDocument({ title: `${report.verdict.toUpperCase()}: Waybill audit`, body, style: STYLE, script: SCRIPT })
     },
   }
 }
 
-/** Our own sentences mark commands with backticks. */
-function sentence(text: string): Html {
-  return html`${text.split("`").map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`
+function asOneBlock(tokens: Tally): Tally {
+  return { ...tokens, item: tokens.item + tokens.delimiters, delimiters: 0 }
 }
 
 function verdictOf(report: AuditReport, { withText, expects }: PageOptions): Html {
-  const { verdict, gaps, unseen, instruments } = report
+  const { verdict, gaps, unseen, instruments, money } = report
   const small = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
   return html`<header class="${verdict}">
 <p class="soft">Waybill audit${expects && " of the text named with --expect"}${withText && ", with the conversation's text"}</p>
-<h1><strong>${verdict.toUpperCase()}</strong> ${tally(report)}</h1>
+<h1><strong>${verdict.toUpperCase()}</strong> ${[tally(report), ruleTally(report)].filter(Boolean).join(". ")}</h1>
+${money && html`<p>${spending(money)}</p>`}
 ${[...gaps, ...hints(report)].map((gap) => html`<p>${sentence(gap)}</p>`)}
 ${small.map((line) => html`<p class="soft">${sentence(line)}</p>`)}
 </header>`
@@ -70,27 +89,56 @@ ${small.map((line) => html`<p class="soft">${sentence(line)}</p>`)}
 const ROWS = 20
 
 function faults(calls: readonly PageCall[]): Html {
-  const groups = groupBy(calls.filter(isTroubled), (call) => diagnosis(call).join(" "))
-  const rows = [...groups].map(([words, own]) => {
-    const { verdict } = own[0] as PageCall
-    return [html`<span class="badge ${COUNTS_AS[verdict]}">${verdict}</span>`, words, linksTo(own)]
+  const groupsOf = (some: PageCall[], kindOf: (call: PageCall) => string[]) =>
+    [...groupBy(some, (call) => kindOf(call).join()).values()] as [PageCall, ...PageCall[]][]
+  const troubled = groupsOf(calls.filter(isTroubled), kindOfFault).map((own) => {
+    return { own, tone: toneOf(own[0]), name: own[0].verdict, words: diagnosis(own[0]) }
   })
+  const late = groupsOf(
+    calls.filter((call) => call.late),
+    lateness,
+  ).map((own) => {
+    return {
+      own,
+      tone: own[0].late?.some(({ required }) => required) ? "fail" : "unproven",
+      name: "late",
+      words: lateness(own[0]),
+    }
+  })
+  const rows = [...late, ...troubled]
+    .sort((a, b) => Number(b.tone === "fail") - Number(a.tone === "fail"))
+    .map(({ own, tone, name, words }) => [
+      html`<span class="badge ${tone}">${name}</span>`,
+      sentence(words.join(" ")),
+      linksTo(own),
+    ])
   return rows.length > 0
-    ? html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "Diagnosis", "Calls"], rows)}</section>`
+    ? html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "What happened", "Where"], rows)}</section>`
     : html``
+}
+
+function contracts({ contracts = [] }: AuditReport, calls: readonly PageCall[]): Html {
+  const rows = contracts.map((report) => {
+    const findings = contractFindings(report).map((finding) => html`<div>${sentence(finding)}</div>`)
+    const first = calls.filter(({ session }) => session === report.session).slice(0, 1)
+    return [report.contract, findings.length > 0 ? findings : "Nothing to flag.", linksTo(first)]
+  })
+  return html`${rows.length > 0 && html`<section id="contracts"><h2>Contracts</h2>${table(["Contract", "Findings", "From"], rows)}</section>`}`
 }
 
 function cacheBreaks(calls: readonly PageCall[]): Html {
   if (!calls.some(({ sources }) => sources)) return html``
-  const rows = groupBreaks(calls).map(({ cause, place, calls: own, tokens }) => [
-    cause,
+  const isPriced = calls.some(({ cacheBreak }) => cacheBreak?.cost)
+  const rows = groupBreaks(calls).map(({ cause, place, calls: own, tokens, cost }) => [
+    sentence(cause),
     html`<code>${place}</code>`,
     tokens,
+    ...(isPriced ? [dollars(cost)] : []),
     linksTo(own),
   ])
   const content =
     rows.length > 0
-      ? shortTable(["First difference", "In", "Tokens after it", "Calls"], rows)
+      ? shortTable(["First difference", "In", "Tokens after it", ...(isPriced ? ["Cost"] : []), "Where"], rows)
       : html`<p>None. Each request that was seen only added to the one before it.</p>`
   return html`<section id="breaks"><h2>Cache breaks <small>${ESTIMATED}</small></h2>${content}</section>`
 }

@@ -1,8 +1,10 @@
+import { hadIn } from "../../../audit/rules.ts"
 import type { GateCode } from "../../../candidates/parse/gates.ts"
 import type { Receipt, RecordedBundle } from "../../../records/types.ts"
-import { explainAll, type TraceRow } from "../../../transport/explain.ts"
+import { type Explanation, explainAll, type TraceRow } from "../../../transport/explain.ts"
 import { sha256 } from "../../../workspace/digest.ts"
-import { type Html, html } from "../../page/html.ts"
+import { outcomeInWords } from "../../items/show.ts"
+import { type Html, html, sentence } from "../../page/html.ts"
 
 const AUDIENCE = "it is not for this audience"
 
@@ -18,6 +20,9 @@ const GATES: Partial<Record<GateCode, string>> = {
   outsiders: AUDIENCE,
   unverified: "a file that it was verified against has changed",
   expired: "it has expired",
+  broken: "its header could not be understood; `waybill check` names the line",
+  unreadable: "it could not be read",
+  host_file: "OpenCode is expected to load it itself",
   host_loads: "the host loads the same text itself",
   duplicate: "another item stands for it",
   retired: "it is superseded",
@@ -38,28 +43,43 @@ interface Row {
   runs: [from: number, to: number][]
 }
 
-const FIRST = ["lost", "blocking", "included", "reduced"]
+/** The outcomes that come first, with their colours. */
+const TONES: Record<string, string> = {
+  lost: "fail",
+  blocking: "fail",
+  broken: "fail",
+  outbid: "fail",
+  reduced: "unproven",
+  "not proven": "unproven",
+  "not read": "neutral",
+  included: "pass",
+}
+const FIRST = Object.keys(TONES)
 
 /** Every distinct row of every trace, once. A page so grows with what changes, and not with calls times items. */
 export class Traces {
   readonly #withText: boolean
   readonly #rows = new Map<string, Row>()
   readonly #numbers = new Map<string, number>()
-  #last: { bundle: RecordedBundle; lost: string; number: number } | undefined
+  #last: { bundle: RecordedBundle; fate: string; number: number } | undefined
 
   constructor(withText: boolean) {
     this.#withText = withText
   }
 
   /** The number of this call's trace. */
-  add(bundle: RecordedBundle, { lost, verdict }: Receipt): number {
-    if (this.#last?.bundle === bundle && this.#last.lost === lost.join("\n")) return this.#last.number
-    const troubled = new Set(lost)
+  add(bundle: RecordedBundle, receipt: Receipt): number {
+    const { lost, verdict } = receipt
+    const fate = [verdict, ...lost].join("\n")
+    if (this.#last?.bundle === bundle && this.#last.fate === fate) return this.#last.number
+    const had = hadIn(receipt)
+    const outcomeOf = ({ item, outcome, form }: Explanation): string => {
+      if (lost.includes(item)) return verdict === "refused" ? "blocking" : "lost"
+      if (!form) return outcome
+      return !had.has(item) ? "not read" : had.get(item) === "unproven" ? "not proven" : outcome
+    }
     const keys = explainAll(this.#withText ? bundle.trace : bundle.trace.map(shareable)).map(
-      ({ item, reason, ...own }) => {
-        const outcome = troubled.has(item) ? (verdict === "refused" ? "blocking" : "lost") : own.outcome
-        return [item, outcome, reason] as const
-      },
+      (each) => [each.item, outcomeOf(each), each.reason] as const,
     )
     const digest = sha256(JSON.stringify(keys))
     const known = this.#numbers.get(digest)
@@ -73,7 +93,7 @@ export class Traces {
       if (run?.[1] === number - 1) run[1] = number
       else row.runs.push([number, number])
     }
-    this.#last = { bundle, lost: lost.join("\n"), number }
+    this.#last = { bundle, fate, number }
     return number
   }
 
@@ -82,10 +102,9 @@ export class Traces {
     const rows = [...this.#rows.values()]
       .sort((a, b) => rank(a) - rank(b))
       .map((row) => {
-        const tone = ["fail", "fail", "pass", "pass"][rank(row)] ?? "neutral"
         const runs = row.runs.map((run) => run.join("-")).join(" ")
-        return html`<tr data-in="${runs}"><td>${row.item}<td class="badge ${tone}">${row.outcome.replaceAll("-", " ")}<td>${row.reason}`
+        return html`<tr data-in="${runs}"><td class="name">${row.item}<td class="badge ${TONES[row.outcome] ?? "neutral"}">${outcomeInWords(row.outcome)}<td>${sentence(row.reason)}`
       })
-    return html`<template id="traces"><table><thead><tr><th>Item<th>Outcome<th>Why<tbody>${rows}</table></template>`
+    return html`<template id="traces"><table><thead><tr><th>Rule<th>Outcome<th>Why<tbody>${rows}</table></template>`
   }
 }

@@ -25,6 +25,7 @@ export function startV1(input: PluginInput, options: PluginOptions): Promise<Hoo
 
 function backgroundHooks(checks: BackgroundChecks): Hooks {
   return {
+    "chat.message": async ({ sessionID }) => checks.onCall(sessionID),
     async event({ event }) {
       if (event.type === "session.deleted") checks.onSessionDeleted(event.properties.info.id)
       if (event.type === "session.idle") checks.onTurnEnd(event.properties.sessionID)

@@ -44,8 +44,13 @@ export async function startV2(host: Context): Promise<() => Promise<void>> {
 function backgroundHooks(checks: BackgroundChecks): Hooks {
   // Events come from every project of the server. Only a session that has been through our hooks is ours to check.
   const ours = new Set<string>()
+  const begin = ({ sessionID }: { sessionID: string }): void => {
+    ours.add(sessionID)
+    checks.onCall(sessionID)
+  }
   return {
-    "model.request": ({ sessionID }) => void ours.add(sessionID),
+    prompt: begin,
+    "model.request": begin,
     event({ type, data }) {
       if (!data?.sessionID) return
       if (type === "session.deleted") checks.onSessionDeleted(data.sessionID)

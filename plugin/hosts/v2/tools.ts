@@ -32,8 +32,8 @@ export async function toolHooks(injector: Injector, host: Context): Promise<Hook
     },
 
     async "execute.after"(event) {
-      const use = toUse(event)
       const { result } = event
+      const use = { ...toUse(event), hasFailed: !result }
       if (!use.delegation || !result?.output?.sessionID) return injector.afterTool(use)
       const { sessionID: session, status, output } = result.output
       const text =

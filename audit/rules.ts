@@ -1,0 +1,103 @@
+// The account by rule: in how many calls each item was due, and what the model had of it.
+import type { Examined } from "../reconcile/examine.ts"
+import { lateRules } from "../reconcile/items.ts"
+import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
+import { costOfBlocks } from "./cost/money.ts"
+
+/** What a call's model had of an item that was due. `unproven`: it was sent, but nothing shows that it was read. */
+export type Had = "full" | "reduced" | "absent" | "unproven"
+
+export interface RuleAccount extends Record<Had, number> {
+  item: string
+  /** The files that a call changed while it lacked the rule. A name that was pruned is empty. */
+  late: string[]
+  /** Only for one that went as a reference: whether the agent ever read its file. */
+  opened?: boolean
+  /** An estimate, over all calls. */
+  tokens: number
+  /** In dollars, where the host has prices. */
+  cost?: number
+}
+
+/** No model saw these calls. */
+export const UNREAD: readonly Verdict[] = ["unsent", "rejected", "refused"]
+const DOUBTFUL: readonly Verdict[] = ["unproven", "truncated", "assembled"]
+
+/** For each item that was due in a call. Empty for a call that no model read. */
+export function hadIn({ verdict, items, lost, reduced = [], absent = [] }: Receipt): Map<string, Had> {
+  if (UNREAD.includes(verdict)) return new Map()
+  const isDoubtful = DOUBTFUL.includes(verdict)
+  const had = new Map(items.map((item): [string, Had] => [item, isDoubtful ? "unproven" : "full"]))
+  for (const item of isDoubtful ? [] : reduced) had.set(item, "reduced")
+  for (const item of [...lost, ...absent]) had.set(item, "absent")
+  return had
+}
+
+/** Texts that a session adds for itself, such as notes, are no rules. */
+export const isRule = (item: string): boolean => !/^(?:note|thread|waybill):/.test(item)
+
+const distinct = (files: string[]): string[] => [...new Set(files.filter(Boolean)), ...files.filter((file) => !file)]
+const nameOf = (id: string): string => id.slice(0, id.lastIndexOf("#"))
+
+export function neverDue(item: string): RuleAccount {
+  return { item, full: 0, reduced: 0, absent: 0, unproven: 0, late: [], tokens: 0 }
+}
+
+export const wasDue = ({ full, reduced, absent, unproven, late }: RuleAccount): boolean =>
+  full + reduced + absent + unproven + late.length > 0
+
+/** Takes calls in the order that `examine` gives them. */
+export class RuleAccounts {
+  readonly #accounts = new Map<string, RuleAccount>()
+  #last: { bundle: RecordedBundle; tokens: Map<string, number> } | undefined
+  #before: Receipt | undefined
+
+  add({ receipt, call, due }: Examined): void {
+    const tokens = due?.bundle && this.#read(due.bundle)
+    const before = this.#before?.session === receipt.session ? this.#before : undefined
+    const cost = costOfBlocks(receipt, before)
+    if (receipt.usage) this.#before = receipt
+    for (const [item, had] of hadIn(receipt)) {
+      const [account, own] = [this.#account(item), tokens?.get(item) ?? 0]
+      account[had]++
+      account.tokens += own
+      if (cost !== undefined && own > 0) account.cost = (account.cost ?? 0) + (cost * own) / receipt.tokens
+    }
+    const late = due?.bundle
+      ? lateRules(call, receipt, due.bundle)
+      : (receipt.late ?? []).map(({ item, files }) => ({ item, files: Array<string>(files).fill("") }))
+    for (const { item, files } of late) for (const file of files) this.#account(item).late.push(file)
+    for (const item of call.opened ?? []) this.#account(item).opened = true
+  }
+
+  /** Those that fell short come first, and those that never fell due last. */
+  all(): RuleAccount[] {
+    const rank = ({ late, absent, unproven, reduced, full }: RuleAccount): number =>
+      [late.length, absent, unproven, reduced, full, 1].findIndex((count) => count > 0)
+    return [...this.#accounts.values()]
+      .filter(({ item }) => isRule(item))
+      .map((account) => ({ ...account, late: distinct(account.late) }))
+      .sort((a, b) => rank(a) - rank(b) || a.item.localeCompare(b.item, "en", { numeric: true }))
+  }
+
+  #account(item: string): RuleAccount {
+    const account = this.#accounts.get(item) ?? neverDue(item)
+    this.#accounts.set(item, account)
+    return account
+  }
+
+  /** Meets every item of a trace, and gives the tokens of those that went. Calls in a row mostly share one bundle. */
+  #read(bundle: RecordedBundle): Map<string, number> {
+    if (this.#last?.bundle === bundle) return this.#last.tokens
+    const tokens = new Map<string, number>()
+    for (const { id, decision, cost, gate = "" } of bundle.trace) {
+      // Another copy, or the host, sends these.
+      if (/^(?:host_|duplicate)/.test(gate)) continue
+      const account = this.#account(nameOf(id))
+      if (decision === "admitted") tokens.set(account.item, cost)
+      if (decision === "admitted" && id.endsWith("#reference")) account.opened ??= false
+    }
+    this.#last = { bundle, tokens }
+    return tokens
+  }
+}

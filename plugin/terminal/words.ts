@@ -1,0 +1,57 @@
+// What the terminals say of a session. Rules' names are users' text, so all of it is made plain.
+import type { LastStep, Status } from "../../records/status.ts"
+import { firstFew } from "../../workspace/lists.ts"
+import { plain } from "../../workspace/text.ts"
+
+export type Tone = "good" | "warning" | "bad" | "quiet"
+
+export interface Summary {
+  tone: Tone
+  line: string
+  detail: string
+}
+
+const TONES: Record<LastStep["grade"], Tone> = { pass: "good", neutral: "quiet", unproven: "warning", fail: "bad" }
+
+const UNSEEN = `Waybill has seen no call of this session since OpenCode started.
+
+If a prompt has been answered since then, the plugin did not load, and your rules are not being sent. Run \`waybill qualify --project\` to find out why.`
+
+const rules = (n: number): string => `${n} ${n === 1 ? "rule" : "rules"}`
+
+export function summarise(session: string, status: Status | undefined): Summary {
+  if (!status) return { tone: "warning", line: "no call seen", detail: UNSEEN }
+  if (!status.last)
+    return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }
+  const { number, verdict, reason, advice, grade, tokens, items, lost, reduced = [], absent = [], faults } = status.last
+  const inForce = items.filter((item) => !lost.includes(item))
+  const counts = Object.entries({ reduced: reduced.length, absent: absent.length, lost: lost.length })
+  const short = counts.flatMap(([way, n]) => (n > 0 ? `${n} ${way}` : []))
+  const earlier =
+    faults > 0 && TONES[grade] !== "bad" && grade !== "unproven"
+      ? [`${faults} earlier ${faults === 1 ? "fault" : "faults"}`]
+      : []
+  const list = (title: string, names: readonly string[]): string[] =>
+    names.length > 0
+      ? [[`${title}:`, ...firstFew(names, 8).map((name) => `  ${name.replace(/\s/g, " ")}`)].join("\n")]
+      : []
+  const detail = [
+    [`Call ${number}: ${verdict}. ${reason}`, advice].filter(Boolean).join(" "),
+    ...list(verdict === "refused" ? "Blocked by" : "Lost", lost),
+    ...list("Due, but left out", absent),
+    ...list("Sent as a summary or reference", reduced),
+    ...list(
+      "Sent whole",
+      inForce.filter((item) => !reduced.includes(item)),
+    ),
+    `${tokens > 0 ? `About ${tokens.toLocaleString("en")} tokens in each call. ` : ""}For every call, run:\nwaybill audit ${session}`,
+  ]
+  const isShort = grade !== "fail" && (short.length + earlier.length > 0 || verdict === "rejected")
+  return {
+    tone: isShort ? "warning" : TONES[grade],
+    line: [verdict === "exempt" ? "no rule due" : `${rules(inForce.length)}, ${verdict}`, ...short, ...earlier].join(
+      ", ",
+    ),
+    detail: plain(detail.join("\n\n")),
+  }
+}

@@ -1,0 +1,80 @@
+// What became of each item in one call.
+import { blocksOf } from "../records/format.ts"
+import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
+import type { Call } from "./calls.ts"
+import type { Finding } from "./verdict.ts"
+import type { SentRequest } from "./wire/requests.ts"
+
+const shortfalls = new WeakMap<RecordedBundle, Pick<Receipt, "reduced" | "absent">>()
+
+/** The items that were due and that the budget, or another item, kept from going whole. */
+export function shortfallOf(bundle: RecordedBundle): Pick<Receipt, "reduced" | "absent"> {
+  const known = shortfalls.get(bundle)
+  if (known) return known
+  const sent = new Map(blocksOf(bundle).flatMap(({ items }) => items.map(({ name, form }) => [name, form])))
+  // An item that is only ever offered has no full text to fall short of.
+  const due = bundle.trace.flatMap(({ id, reason }) =>
+    id.endsWith("#full") && /^(?:budget|dependency_blocked|alternative_selected)$/.test(reason) ? id.slice(0, -5) : [],
+  )
+  const [reduced, absent] = [due.filter((name) => sent.has(name)), due.filter((name) => !sent.has(name))]
+  const shortfall = { ...(reduced.length > 0 && { reduced }), ...(absent.length > 0 && { absent }) }
+  shortfalls.set(bundle, shortfall)
+  return shortfall
+}
+
+/** The items whose own text did not arrive, wherever their block went. On a refusal, those that caused it. */
+export function lostItems(
+  verdict: Verdict,
+  { copies = [], faults = [] }: Finding,
+  bundle?: RecordedBundle,
+  request?: SentRequest,
+): string[] {
+  if (!bundle) return []
+  if (verdict === "refused") return bundle.blocking
+  const parts =
+    request && faults.length > 0
+      ? [...request.inherited, ...request.elements].flatMap(({ content }) => content.parts)
+      : []
+  const ours = copies.filter(({ kind, role }) => kind !== "echo" && role !== "other" && role !== "tools")
+  return faults.flatMap(({ of }) => {
+    const { block, items } = of?.supplement ?? bundle
+    // A tool's result may quote a rule's file, so outside the system text its label must be there too.
+    const arrived = (labelled: string): boolean => {
+      const own = labelled.split("\n").slice(1, -1).join("\n") || labelled
+      return (
+        ours.some(({ text }) => text.includes(own)) ||
+        parts.some(({ role, text }) =>
+          role === "system" ? text.includes(own) : of?.supplement && text.includes(labelled),
+        )
+      )
+    }
+    return items.filter(({ start, end }) => !arrived(block.slice(start, end).trim())).map(({ name }) => name)
+  })
+}
+
+export interface LateRule {
+  item: string
+  files: string[]
+  required: boolean
+}
+
+/** The rules that a call lacked for files that it changed. */
+export function lateRules(
+  { writes = [] }: Call,
+  { items, lost, absent = [] }: Pick<Receipt, "items" | "lost" | "absent">,
+  { byPath = [] }: RecordedBundle,
+): LateRule[] {
+  const late = new Map<string, LateRule>()
+  for (const write of writes) {
+    const lacking = [
+      ...write.items.filter((item) => !items.includes(item) || lost.includes(item)),
+      ...[...lost, ...absent].filter((item) => !byPath.includes(item)),
+    ]
+    for (const item of new Set(lacking)) {
+      const rule = late.get(item) ?? { item, files: [], required: write.required.includes(item) }
+      late.set(item, rule)
+      rule.files.push(...write.files)
+    }
+  }
+  return [...late.values()]
+}

@@ -1,0 +1,106 @@
+import type { Call } from "./calls.ts"
+import type { Content, SentRequest } from "./wire/requests.ts"
+
+/** No window is smaller, and a provider that counts less may not be counting at all. */
+const SMALLEST_WINDOW = 2048
+/** Nearly every word takes a token of its own, whatever the vocabulary. */
+const TOKENS_A_WORD = 0.8
+/** A router may hand the next call to a server that counts the same text this much lower. */
+const LOWEST_RECOUNT = 0.85
+/** What a token of prose, code or a tool's definition takes on average, in a large vocabulary. */
+const BYTES_A_TOKEN = 4.5
+
+interface Size {
+  /** Of what the model must be shown: not its own earlier replies and reasoning, nor tools, which a template may drop. */
+  words: number
+  /** Of that and the tools. */
+  bytes: number
+  /** Of everything, images too. */
+  all: number
+  prompts: number
+}
+
+const sizes = new WeakMap<Content, Size>()
+
+function sizeOf(content: Content): Size {
+  const known = sizes.get(content)
+  if (known) return known
+  const size = { words: 0, bytes: 0, all: 0, prompts: 0 }
+  for (const { role, text } of content.parts) {
+    size.all += text.length
+    if (role === "user") size.prompts = 1
+    if (role === "assistant" || role === "other") continue
+    const words = countWords(text)
+    if (role !== "tools") size.words += words
+    // Long runs of one character, and data, take far fewer tokens than their length says.
+    size.bytes += role === "tools" ? text.length : Math.min(text.length, 8 * words)
+  }
+  sizes.set(content, size)
+  return size
+}
+
+function countWords(text: string): number {
+  let words = 0
+  for (let at = 0, isInWord = false; at < text.length; at++) {
+    const isLetter = text.charCodeAt(at) > 32
+    if (isLetter && !isInWord) words++
+    isInWord = isLetter
+  }
+  return words
+}
+
+/** Tells, from a provider's own counts, that it read far less than was sent. It takes one session's steps in order. */
+export class TruncationCheck {
+  /** `lengths` are those of all but the history, and then of each message. */
+  #last: { model: string | undefined; lengths: number[]; prompts: number } | undefined
+  /** What earlier counts show that the request takes, beyond its words. */
+  #beyondWords = 0
+  /** The model's output since then, whose reasoning a provider may drop at the next prompt. */
+  #output = 0
+  #largest = 0
+
+  /** The count, and the least that the request holds, if the first is far below the second. */
+  find({ usage, hook, dispatch }: Call, request: SentRequest): [count: number, least: number] | undefined {
+    if (hook?.purpose !== "step" || !usage) return undefined
+    const count = usage.input + usage.read + usage.write
+    const total = this.#follow(request, dispatch?.fold !== undefined)
+    const byWords = TOKENS_A_WORD * total.words
+    // A server that cuts to its window reports just that size, which is a power of two.
+    const isWindow = [count, count + 1].some((size) => Number.isInteger(Math.log2(size)))
+    // Such a count is so unlikely by chance that the best estimate will do. Any other must be below all doubt.
+    const known = byWords + this.#beyondWords
+    const estimate = this.#largest > 0 ? known : total.bytes / BYTES_A_TOKEN
+    const least = Math.max(byWords, isWindow ? estimate : LOWEST_RECOUNT * known)
+    this.#beyondWords = Math.max(this.#beyondWords, Math.max(count, isWindow ? least : 0) - byWords)
+    this.#output += usage.output
+    this.#largest = Math.max(this.#largest, count)
+    // One that cuts stays near its window. A count far below that has left out what a cache served.
+    const isCounting = count + 1 >= SMALLEST_WINDOW && count >= this.#largest / 2
+    const isAskedFor = request.elements.some(({ key }) => key === "context_management")
+    return isCounting && !isAskedFor && count < Math.floor(least) ? [count, Math.floor(least)] : undefined
+  }
+
+  /** Earlier counts say something only of a request that holds all of the one before. */
+  #follow({ inherited, elements, format, model }: SentRequest, isFolded: boolean): Omit<Size, "all"> {
+    const last = this.#last
+    const total = { words: 0, bytes: 0, prompts: 0 }
+    const lengths: [number, ...number[]] = [0]
+    for (const { key, content } of [...inherited, ...elements]) {
+      const size = sizeOf(content)
+      total.words += size.words
+      total.bytes += size.bytes
+      total.prompts += size.prompts
+      if (key === format.history) lengths.push(size.all)
+      else lengths[0] += size.all
+    }
+    // Cache markers move along, and take a few bytes with them.
+    const isKept = last?.lengths.every((length, at) => Math.abs(length - (lengths[at] ?? -Infinity)) < 100)
+    if (!last || isFolded || last.model !== model || !isKept) this.#beyondWords = this.#largest = this.#output = 0
+    else if (total.prompts > last.prompts) {
+      this.#beyondWords = Math.max(0, this.#beyondWords - this.#output)
+      this.#output = 0
+    }
+    this.#last = { model, lengths, prompts: total.prompts }
+    return total
+  }
+}
