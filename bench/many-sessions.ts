@@ -33,9 +33,13 @@ export async function run(): Promise<void> {
     await server.stop()
 
     const [counting, starts] = [join(sandbox.root, "opencode"), join(sandbox.root, "starts")]
-    writeFileSync(counting, `#!/bin/sh\n[ "$1" = --version ] || echo >> "${starts}"\nexec "${host.binary}" "$@"\n`, {
-      mode: 0o755,
-    })
+    writeFileSync(
+      counting,
+      `#!/bin/sh\n[ "$1" = --version -o "$1" = --help ] || echo >> "${starts}"\nexec "${host.binary}" "$@"\n`,
+      {
+        mode: 0o755,
+      },
+    )
     const audit = async (...flags: string[]): Promise<void> => {
       const { code, stdout } = await waybill(["audit", "--all", "--json", ...flags], { cwd, env: sandbox.env })
       if (code !== 0 || JSON.parse(stdout).sessions.length !== SESSIONS)

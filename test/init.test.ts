@@ -153,3 +153,25 @@ describe("waybill init", () => {
     expect(existsSync(join(cwd, "opencode.json"))).toBe(false)
   })
 })
+
+describe("the sidebar's entry", () => {
+  const init = (cwd, ...flags) => waybill(["init", "--plugin", GIT, ...flags], { cwd, env: { HOME: cwd } })
+
+  test.each([
+    ["is made in a new file, which goes with it", {}],
+    ["joins the user's own", { "tui.json": '{\n  // Mine.\n  "theme": "dark",\n  "plugin": ["a"]\n}\n' }],
+  ])("%s", async (_, files) => {
+    const folder = scratch({ ".git/HEAD": "", ...files })
+    await init(folder)
+    await init(folder)
+    expect(parse(read(folder, "tui.json")).plugin).toEqual([GIT, ...(files["tui.json"] ? ["a"] : [])])
+    await init(folder, "--remove")
+    expect(existsSync(join(folder, "tui.json")) ? read(folder, "tui.json") : undefined).toBe(files["tui.json"])
+  })
+
+  test("is left out, with a warning, where that file is broken", async () => {
+    const folder = scratch({ ".git/HEAD": "", "tui.json": "{ broken" })
+    expect(await init(folder)).toMatchObject({ code: 0, stdout: expect.stringMatching(/Warning.*tui\.json:1/) })
+    expect([parse(read(folder)).plugin, read(folder, "tui.json")]).toEqual([[GIT], "{ broken"])
+  })
+})

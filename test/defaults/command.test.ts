@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process"
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { chmodSync, cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { git } from "../../workspace/git.ts"
@@ -57,4 +57,11 @@ test("`init --global` writes where OPENCODE_CONFIG_DIR points", async () => {
     true,
     false,
   ])
+})
+
+test("a host that is too old to load the plugin is named, with the version needed", async () => {
+  const folder = scratch({ ".git/HEAD": "", "bin/opencode": "#!/bin/sh\necho opencode v2.1.2\n" })
+  chmodSync(join(folder, "bin/opencode"), 0o755)
+  const { code, stdout } = await waybill(["audit"], { cwd: folder, env: { HOME: folder, PATH: join(folder, "bin") } })
+  expect([code, stdout]).toEqual([3, expect.stringMatching(/2\.1\.2 is too old.*2\.2\.0 or later/)])
 })

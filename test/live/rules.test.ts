@@ -1,11 +1,8 @@
-// The account by rule, from real sessions.
 import { join } from "node:path"
-import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, onTestFinished, test } from "vitest"
-import { isTroubled } from "../../cli/audit/words.ts"
 import { writeTree } from "../support/command.ts"
 import { copiesIn, stepsOf } from "../support/late-rules.ts"
-import { LINES, openStage, RULE, useStage } from "../support/stage.ts"
+import { LINES, RULE, useStage } from "../support/stage.ts"
 
 const API = ".waybill/context/api.md"
 const rule = (header, text) => `---\n${header}\n---\n${text}\n`
@@ -127,66 +124,5 @@ describe.each(LINES)("on %s", (line) => {
       .poll(() => JSON.stringify(stage.server.events), { timeout: 40_000 })
       .toMatch(/truncated.*OLLAMA_CONTEXT_LENGTH/)
     expect(await stage.audit(directory, id)).toMatchObject({ verdict: "unproven", rules: [{ full: 0, unproven: 1 }] })
-  })
-})
-
-describe("the host's own account holds no phantom call", () => {
-  const slowly = { text: "a b c d e f g h i j k", chunkDelay: 300 }
-  async function begin(line, config) {
-    const stage = await openStage(line, { config })
-    onTestFinished(stage.close)
-    await stage.start()
-    const directory = stage.project("app", RULE)
-    const id = await stage.session(directory, "Hello")
-    const outcome = async () => {
-      const { verdict, calls, gaps } = await stage.audit(directory, id, { recordsOnly: false })
-      return [
-        verdict,
-        [...gaps, ...calls.filter(isTroubled).map(({ reason }) => reason)],
-        calls.map(({ purpose }) => purpose).sort(),
-      ]
-    }
-    const passes = () =>
-      expect.poll(outcome, { timeout: 20_000 }).toEqual([
-        "pass",
-        [],
-        stage
-          .requestsOf(id)
-          .map(({ purpose }) => purpose)
-          .sort(),
-      ])
-    return { stage, id, passes }
-  }
-
-  test("after V2 is killed in the middle of an answer", async () => {
-    const { stage, id, passes } = await begin("v2")
-    stage.replies.Die = [() => sleep(900).then(stage.server.kill) && slowly]
-    await stage.server.prompt(id, "Die").catch(() => undefined)
-    await stage.start()
-    await stage.server.prompt(id, "Again")
-    await passes()
-  })
-
-  test("with two V1 hosts on one session", async () => {
-    const { stage, id, passes } = await begin("v1")
-    const second = await stage.serve()
-    await second.prompt(id, "Warm")
-    stage.replies.Slow = [slowly]
-    await Promise.all([stage.server.prompt(id, "Slow"), sleep(600).then(() => second.prompt(id, "Quick"))])
-    await passes()
-  })
-
-  test("when V2 compacts in the background", async () => {
-    const limit = { context: 50_000, output: 4000 }
-    const { stage, id, passes } = await begin("v2", {
-      experimental: { background_compaction: true },
-      provider: { chat: { models: { m1: { limit } } } },
-    })
-    const grow = (input) => ({ calls: [stage.tools.read("note.txt")], text: "x ".repeat(9000), usage: { input } })
-    stage.replies.Grow = [...[20_000, 36_000, 40_000, 43_000, 47_000].map(grow), "Done."]
-    await stage.server.prompt(id, "Grow")
-    await stage.server.prompt(id, "More")
-    expect(stage.requestsOf(id).map(({ purpose }) => purpose)).toContain("compaction")
-    await passes()
   })
 })

@@ -22,7 +22,7 @@ path { fill: var(--tone); vector-effect: non-scaling-stroke }
 #cursor rect { vector-effect: non-scaling-stroke }
 #readout { min-height: 1.5em; margin: 8px 0 0 }
 .call { border-top: 1px solid var(--line) }
-.call > summary, .columns { display: grid; grid-template-columns: 10px 44px 64px 84px minmax(0, 1fr) minmax(0, 2fr) 84px 64px 130px; gap: 14px; padding: 5px 0 }
+.call > summary, .columns { display: grid; grid-template-columns: 10px 44px 64px 84px minmax(0, 1fr) minmax(0, 4fr) 84px 64px 130px; gap: 14px; padding: 5px 0 }
 .call > summary { cursor: pointer }
 .call > summary:hover { background: var(--page) }
 .call > summary::before { content: "▸"; color: var(--soft) }
