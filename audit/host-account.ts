@@ -20,7 +20,7 @@ export class HostAccount {
   readonly #env: NodeJS.ProcessEnv
   readonly #servers = new Map<Host["line"], Promise<HostServer>>()
 
-  /** Of each line in `hosts`, the first is asked. */
+  /** Of each line in `hosts`, the first that is still there is asked. */
   constructor(hosts: readonly HostQuery["host"][], worktree: string, env: NodeJS.ProcessEnv) {
     this.#hosts = hosts
     this.#worktree = worktree
@@ -66,7 +66,8 @@ export class HostAccount {
   }
 
   async #start(line: Host["line"]): Promise<HostServer> {
-    const recorded = this.#hosts.find((host) => host.line === line)
+    const own = this.#hosts.filter((host) => host.line === line)
+    const recorded = own.find(({ binary }) => existsSync(binary)) ?? own[0]
     if (!recorded) throw new Error("the records name no host")
     // An upgrade may move the binary. One that keeps another store will not know the recorded sessions.
     const moved = existsSync(recorded.binary) ? undefined : await hostOnPath(this.#env)

@@ -1,13 +1,12 @@
-import { countTokens } from "gpt-tokenizer"
 import { auditWorktree } from "../audit/worktree-audit.ts"
 import { writeFiles } from "../qualification/hosts/home.ts"
 import { createSandbox, type Line, packageFolder, pinnedHost, toolsFor } from "../qualification/hosts/index.ts"
 import { type ProviderRequest, startProvider } from "../qualification/provider/index.ts"
 import { heading, report, seed } from "./measure.ts"
+import { partsOf, price } from "./price.ts"
 import { source } from "./standard-session.ts"
 
 const [READS, RULES, FILE_BYTES] = [60, 10, 4300]
-const PRICE = { shared: 0.1, rest: 1.25 }
 
 const fileOf = (at: number): string => `src/part${Math.floor((at * RULES) / READS)}/file${at}.ts`
 const ruleOf = (at: number): string => `In part ${at}, name every exported function for what it returns.`
@@ -58,31 +57,6 @@ async function runSession(line: Line, model: string, settings?: object): Promise
   }
 }
 
-/** In the order in which a provider caches them. */
-function partsOf({ body, system, messages }: ProviderRequest): string[] {
-  const said = messages.map(
-    ({ role, text, calls = [] }) => `${role}\n${text}${calls.map(({ input }) => JSON.stringify(input))}`,
-  )
-  return [JSON.stringify(body.tools), system.join("\n"), ...said]
-}
-
-function price(requests: readonly ProviderRequest[]): { cost: number; breaks: number; last: number } {
-  const total = { cost: 0, breaks: 0, last: 0 }
-  const tokensOf = (parts: string[]): number => parts.reduce((sum, part) => sum + countTokens(part), 0)
-  let before: string[] = []
-  for (const parts of requests.map(partsOf)) {
-    const unlike = before.findIndex((part, at) => part !== parts[at])
-    let same = 0
-    while (unlike >= 0 && before[unlike][same] === parts[unlike][same]) same++
-    const shared = unlike < 0 ? total.last : tokensOf([...parts.slice(0, unlike), parts[unlike].slice(0, same)])
-    total.last = unlike < 0 ? shared + tokensOf(parts.slice(before.length)) : tokensOf(parts)
-    total.cost += PRICE.shared * shared + PRICE.rest * (total.last - shared)
-    if (unlike >= 0) total.breaks++
-    before = parts
-  }
-  return total
-}
-
 export async function run(): Promise<void> {
   for (const line of ["v1", "v2"] as const) {
     heading(`The cost session on real OpenCode ${line.toUpperCase()}, on the scripted provider`)
@@ -102,4 +76,5 @@ export async function run(): Promise<void> {
       0,
     )
   }
+  await (await import("./threads.ts")).run()
 }

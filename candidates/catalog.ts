@@ -128,6 +128,7 @@ export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv
   return {
     view: (world) => view(world),
     survey: (world) => view(world, findFoldersWithRules(worktree)),
+    settings: async () => (await settingsNow()).settings,
     contracts,
     contractTexts({ bound, isChild }) {
       if (bound) return briefsOf(bound.contract)[bound.isDirect ? "direct" : "below"]

@@ -109,6 +109,7 @@ export interface Catalog {
   view(world: World): Promise<View>
   /** As `view`, but it also searches the folders that the world has not touched. Too slow for a model call. */
   survey(world: World): Promise<View>
+  settings(): Promise<Settings>
   contracts(): readonly ContractFile[]
   /** What the block says about contracts in this world: a child's brief, or the lead's list. */
   contractTexts(world: World): readonly Addition[]

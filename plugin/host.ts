@@ -16,6 +16,8 @@ export interface HostPort extends Host {
   lacks(session: string): Promise<boolean>
   /** Every stored message, also those that a compaction has dropped, where the host tells. */
   wholeHistory?(session: string): Promise<readonly Message[]>
+  /** The ids of the stored messages, at least since the latest compaction. */
+  storedIds(session: string): Promise<string[]>
   /** The names of its tools, and `mcp_NAME` for each MCP server that is connected, as opencode-rules spells them. */
   tools(): Promise<string[]>
   /** Tells the user. Nothing of it reaches the model. */
@@ -51,6 +53,8 @@ export interface CallFacts {
   model: string
   /** In tokens; 0 when it is not known. */
   window: number
+  /** What a request may take of that, where the model has such a limit. */
+  inputLimit?: number
 }
 
 /** A tool call, in no host's terms. */

@@ -149,10 +149,10 @@ export function checkSupplement(evidence: Evidence): Check {
     .filter(([{ purpose, parentSession }]) => purpose === "step" && !parentSession)
   const fold = later[0]?.[1]?.fold
   const isFolded = fold === "setting" || fold === "budget"
-  const isRight = ([{ raw, system }, receipt]: (typeof later)[number]): boolean =>
+  const isRight = ([{ raw, system, status }, receipt]: (typeof later)[number]): boolean =>
     copiesIn(raw, evidence.nonce) === 1 &&
     system.join().includes(evidence.nonce) === isFolded &&
-    (isFolded || receipt?.supplements?.at(-1)?.code === "delivered")
+    (isFolded || receipt?.supplements?.at(-1)?.code === (status === 200 ? "delivered" : "rejected"))
   const wrong = later.find((each) => !isRight(each))
   const fault =
     later.length === 0 || first?.[0].raw.includes(evidence.nonce)

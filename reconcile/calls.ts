@@ -3,10 +3,7 @@ import type { AnyRecord, Echo, Header, Journal, Price, Purpose, RecordOf, Usage 
 /** A record, with the journal that holds its texts. */
 export type WithJournal<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
 
-export type Dispatch = WithJournal<"dispatch"> & {
-  /** It leaves out other turns than the step before did. */
-  switched?: boolean
-}
+export type Dispatch = WithJournal<"dispatch">
 
 /** Whatever the records hold of one request attempt. At least one of dispatch, hook and request is there. */
 export interface Call {
@@ -43,18 +40,9 @@ export function echoesIn(record: AnyRecord, { writer, format }: Header): readonl
 /** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
 export function pairCalls(journals: readonly Journal[]): Call[] {
   const processes = new Set(journals.map(({ header }) => header.process))
-  const calls = [...processes]
+  return [...processes]
     .flatMap((process) => pairWithin(journals.filter(({ header }) => header.process === process)))
     .sort((a, b) => a.at - b.at)
-  let before = ""
-  for (const { dispatch } of calls) {
-    if (!dispatch?.threads) continue
-    const { active, absent } = dispatch.threads
-    const now = absent > 0 ? `${active} ${absent}` : ""
-    dispatch.switched ||= now !== before
-    before = now
-  }
-  return calls
 }
 
 function pairWithin(journals: readonly Journal[]): Call[] {
@@ -82,7 +70,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         echoes = echoesIn(record, journal.header) ?? []
         break
       case "dispatch": {
-        const call = begin(record.at, { dispatch: { ...record } })
+        const call = begin(record.at, { dispatch: record })
         // Only side questions overlap. Any other dispatch that still waits was never observed.
         if (record.purpose !== "generate") waiting = waiting.filter((each) => each.dispatch.purpose !== record.purpose)
         if (!record.refused) waiting.push(call)

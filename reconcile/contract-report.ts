@@ -6,10 +6,10 @@ export interface ContractReport {
   contract: string
   /** Tool calls that were stopped at the boundary. */
   stopped: number
-  /** Files in the worktree that its shell changed outside `writes`. */
+  /** The files that changed outside `writes` while it ran, whoever changed them. */
   breaches: string[]
-  /** The same, but another agent's shell ran at the time. */
-  doubtful: string[]
+  /** The other agents that could change files meanwhile. */
+  others: string[]
   /** Whether the changes of some shell command could not be looked for. */
   unchecked: boolean
   returns: { missing: string[]; characters: number; long: boolean }[]
@@ -19,23 +19,20 @@ export interface ContractReport {
 export function reportContract({ session, journals }: SessionRecords, receipts: readonly Receipt[]): ContractReport[] {
   const records: AnyRecord[] = journals.flatMap(({ header, records }) => (header.writer === "injector" ? records : []))
   const bound = records.findLast((record) => record.type === "contract")
-  if (!bound) return []
+  if (!bound?.child) return []
   for (const receipt of receipts) receipt.contract = bound.name
   const last = receipts.at(-1)
   if (bound.child !== session || !last) return []
 
   const found = records.filter((record) => record.type === "breach")
-  let pruned = 0
-  const orPruned = (name: string): string => name || `(pruned name ${++pruned})`
-  const breaches = new Set(found.flatMap(({ files }) => files.map(orPruned)))
+  const files = found.flatMap(({ files, doubtful = [] }) => [...files, ...doubtful])
   const report: ContractReport = {
     session,
     contract: bound.name,
     stopped: records.filter(({ type }) => type === "stopped").length,
-    breaches: [...breaches],
-    doubtful: [...new Set(found.flatMap(({ doubtful }) => doubtful.map(orPruned)))].filter(
-      (file) => !breaches.has(file),
-    ),
+    // A pruned name is empty.
+    breaches: [...new Set(files.filter(Boolean)), ...files.filter((file) => !file)],
+    others: [...new Set(found.flatMap(({ others = [], doubtful }) => (doubtful?.length ? "another shell" : others)))],
     unchecked: found.some(({ unchecked }) => unchecked),
     returns: records.flatMap((record) =>
       record.type === "return" ? { missing: record.missing, characters: record.characters, long: record.long } : [],
@@ -46,12 +43,10 @@ export function reportContract({ session, journals }: SessionRecords, receipts: 
 }
 
 /** A model chose the files' names, so a receipt has only their number. */
-function notesOn({ breaches, doubtful, unchecked, returns }: ContractReport): string[] {
-  const files = ({ length }: readonly string[]): string => (length === 1 ? "1 file" : `${length} files`)
+function notesOn({ breaches: { length }, unchecked, returns }: ContractReport): string[] {
   return [
-    breaches.length > 0 && `Its shell changed ${files(breaches)} outside its contract's \`writes\`.`,
-    doubtful.length > 0 &&
-      `Its shell, or another that ran at once, changed ${files(doubtful)} outside its contract's \`writes\`.`,
+    length > 0 &&
+      `While it ran, ${length === 1 ? "1 file" : `${length} files`} changed outside its contract's \`writes\`.`,
     unchecked && "What its shell changed could not be checked.",
     returns.some(({ missing }) => missing.length > 0) && "Its return was missing sections that its contract names.",
     returns.some(({ long }) => long) && "Its return was longer than a page.",

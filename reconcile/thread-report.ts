@@ -1,12 +1,12 @@
-import { ROUTER_AGENT, roughTokens } from "../records/format.ts"
+import { blocksOf, ROUTER_AGENT, roughTokens } from "../records/format.ts"
 import type { Receipt, RecordOf, SessionRecords, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import { NO_EVIDENCE } from "./host-steps.ts"
 import { describeReason } from "./reasons.ts"
-import type { SentRequest } from "./wire/requests.ts"
+import type { Content, SentRequest } from "./wire/requests.ts"
 
-/** What a cached token is taken to cost, as a share of the full price. */
-export const CACHED_PRICE = 0.1
+/** What a token is taken to cost, as a share of the list price: from the cache, and written to it. */
+const [CACHED, NEW] = [0.1, 1.25]
 
 /** A receipt's account of threads. A call that is not proven to have left anything out has saved nothing. */
 export function threadsOf({ dispatch }: Call, request: SentRequest | undefined, verdict: Verdict): Receipt["threads"] {
@@ -14,22 +14,24 @@ export function threadsOf({ dispatch }: Call, request: SentRequest | undefined, 
   const { active, absent, tokens, whole } = dispatch.threads
   // Neither verdict is given unless the request was searched for the absent turns.
   const proven = absent > 0 && (verdict === "delivered" || verdict === "exempt")
-  const { block = "", items = [] } = dispatch.journal.bundle(dispatch.bundle) ?? {}
-  const ledgers = items
-    .filter(({ name }) => name.startsWith("thread:"))
-    .map(({ start, end }) => block.slice(start, end))
+  const bundle = dispatch.journal.bundle(dispatch.bundle)
+  const ledgers = (bundle ? blocksOf(bundle) : []).flatMap(({ block, items }) =>
+    items.flatMap(({ name, start, end }) => (name.startsWith("thread:") ? block.slice(start, end) : [])),
+  )
   const saved = (proven ? tokens : 0) - roughTokens(ledgers.join(""))
-  const missed = dispatch.switched && request ? resent(request, block) : 0
-  return { active, absent, proven, saved, missed, ...(whole && { whole }) }
+  const sent =
+    request && [...request.inherited, ...request.elements].reduce((sum, { content }) => sum + tokensIn(content), 0)
+  return { active, absent, proven, saved, missed: 0, sent, ...(whole && { whole }) }
 }
 
-/** A switch changes the ledgers, so all from the block's start up to the new message misses the cache. */
-function resent({ elements, format }: SentRequest, block: string): number {
-  const history = elements.filter(({ key }) => key === format.history).slice(0, -1)
-  const parts = history.flatMap(({ content }) =>
-    content.parts.filter(({ role }) => role !== "system" && role !== "other"),
-  )
-  return parts.reduce((sum, { text }) => sum + roughTokens(text), roughTokens(block))
+const sizes = new WeakMap<Content, number>()
+
+function tokensIn(content: Content): number {
+  const size =
+    sizes.get(content) ??
+    content.parts.reduce((sum, { role, text }) => sum + (role === "other" ? 0 : roughTokens(text)), 0)
+  sizes.set(content, size)
+  return size
 }
 
 export type RouterCall = Omit<RecordOf<"router">, "n" | "t" | "type"> & { id: string; parent: string }
@@ -74,22 +76,43 @@ export interface ThreadReport {
   raw: number
   /** Tokens that a cache would have served, had no thread been switched. */
   missed: number
-  /** The saving in tokens at full price, if all that was left out would have come from a cache. It can be negative. */
+  /** The saving in tokens at list price. It can be negative. */
   net: number
+  /** That, as a share of what the input would have cost without threads. */
+  share: number
   routers: RouterCall[]
 }
 
+/** Prices the calls as they were, and as they would have been with the whole history. It fills in each receipt's `missed`. */
 export function reportThreads(receipts: readonly Receipt[], routers: RouterCall[]): ThreadReport | undefined {
-  const accounts = receipts.flatMap(({ threads }) => threads ?? [])
-  if (accounts.length + routers.length === 0) return undefined
-  const raw = accounts.reduce((sum, { saved }) => sum + saved, 0)
-  const missed = accounts.reduce((sum, account) => sum + account.missed, 0)
-  return {
-    calls: accounts.filter(({ absent }) => absent > 0).length,
-    proven: accounts.filter(({ proven }) => proven).length,
-    raw,
-    missed,
-    net: Math.round(raw * CACHED_PRICE - missed * (1 - CACHED_PRICE)),
-    routers,
+  const report = { calls: 0, proven: 0, raw: 0, missed: 0, net: 0, share: 0, routers }
+  const isCaching = receipts.some(({ usage }) => usage?.read)
+  /** The size of the latest request: of each thread, and without threads. */
+  const latest = new Map<string, number>()
+  let unthreaded = 0
+  for (const { threads, session, usage, fold, bytes } of receipts) {
+    if (!threads) continue
+    const { sent = (bytes ?? 0) / 4, saved, whole, active } = threads
+    const [key, all] = [`${session} ${whole ?? active}`, sent + saved]
+    const counted = usage ? usage.input + usage.read + usage.write : 0
+    const served = isCaching && usage ? usage.read / (counted || 1) : undefined
+    // Where the provider counts, its count corrects our four bytes a token.
+    const scale = counted > sent / 2 && counted < sent * 2 ? counted / sent : 1
+    const fresh = served === undefined ? Math.max(0, sent - (fold ? 0 : (latest.get(key) ?? 0))) : sent * (1 - served)
+    // Where no thread was switched, a miss has some other cause, and would have cost all the history.
+    const added = Math.max(0, all - (latest.get(session) ?? 0))
+    const isSwitch = latest.get(session) !== latest.get(`${key} whole`)
+    const freshWithout = isSwitch ? added : fresh > sent / 2 && fresh > 2 * added ? fresh + saved : fresh
+    latest.set(key, sent).set(session, all).set(`${key} whole`, all)
+    threads.missed = Math.round(scale * Math.max(0, fresh - freshWithout))
+    report.calls += Number(threads.absent > 0)
+    report.proven += Number(threads.proven)
+    report.raw += Math.round(scale * saved)
+    report.missed += threads.missed
+    report.net += scale * (CACHED * saved - (NEW - CACHED) * (fresh - freshWithout))
+    unthreaded += scale * (CACHED * all + (NEW - CACHED) * freshWithout)
   }
+  return latest.size + routers.length > 0
+    ? { ...report, net: Math.round(report.net), share: report.net / (unthreaded || 1) }
+    : undefined
 }

@@ -111,12 +111,17 @@ const injectorRecords = [
   line("write", { files: z.array(z.string()), items: z.array(z.string()), required: z.array(z.string()) }),
   /** The agent has read the file of an item that it was only referred to. */
   line("opened", { item: z.string() }),
-  /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. */
-  line("contract", { name: z.string(), child: z.string() }),
+  /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. It is empty once the `message` that named the contract is undone. */
+  line("contract", { name: z.string(), child: z.string(), message: z.optional(z.string()) }),
   /** A tool call outside the contract was stopped. */
   line("stopped", {}),
-  /** What a shell changed outside the contract, as paths in the worktree. `doubtful`: another shell ran at the time. */
-  line("breach", { files: z.array(z.string()), doubtful: z.array(z.string()), unchecked: z.boolean() }),
+  /** What changed outside the contract while the child ran, and who else ran. Format 1 had some files under `doubtful`. */
+  line("breach", {
+    files: z.array(z.string()),
+    others: z.optional(z.array(z.string())),
+    doubtful: z.optional(z.array(z.string())),
+    unchecked: z.boolean(),
+  }),
   /** The child's return reached its parent. `missing` names the contract's sections that it lacked. */
   line("return", { missing: z.array(z.string()), characters: z.int(), long: z.boolean() }),
 ] as const
@@ -125,8 +130,13 @@ const note = line("note", {
   at: z.number(),
   kind: z.enum(["note", "hypothesis", "decision"]),
   thread: z.optional(z.int()),
+  /** The message that began the turn in which it was written. Absent for one that was handed to this task. */
+  turn: z.optional(z.string()),
   text: textRef,
 })
+
+/** Takes back the notes so far with this id, or of this turn. */
+const forget = line("forget", { at: z.number(), note: z.optional(z.string()), turn: z.optional(z.string()) })
 
 const observerRecords = [
   line("prompt", { text: textRef }),
@@ -167,6 +177,7 @@ export const record = z.discriminatedUnion("type", [
   ...threadRecords,
   ...observerRecords,
   note,
+  forget,
 ])
 
 const block = {
@@ -303,10 +314,12 @@ export const receipt = z.object({
   /** The contract that bound the call's session, if one did. */
   contract: z.optional(z.string()),
   /**
-   * Only under threads. `proven`: the request was searched for the absent turns, and held none. `saved` and `missed`
-   * are estimates of the tokens not sent, less the ledgers, and of those that a switch kept a cache from serving.
+   * Only under threads. `proven`: the request was searched for the absent turns, and held none. `saved`, `missed` and
+   * `sent` estimate the tokens not sent, less the ledgers; those that a switch kept a cache from serving; and the request's.
    */
-  threads: z.optional(z.object({ ...filter, proven: z.boolean(), saved: z.number(), missed: z.number() })),
+  threads: z.optional(
+    z.object({ ...filter, proven: z.boolean(), saved: z.number(), missed: z.number(), sent: z.optional(z.number()) }),
+  ),
 })
 
 /** What is kept in place of a session's text. */

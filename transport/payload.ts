@@ -30,7 +30,7 @@ const REMEDIES: Record<RefusalReason, string> = {
 const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
 
 export const CONTRACT_NOT_APPLIED =
-  "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session's contract is gone, broken or meant for another agent. Mend it, and delegate again."
+  "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session needs a contract, and has none, or one that is broken or meant for another agent. Mend that, and delegate again."
 
 /** A contract's child does not run without its contract. */
 export const CONTRACT_REFUSED: Payload = {

@@ -49,10 +49,11 @@ function extend(last: Plan, situation: Situation): Plan | FoldCause {
   const { bundle } = last
   const lost = lostCache(bundle.basis, basis)
   if (lost) return lost
-  const next = last.view === view ? { ...last, added: [] } : addDue(bundle, view, tag)
+  // One whose anchor is undone has left the prefix already, so it can be withdrawn without a fold.
+  const earlier = (bundle.supplements ?? []).filter((each) => anchors.holds(each.anchor) || !findChange([each], view))
+  const next = last.view === view ? { ...last, added: [] } : addDue({ ...bundle, supplements: earlier }, view, tag)
   if (typeof next === "string") return next
 
-  const earlier = bundle.supplements ?? []
   const staying = earlier.filter(({ anchor }) => anchors.holds(anchor))
   const unplaced = [...earlier.filter((each) => !staying.includes(each)), ...next.added]
   if (staying.length + unplaced.length > 0) {

@@ -5,6 +5,7 @@ const SPELLINGS = {
   layers: /\b(?:l[aey]{1,3}e?rs?|path)\b/i,
   home_rules: /home/i,
   rules: /requ|mandatory|\bso?u?rces?\b/i,
+  require_contract: /contr/i,
   retention_mb: /\b(?:ret|keep)|mb\b/i,
 }
 

@@ -27,6 +27,7 @@ export const layerSchema = z.strictObject(
   "an object with name, kind, path and projects",
 )
 
+const AGENTS = 'a list of agents, such as ["general"]'
 const SOURCE = "a folder inside the worktree, from its root"
 const PRIORITY = "a whole number from 0 to 100"
 
@@ -58,6 +59,9 @@ export const projectSettingsSchema = z.strictObject({
       z.record(z.string(), override, 'an object, such as { ".cursor/rules/a.mdc": { "requirement": "required" } }'),
       "Pins, ranks or turns off the rule files that a glob matches.",
     ),
+  ),
+  require_contract: z.optional(
+    described(z.array(z.string(AGENTS), AGENTS), 'The sub-agents that run only under a contract. "*" is all of them.'),
   ),
   sources: z.optional(
     described(
@@ -95,6 +99,7 @@ export const userSettingsSchema = z.strictObject({
       "Verdicts that always count as a pass.",
     ),
   ),
+  notes: z.optional(described(z.boolean("true or false"), "Whether every session is offered `waybill_note`.")),
   threads: z.optional(
     described(z.enum(["off", "manual", "auto"], '"off", "manual" or "auto"'), "How history is parted into threads."),
   ),

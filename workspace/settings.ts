@@ -40,6 +40,9 @@ export interface Settings {
   rules: readonly Override[]
   /** Folders in the worktree, with forward slashes. */
   sources: readonly string[]
+  /** Agents, in lower case. "*" is all, as when a broken file may hide some. */
+  require_contract: readonly string[]
+  notes: boolean
   late_rules: "append" | "fold"
   hold: "all" | "required" | "off"
   accept: readonly ("assembled" | "relocated")[]
@@ -139,6 +142,10 @@ async function combine(
     sources: [
       ...new Set(project.valid.sources?.map((path) => posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""))),
     ],
+    require_contract: project.doubtful.includes("require_contract")
+      ? ["*"]
+      : (project.valid.require_contract ?? []).map((agent) => agent.trim().toLowerCase()),
+    notes: user.valid.notes ?? false,
     late_rules: user.valid.late_rules ?? "append",
     hold: user.valid.hold ?? "all",
     accept: user.valid.accept ?? [],

@@ -1,7 +1,7 @@
 import { listFew } from "../../workspace/lists.ts"
 import { oneLine } from "../../workspace/text.ts"
 import type { Addition } from "../types.ts"
-import type { Contract, ContractFile } from "./files.ts"
+import { type Contract, type ContractFile, sectionsOf } from "./files.ts"
 
 // What a block says about contracts.
 
@@ -28,7 +28,8 @@ export function offer(files: readonly ContractFile[]): Addition[] {
 }
 
 /** For the child. The body is an item of its own, so that it cannot pass for the terms. */
-export function brief({ path, body, writes = [], returns, openDecisions }: Contract, isDirect: boolean): Addition[] {
+export function brief(contract: Contract, isDirect: boolean): Addition[] {
+  const [{ path, body, writes = [], openDecisions }, returns] = [contract, sectionsOf(contract)]
   const terms = [
     `You work under the contract in ${oneLine(path, 300)}.`,
     writes.length > 0 ? `Change only these files, by any means: ${writes.join(", ")}.` : "Change no file.",

@@ -26,7 +26,8 @@ export interface Contract {
   withholds: readonly string[]
   /** Undefined when the header is silent, which allows no more than an empty list does. */
   writes: readonly string[] | undefined
-  returns: readonly string[]
+  /** Undefined when the header is silent. See `sectionsOf`. */
+  returns: readonly string[] | undefined
   openDecisions: readonly string[]
 }
 
@@ -71,7 +72,7 @@ function readContract(disk: Disk, worktree: string, file: string): ContractFile 
       receives: fields.globs("receives") ?? [],
       withholds: fields.globs("withholds") ?? [],
       writes: fields.globs("writes"),
-      returns: (fields.list("returns") ?? []).map((section) => oneLine(section.replace(/^#+/, ""))),
+      returns: fields.list("returns")?.map((section) => oneLine(section.replace(/^#+/, ""))),
       openDecisions: fields.list("open_decisions") ?? [],
     }
     return { ...named, contract }
@@ -100,6 +101,11 @@ export function findContract(files: readonly ContractFile[], name: string): Cont
   if (rival) throw new ContractError(`${file.path} and ${rival.path} have the same name. Rename one.`)
   if ("problem" in file) throw new ContractError(describeProblem(file.problem.at(file.path)))
   return file.contract
+}
+
+/** What a child took for granted and what it settled are what its parent cannot see in the files. */
+export function sectionsOf({ returns = ["Assumptions", "Decisions"] }: Contract): readonly string[] {
+  return returns
 }
 
 /** Whether a contract's patterns name an item: by its path, or by its path within `.waybill/context`, in any case. */

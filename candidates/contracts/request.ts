@@ -1,12 +1,21 @@
-const LINE = /^[\s*_`#>-]*contract[*_`]*\s*:(.*)$/i
+import { type ContractFile, filesNamed } from "./files.ts"
 
-/** Each line of a prompt that names a contract. Models like to dress such a line in Markdown. */
-export function contractLines(prompt: string): { name: string; isFirst: boolean }[] {
-  if (!/contract/i.test(prompt)) return []
-  const lines = prompt.trim().split("\n")
-  return lines.flatMap((line, at) => {
-    const rest = LINE.exec(line.trim())?.[1]?.slice(0, 500)
-    const name = rest?.replace(/^[\s*`"']+|[\s*`"'.]+$/g, "")
-    return name ? [{ name, isFirst: at === 0 }] : []
-  })
+/** Models like to dress the line in Markdown, brackets or a verb. */
+const LINE = /^[\W_]*(?:(?:use|under|with)\s+(?:the\s+)?)?contract[*_`]*\s*[:=](.*)$/i
+const MENTION =
+  /\bcontract[*_`]*\s*[:=][\s*_`"']*(\S+)|\b(?:use|using|under|follow)\s+(?:the\s+)?(?:contract\s+(\S+)|(\S+)\s+contract\b|(\S*contracts\/\S+))/gi
+
+const bare = (name = ""): string => name.slice(0, 500).replace(/^[\s*`"'“‘]+|[\s*`"'”’.,;:)\]]+$/g, "")
+
+/** The contract that a delegation asks for. `isPlain` is false where the prompt only seems to, and must be reworded. */
+export function askedContract(
+  prompt: string,
+  files: readonly ContractFile[],
+): { name: string; isPlain: boolean } | undefined {
+  if (files.length === 0) return undefined
+  const isKnown = (name: string): boolean => filesNamed(files, name).length > 0
+  const first = bare(LINE.exec(prompt.trim().split("\n", 1)[0]?.trim() ?? "")?.[1])
+  if (isKnown(first)) return { name: first, isPlain: true }
+  const mentioned = Array.from(prompt.matchAll(MENTION), ([, ...names]) => bare(names.find(Boolean))).find(isKnown)
+  return mentioned ? { name: mentioned, isPlain: false } : first ? { name: first, isPlain: true } : undefined
 }

@@ -1,6 +1,6 @@
 import type { ContractReport } from "../../reconcile/contract-report.ts"
 import type { Audit } from "../../reconcile/reconcile.ts"
-import { CACHED_PRICE, type ThreadReport } from "../../reconcile/thread-report.ts"
+import type { ThreadReport } from "../../reconcile/thread-report.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
@@ -11,7 +11,10 @@ export function describeIsolation({ contracts = [], threads, calls }: Audit): st
   return [...contracts.map(describeContract), ...(threads ? [describeThreads(threads, calls)] : [])].join("\n\n")
 }
 
-function describeThreads({ calls, proven, raw, missed, net, routers }: ThreadReport, receipts: Audit["calls"]): string {
+function describeThreads(
+  { calls, proven, raw, missed, net, share, routers }: ThreadReport,
+  receipts: Audit["calls"],
+): string {
   const whole = (why: string): number => receipts.filter(({ threads }) => threads?.whole === why).length
   const outcomes = [...new Set(routers.map(({ outcome }) => outcome))].map(
     (outcome) => `${routers.filter((each) => each.outcome === outcome).length} ${outcome}`,
@@ -28,7 +31,7 @@ function describeThreads({ calls, proven, raw, missed, net, routers }: ThreadRep
       `The whole history went in ${count(whole("crowded"), "call")} near the size that is compacted.`,
     calls > 0 && `Tokens saved, raw: ~${figure(raw)}. Switches kept a cache from serving ~${figure(missed)}.`,
     calls > 0 &&
-      `Tokens saved after cache misses: ~${figure(net)} at full price, if a cached token costs ${CACHED_PRICE} of that.`,
+      `Saved after cache misses: ~${figure(net)} tokens at full price, or ${Math.round(100 * share)}% of the input's cost.`,
     routers.length > 0 &&
       `Router: ${count(routers.length, "call")} to ${models} (${outcomes.join(", ")}), ~${count(asked, "token")} asked.`,
   ]
@@ -46,12 +49,11 @@ function describeContract(report: ContractReport): string {
   return findings.length === 0 ? `${heading} nothing to flag.` : [heading, ...findings].join("\n  ")
 }
 
-export function contractFindings({ stopped, breaches, doubtful, unchecked, returns }: ContractReport): string[] {
+export function contractFindings({ stopped, breaches, others, unchecked, returns }: ContractReport): string[] {
   return [
     stopped > 0 && `Stopped at the boundary: ${count(stopped, "tool call")}.`,
-    breaches.length > 0 && `Changed by shell outside \`writes\`: ${someFiles(breaches, 10)}`,
-    doubtful.length > 0 &&
-      `Changed outside \`writes\` while its shell and another ran at once: ${someFiles(doubtful, 10)}`,
+    breaches.length > 0 && `Changed while it ran, outside \`writes\`: ${someFiles(breaches, 10)}`,
+    breaches.length > 0 && (others.length > 0 ? `Also running: ${listFew(others, 10)}` : "No other agent was running."),
     unchecked && "What its shell changed could not be checked.",
     returns.length === 0 && "No return of its was checked: it failed, or is still running.",
     ...returns.flatMap(({ missing, long, characters }) => [

@@ -68,7 +68,6 @@ export function forSharing(report: AuditReport): AuditReport {
   const contracts = report.contracts?.map((each) => ({
     ...each,
     breaches: unnamed(each.breaches),
-    doubtful: unnamed(each.doubtful),
   }))
   return {
     verdict,

@@ -1,9 +1,13 @@
-import { existsSync } from "node:fs"
+import { appendFileSync, existsSync } from "node:fs"
 import { join } from "node:path"
-import type { Command } from "commander"
-import { type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
+import { type Command, Option } from "commander"
+import { filesNamed, findContract, watchContracts } from "../../candidates/contracts/files.ts"
+import { appendNote, type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
+import { threadNames, toName } from "../../plugin/injector/threads/membership.ts"
 import { namesIn, recordFiles, stateFolder } from "../../records/folders.ts"
 import { followWorktree } from "../../records/moved.ts"
+import { readSession } from "../../records/reader.ts"
+import { JournalWriter } from "../../records/writer.ts"
 import { createFile } from "../../workspace/disk.ts"
 import { oneLine, plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
@@ -13,8 +17,15 @@ import { printJson, table } from "../terminal.ts"
 export function define(command: Command): void {
   command
     .argument("[note]", "a note's id, or its start; without it, this worktree's notes are listed")
-    .addHelpText("after", "\nExamples:\n  waybill promote\n  waybill promote 3fa9c1d2")
-    .action((id: string | undefined, options: { json?: boolean }) => {
+    .option("--to <task>", "hand it to one task only: a contract, a session's id, or a thread of the note's session")
+    .addOption(new Option("--delete", "send it no more").conflicts("to"))
+    .addHelpText(
+      "after",
+      "\nExamples:\n  waybill promote\n  waybill promote 3fa9c1d2\n  waybill promote 3fa9c1d2 --to api",
+    )
+    .action((id: string | undefined, options: { json?: boolean; to?: string; delete?: boolean }) => {
+      if (id === undefined && (options.delete || options.to !== undefined))
+        throw new Error("Name a note. `waybill promote` lists them.")
       const worktree = findWorktree(process.cwd())
       const folder = followWorktree(stateFolder(), worktree)
       const notes = namesIn(folder)
@@ -22,10 +33,22 @@ export function define(command: Command): void {
         .flatMap((session) => readNotes(stateFolder(), session))
         .sort((a, b) => a.at - b.at)
       if (id === undefined) {
-        const waiting = notes.filter((note) => !existsSync(join(worktree, promotedPath(note))))
+        const waiting = [...new Map(notes.map((note) => [`${note.session} ${note.id}`, note])).values()].filter(
+          (note) => !existsSync(join(worktree, promotedPath(note))),
+        )
         return options.json ? printJson(waiting) : console.log(listing(waiting))
       }
       const note = choose(notes, id)
+      if (options.delete || options.to !== undefined) {
+        const done =
+          options.to === undefined
+            ? forget(
+                folder,
+                notes.filter((each) => each.id === note.id),
+              )
+            : handOver(worktree, folder, note, options.to)
+        return options.json ? printJson({ ...note, done }) : console.log(plain(done))
+      }
       const path = promote(worktree, note)
       if (options.json) return printJson({ ...note, path })
       console.log(`${plain(note.text)}\n\nWritten to ${path}. Every task in this project now receives it as a rule.`)
@@ -53,7 +76,47 @@ function choose(notes: readonly Note[], id: string): Note {
 function promote(worktree: string, note: Note): string {
   const path = promotedPath(note)
   // With a line of ours between, a note that begins with dashes cannot pass for a second header.
-  const text = `---\nrequirement: preferred\n---\n\nA ${note.kind} from an earlier task, confirmed by a person:\n\n${note.text}\n`
-  createFile(worktree, path, text, "Edit that file instead.")
+  createFile(worktree, path, `---\nrequirement: preferred\n---\n\n${confirmed(note)}`, "Edit that file instead.")
   return path
+}
+
+/** Writes as the session's own plugin would. Undefined if it has no records here. */
+function notesJournal(folder: string, session: string): JournalWriter | undefined {
+  const header = readSession(folder, session, "injector").journals.at(-1)?.header
+  const onError = (error: unknown): never => {
+    throw error
+  }
+  if (!header) return undefined
+  const { worktree, host, store, plugin, parent } = header
+  return new JournalWriter({ folder, writer: "notes", worktree, host, store, plugin, onError }, session, parent)
+}
+
+function forget(folder: string, copies: readonly Note[]): string {
+  for (const { id, session } of copies)
+    notesJournal(folder, session)?.append({ type: "forget", at: Date.now(), note: id })
+  return "Deleted. It is left out from the next turn on. The conversation keeps the call that wrote it."
+}
+
+function handOver(worktree: string, folder: string, note: Note, task: string): string {
+  const contracts = watchContracts(worktree)()
+  const thread = threadNames(readSession(folder, note.session, "injector").journals).find(
+    ([, name]) => name === toName(task),
+  )?.[0]
+  const isContract = filesNamed(contracts, task).length > 0
+  if (isContract && thread)
+    throw new Error(`${task} is both a contract and a thread. For the contract, write ${task}.md.`)
+  if (isContract) {
+    const { path } = findContract(contracts, task)
+    appendFileSync(join(worktree, path), `\n\n${confirmed(note)}`)
+    return `Added to the end of ${path}. Each child under that contract now receives it.`
+  }
+  const journal = notesJournal(folder, thread ? note.session : task)
+  if (!journal)
+    throw new Error(`${task} is no contract, no session of this worktree, and no thread of the note's session.`)
+  appendNote(journal, { ...note, thread, turn: undefined })
+  return `${task} receives it from its next turn on.`
+}
+
+function confirmed({ kind, text }: Note): string {
+  return `A ${kind} from an earlier task, confirmed by a person:\n\n${text}\n`
 }

@@ -56,7 +56,7 @@ function sharedWrites(worktree: string, [a, b]: Pair): string[] {
   )
 }
 
-function largeReturn({ name, returns }: Contract): string[] {
+function largeReturn({ name, returns = [] }: Contract): string[] {
   if (returns.length === 0) return [`${name} states no return. Name its sections in \`returns\`.`]
   return returns.length > MOST_SECTIONS ? [`${name} returns ${returns.length} sections. Keep to ${MOST_SECTIONS}.`] : []
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { firstWorld, openCatalog, underContract } from "../../candidates/catalog.ts"
 import { type Contract, findContract } from "../../candidates/contracts/files.ts"
-import { contractLines } from "../../candidates/contracts/request.ts"
+import { askedContract } from "../../candidates/contracts/request.ts"
 import { budgetFor } from "../../candidates/select/budget.ts"
 import type { Catalog, View, World } from "../../candidates/types.ts"
 import { writeFiles } from "../../qualification/hosts/home.ts"
@@ -51,8 +51,7 @@ export class Scope {
 
   /** The block that a context folder owes to an agent. `delegation` is a sub-agent's prompt, and absent for the lead. */
   async block(context: string, checkout: Checkout, agent: string, delegation?: string): Promise<string> {
-    const name = contractLines(delegation ?? "").find(({ isFirst }) => isFirst)?.name
-    const contract = this.contracts(context).length > 0 ? name : undefined
+    const contract = askedContract(delegation ?? "", this.#catalog(context).contracts())?.name
     const view = await this.#view(context, checkout, { agent, isChild: delegation !== undefined }, contract)
     return toOpening(view).bundle.block
   }

@@ -30,6 +30,7 @@ export interface AssemblyEvent {
   model: ModelRef
   system: { type: "text"; text: string }[]
   messages: ContextMessage[]
+  tools?: Record<string, unknown>
 }
 
 export interface RequestEvent {
@@ -51,6 +52,7 @@ export interface FrameEvent extends RequestEvent {
 export interface PromptEvent {
   sessionID: string
   messageID: string
+  delivery?: string
   prompt: { text: string; files?: { uri?: string }[] }
 }
 
@@ -91,7 +93,7 @@ export interface SessionHooks {
 
 export interface ListedModel extends ModelRef {
   modelID?: string
-  limit?: { context?: number }
+  limit?: { input?: number; context?: number }
   /** The first is the usual price, and any others are for long requests. */
   cost?: { input: number; output: number; cache: { read: number; write: number } }[]
 }

@@ -49,5 +49,7 @@ export interface Tool {
   description: string
   /** JSON Schemas. All are required, since V1 knows no other way. */
   properties: Record<string, object>
+  /** The same throughout a session, since a change would cost it its cache. */
+  isOffered(session: Session): Promise<boolean> | boolean
   run(session: Session, input: ToolCall["input"]): Promise<string> | string
 }

@@ -13,7 +13,7 @@ import type { Core, Feature, Tool } from "./feature.ts"
 import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
 import { Planner } from "./planner.ts"
-import { loadSignals, Session } from "./session.ts"
+import { loadSignals, Session, withoutTrace } from "./session.ts"
 import { forgetWrites, recordWrite } from "./writes.ts"
 
 export interface AgentCall extends Identity, CallFacts {
@@ -42,7 +42,11 @@ export class Injector {
   constructor(context: PluginContext, threads?: Feature) {
     const catalog = openCatalog({ worktree: context.worktree })
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
-    this.#features = [contractsFeature(this.#core), notesFeature(this.#core), ...(threads ? [threads] : [])]
+    this.#features = [
+      contractsFeature(this.#core),
+      ...(threads ? [threads] : []),
+      notesFeature(this.#core, threads !== undefined),
+    ]
     this.#planner = new Planner(this.#core, this.#features)
     // The rules are read and counted once the host has started, while the user is still typing. A call reports any trouble.
     this.#readAhead = setTimeout(
@@ -54,6 +58,13 @@ export class Injector {
   /** The same for as long as the host runs, since a change would cost every session its cache. */
   get tools(): Tool[] {
     return this.#features.flatMap(({ tools = [] }) => tools)
+  }
+
+  /** Those of our tools that a session is not offered, and so does not pay for. */
+  async hiddenTools(id: string): Promise<string[]> {
+    const session = await this.session(id)
+    const offered = await Promise.all(this.tools.map((tool) => tool.isOffered(session)))
+    return this.tools.flatMap(({ name }, at) => (offered[at] ? [] : name))
   }
 
   session(id: string): Promise<Session> {
@@ -79,6 +90,7 @@ export class Injector {
     // Only now, so that the next call makes up for a failure.
     this.#attached.delete(id)
     for (const message of history.fresh) session.seen.add(message.id)
+    if (call.purpose === "step") session.switchPlan(session.filter?.key ?? "")
     const absent = session.filter?.absent
     session.hostFiles.follow(absent ? messages.filter((message) => !absent.has(message.id)) : messages)
     return absent
@@ -90,7 +102,10 @@ export class Injector {
   }
 
   /** The blocks of this call. Throws `Stop` when required content cannot be delivered. */
-  async dispatch(id: string, { window, system, history, ...identity }: AgentCall): Promise<RecordedBundle> {
+  async dispatch(
+    id: string,
+    { window, inputLimit: _, system, history, ...identity }: AgentCall,
+  ): Promise<RecordedBundle> {
     const session = await this.session(id)
     const hostLoaded = system.flatMap(instructionFiles).map(({ path, following }) => ({ path, sent: following }))
     const call = { agent: identity.agent, model: identity.model, window, hostLoaded }
@@ -111,7 +126,9 @@ export class Injector {
   /** The provider's count of all the input of a step. */
   onCount(id: string, input: number): void {
     const session = this.#sessions.peek(id)
-    if (session) this.#planner.onCount(session, input)
+    if (!session) return
+    session.count = input
+    this.#planner.onCount(session, input)
   }
 
   /** Throws `Stop` for a tool call that must not run, or not yet. Gives the agent that a delegation must run as, if any. */
@@ -134,8 +151,7 @@ export class Injector {
     if (!session) return
     session.isBusy = false
     forgetWrites(session)
-    // The view and the trace grow with the rules, and the next call can make them again.
-    session.plan &&= { bundle: { ...session.plan.bundle, trace: [] }, notices: [] }
+    session.plan &&= withoutTrace(session.plan)
     await this.#each((feature) => feature.onTurnEnd?.(session, at))
   }
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util"
 import { firstWorld } from "../../candidates/catalog.ts"
+import { ContractError } from "../../candidates/contracts/files.ts"
 import type { View, World } from "../../candidates/types.ts"
 import { worktreeTag } from "../../records/tag.ts"
 import type { Basis, Supplement } from "../../records/types.ts"
@@ -119,7 +120,7 @@ export class Planner {
     anchors: Anchors,
   ): Promise<Planned> {
     const view = await this.#view(session, call).catch((error) => {
-      if (!session.binding) throw error
+      if (!session.binding && !(error instanceof ContractError)) throw error
       this.#core.tell(explainContractError(error, this.#core), session.id)
     })
     if (!view) return { plan: CONTRACT_REFUSED }
@@ -166,5 +167,5 @@ export class Planner {
 
 function basisOf({ filter }: Session, history: readonly Message[]): HistoryBasis {
   const summary = history.findLast(({ kind }) => kind === "summary")?.id ?? ""
-  return { summary, thread: filter?.absent.size ? `${filter.active} ${filter.absent.size}` : "" }
+  return { summary, thread: filter?.key ?? "" }
 }

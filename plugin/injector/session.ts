@@ -21,6 +21,8 @@ export interface EarlierRecords {
 export interface HistoryFilter {
   /** The thread that goes, if the turn has one. */
   active: number | undefined
+  /** Steps with the same key share a prefix. It is empty where several threads go together. */
+  key: string
   /** The ids of the messages to leave out. */
   absent: ReadonlySet<string>
   /** For the dispatch. `system` is the system text without the block. */
@@ -42,17 +44,21 @@ export class Session {
   readonly told = new Set<string>()
   /** Whether a turn is running. */
   isBusy = false
-  /** The contract that it works under, and the session that this was delegated to: this one, or one above. */
-  binding: { name: string; session: string } | undefined
+  /** The contract that it works under, and the session that this was delegated to: this one, or one above. `message` named it. */
+  binding: { name: string; session: string; message?: string } | undefined
   /** Of the latest call. */
   filter: HistoryFilter | undefined
   /** Of the latest step that was sent. */
   plan: Plan | undefined
+  /** The provider's count of all the input of a recent step. */
+  count: number | undefined
   /** How many steps this process has sent. */
   steps = 0
   /** The ids of the messages that this process has taken in. */
   readonly seen = new Set<string>()
   readonly #context: PluginContext
+  /** The latest plan of each thread but the one in use, by its key. */
+  #plans = new Map<string, Plan>()
   #lost = 0
 
   constructor(context: PluginContext, id: string, facts: SessionFacts) {
@@ -76,8 +82,18 @@ export class Session {
     if (session === this.id) for (const path of paths) this.paths.add(path)
     else this.addPaths(paths)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
-    if (session === this.id) this.plan = lastPlan(journals)
+    for (const plan of session === this.id ? lastPlans(journals) : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
+  }
+
+  /** Each thread goes on from its own blocks, so that a return to it finds its cache. */
+  switchPlan(key: string): void {
+    if (this.plan && this.plan.bundle.basis?.thread !== key) this.#usePlan(this.#plans.get(key) ?? this.plan)
+  }
+
+  #usePlan(plan: Plan): void {
+    if (this.plan) this.#plans.set(this.plan.bundle.basis?.thread ?? "", withoutTrace(this.plan))
+    this.plan = plan
   }
 
   /** The messages that are new in the history that the host is about to send. */
@@ -129,7 +145,12 @@ export class Session {
     if (journal.lost === this.#lost) return
     this.#lost = journal.lost
     if (paths.size > 0) journal.append({ type: "paths", paths: [...paths] })
-    if (binding) journal.append({ type: "contract", name: binding.name, child: binding.session })
+    if (binding) this.recordBinding()
+  }
+
+  recordBinding(): void {
+    const { name = "", session: child = "", message } = this.binding ?? {}
+    this.journal.append({ type: "contract", name, child, message })
   }
 
   addPaths(touched: readonly string[]): void {
@@ -142,13 +163,25 @@ export class Session {
 /** The shell's parser is kept out of the host's start-up. */
 export const loadSignals = lazy(() => import("./signals/paths.ts"))
 
-function lastPlan(journals: readonly Journal[]): Plan | undefined {
+/** The view and the trace grow with the rules, and the next call can make them again. */
+export function withoutTrace({ bundle }: Plan): Plan {
+  return { bundle: { ...bundle, trace: [] }, notices: [] }
+}
+
+/** The last of each thread, in order. */
+function lastPlans(journals: readonly Journal[]): Plan[] {
   const steps = journals.flatMap((journal) =>
     journal.records.flatMap((each) =>
       each.type === "dispatch" && each.purpose === "step" && !each.refused ? { ...each, journal } : [],
     ),
   )
-  const last = steps.sort((a, b) => a.at - b.at).at(-1)
-  const bundle = last?.journal.bundle(last.bundle)
-  return bundle && { bundle, notices: [] }
+  const latest = new Map(
+    steps.sort((a, b) => a.at - b.at).map((step) => [step.threads?.whole ?? step.threads?.active, step]),
+  )
+  return [...latest.values()]
+    .sort((a, b) => a.at - b.at)
+    .flatMap(({ journal, bundle: ref }) => {
+      const bundle = journal.bundle(ref)
+      return bundle ? { bundle, notices: [] } : []
+    })
 }

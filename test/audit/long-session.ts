@@ -42,7 +42,7 @@ export async function longSession() {
     )
     if (n > 0) continue
     child.injector.append({ type: "contract", name: "api", child: "ses_child0" })
-    child.injector.append({ type: "breach", files: ["src/web/app.ts"], doubtful: [], unchecked: false })
+    child.injector.append({ type: "breach", files: ["src/web/app.ts"], others: [], unchecked: false })
   }
   await work(here.session("ses_second"), 40)
   return here

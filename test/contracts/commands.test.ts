@@ -56,16 +56,17 @@ test("a note goes with its session's text unless promoted, and cannot write its 
   const folder = worktreeFolder(stateFolder(env), cwd)
   const context = { state: stateFolder(env), worktree: cwd, author: (writer) => authorOf(folder, writer) }
   const notebook = new Notebook(context, { id: "ses_a", facts: {} })
-  notebook.write("decision", "---\npaths: none/**\n---\nUse cents.", undefined)
-  notebook.write("note", "A guess.", undefined)
-  expect(notebook.write("note", "x".repeat(3000), undefined)).toContain("Nothing was recorded")
+  const sent = () => notebook.read() && notebook.additions(undefined, []).map(({ text }) => text)
+  notebook.write("decision", "---\npaths: none/**\n---\nUse cents.", {})
+  notebook.write("note", "A guess.", {})
+  expect(notebook.write("note", "x".repeat(3000), {})).toContain("Nothing was recorded")
 
   const [{ id }, other, ...rest] = (await waybill(["promote", "--json"], { cwd, env })).json()
   expect([other.text, rest]).toEqual(["A guess.", []])
   expect((await waybill(["promote", id], { cwd, env })).code).toBe(0)
-  expect(notebook.read().all.map(({ text }) => text)).toEqual(["A guess."])
+  expect(sent()).toEqual(["A guess."])
 
   await pruneText(folder, "ses_a", "pruned")
-  expect([readNotes(folder, "ses_a"), notebook.read().all]).toEqual([[], []])
+  expect([readNotes(folder, "ses_a"), sent()]).toEqual([[], []])
   expect((await waybill(["preview", "--json"], { cwd, env })).json().block).toContain("Use cents.")
 })

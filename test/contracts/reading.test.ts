@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest"
 import { openCatalog, underContract } from "../../candidates/catalog.ts"
 import { findContract, watchContracts, writeMatcher } from "../../candidates/contracts/files.ts"
 import { findOverlaps } from "../../candidates/contracts/overlap.ts"
-import { contractLines } from "../../candidates/contracts/request.ts"
+import { askedContract } from "../../candidates/contracts/request.ts"
 import { promptOf } from "../../plugin/host.ts"
 import { toMessages } from "../../plugin/hosts/v2/host.ts"
 import { missingSections } from "../../plugin/injector/contracts/words.ts"
@@ -148,7 +148,7 @@ test.each([
     ])[0],
   ),
 ])("%j names a contract on its first line", (prompt) =>
-  expect(contractLines(prompt)).toEqual([{ name: "api", isFirst: true }]),
+  expect(askedContract(prompt, [{ name: "api" }])).toEqual({ name: "api", isPlain: true }),
 )
 
 test("a section is a heading or a label, and not a word in a sentence", () => {

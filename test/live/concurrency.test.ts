@@ -38,7 +38,8 @@ describe.each(LINES)("on %s", (line) => {
         occurrences(request.raw, text),
       )
       expect([blocksIn(request), ...found]).toEqual([due, due, isLead ? due : 0, isLead ? 2 * due : due])
-      const verdict = request.purpose === "title" ? "exempt" : due ? "delivered" : "missing"
+      const verdict =
+        request.purpose === "title" ? "exempt" : !due ? "missing" : request.status === 200 ? "delivered" : "rejected"
       return JSON.stringify([name, request.session, request.purpose, verdict, request.raw])
     })
     expect(expected).toHaveLength(12 * 9)

@@ -66,10 +66,10 @@ describe.each(LINES)("on %s", (line) => {
     await stage.server.stop()
     await stage.run(directory, "Hello", { session: deleted })
     await stage.exec(directory, ["session", "delete", deleted, line === "v1" ? "--pure" : "--standalone"])
-    await recording(worktreeFolder(state(), directory), { session: "ses_foreign", line }).call()
     expect((await stage.audit(directory, deleted, { recordsOnly: false })).gaps).toEqual([
       expect.stringContaining(`no session ${deleted}`),
     ])
+    await recording(worktreeFolder(state(), directory), { session: "ses_foreign", line }).call()
     rmSync(join(worktreeFolder(state(), directory), ".next-search"), { force: true })
 
     await stage.start()

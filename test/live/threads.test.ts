@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base"
 import { describe, expect, test } from "vitest"
 import { describeIsolation } from "../../cli/audit/isolation.ts"
 import { root, writeTree } from "../support/command.ts"
+import { prefixBreaks } from "../support/late-rules.ts"
 import { blocksIn, LINES, RULE, useStage, WAYBILL } from "../support/stage.ts"
 
 const SOURCES = { api: "compiler/parse.ts", web: "compiler/search.ts", docs: "compiler/pool.ts" }
@@ -15,11 +17,19 @@ const FILES = Object.fromEntries(
 const historyOf = ({ messages }) => JSON.stringify(messages)
 /** The threads whose prompts, results or replies a request's history holds. */
 const threadsIn = (request) => [...new Set(historyOf(request).match(/(?<=(?:ASK|BODY|SAID)-)[a-z]+/g))].sort()
-const ledgersIn = ({ system }) =>
-  /\[waybill v1 begin.*/s.exec(system.join())[0].match(/<item source="thread:.*?<\/item>/gs) ?? []
+const ledgersIn = ({ system, messages }) =>
+  [...system, ...messages.map(({ text }) => text)].join().match(/<item source="thread:.*?<\/item>/gs) ?? []
 
 describe.each(LINES)("on %s", (line) => {
-  const stage = useStage(line, { commands: true, plugins: [WAYBILL, join(root, "test/threads/leaker")] })
+  const config = {
+    provider: {
+      chat: {
+        models: { tight: { limit: { context: 100_000, input: 68_000, output: 4000 } } },
+        whitelist: ["m1", "m2", "tight"],
+      },
+    },
+  }
+  const stage = useStage(line, { commands: true, config, plugins: [WAYBILL, join(root, "test/threads/leaker")] })
   const steps = (id) => stage.requestsOf(id).filter(({ purpose }) => purpose === "step")
 
   /** The setting is read when OpenCode opens a project. */
@@ -67,10 +77,9 @@ describe.each(LINES)("on %s", (line) => {
       expect([first, second].map(threadsIn)).toEqual(Array(2).fill([NAMES[at % 3]]))
       expect([second.system, second.body.tools]).toEqual([first.system, first.body.tools])
       if (at < 3) continue
+      expect(prefixBreaks([turns[at - 3][1], first])).toEqual([])
       expect(historyOf(first)).toContain(`SAID-${NAMES[at % 3]}`)
-      const [sent, unthreaded] = [historyOf(first) + ledgersIn(first), historyOf(whole[at][0])].map((text) =>
-        countTokens(text),
-      )
+      const [sent, unthreaded] = [historyOf(first), historyOf(whole[at][0])].map((text) => countTokens(text))
       expect(sent / unthreaded).toBeLessThan(0.57)
     }
     expect(ledgersIn(turns[3][0])[0]).toMatch(
@@ -102,6 +111,7 @@ describe.each(LINES)("on %s", (line) => {
     expect(threadsIn(steps(fork)[0])).toEqual(["docs"])
 
     await stage.server.prompt(threaded, "Recall")
+    expect(prefixBreaks([steps(threaded)[9], steps(threaded).at(-2)])).toEqual([])
     expect(steps(threaded).slice(-2).map(threadsIn)).toEqual([["web"], ["api", "web"]])
     await stage.server.compact(threaded)
     expect(threadsIn(stage.requestsOf(threaded).at(-1))).toEqual(NAMES.toSorted())
@@ -131,6 +141,57 @@ describe.each(LINES)("on %s", (line) => {
         .toEqual(expected)
     },
   )
+
+  test("after a switch is undone, the thread is that of the last prompt that survives", async () => {
+    const id = await open(manual)
+    await switching(id)("api", "Begin ASK-api.")
+    await switching(id)("web", "Begin ASK-web.")
+    await stage.server.undo(id)
+    await stage.server.prompt(id, "Go on")
+    expect([threadsIn(steps(id)[2]), ledgersIn(steps(id)[2]), prefixBreaks([steps(id)[0], steps(id)[2]])]).toEqual([
+      ["api"],
+      [],
+      [],
+    ])
+  })
+
+  test("a message for another thread waits for the running task, and a plain one steers it", async () => {
+    const id = await open(manual)
+    let typed
+    const typing = (type) => async () => {
+      typed = type()
+      await sleep(1000)
+      return { calls: [stage.tools.read("api.txt")] }
+    }
+    stage.replies["Loop ASK-api"] = [typing(() => switching(id)("web", "Queued ASK-web.")), "Finished SAID-api."]
+    await switching(id)("api", "Loop ASK-api")
+    await typed
+    await expect.poll(() => steps(id).map(threadsIn)).toEqual([["api"], ["api"], ["web"]])
+    expect(steps(id)[1].messages.at(-1).text).toContain("BODY-api")
+
+    stage.replies["Again ASK-web"] = [typing(() => stage.server.prompt(id, "Faster"))]
+    await stage.server.prompt(id, "Again ASK-web")
+    await typed
+    expect(historyOf(steps(id).at(-1))).toMatch(/Again ASK-web.*BODY-api.*Faster/s)
+  })
+
+  test("no request outgrows the model's input limit, with its system text and tools", async () => {
+    const id = await open(manual, { model: "chat/tight" })
+    const sizeOf = ({ raw }) => Math.ceil(raw.length / 4)
+    stage.replies.Grow = Array(20).fill((request) => ({ text: "ok", usage: { input: sizeOf(request) } }))
+    for (let turn = 0; turn < 14; turn++) await switching(id)(NAMES[turn % 3], `Grow ${"word ".repeat(4800)}`)
+    const requests = stage.requestsOf(id)
+    const largest = Math.max(...requests.map(sizeOf))
+    expect(largest).toBeGreaterThan(0.7 * 68_000)
+    expect(largest).toBeLessThan(68_000)
+  })
+
+  test("the user is told when a name begins a new thread", async () => {
+    const id = await open(manual)
+    await switching(id)("web", "One")
+    await switching(id)("wbe", "Two")
+    await expect.poll(() => JSON.stringify(stage.server.events)).toMatch(/new thread, wbe, .*others: web/)
+  })
 
   test("the host's reminder of plan mode goes with whichever thread is active", async () => {
     const id = await open(manual)

@@ -17,7 +17,12 @@ function standIn({ format = "chat", window = 0 } = {}) {
   const [worktree, state] = [scratch(), scratch()]
   const folder = worktreeFolder(state, worktree)
   const facts = async (id) => ({ parent: id === "child" ? "ses" : undefined })
-  const host = { directory: worktree, session: facts, notify: async () => {} }
+  const host = {
+    directory: worktree,
+    session: facts,
+    notify: async () => {},
+    storedIds: async () => history.map(({ id }) => id),
+  }
   const log = (error) => expect.unreachable(String(error))
   const context = { host, worktree, state, folder, log, author: (writer) => authorOf(folder, writer) }
   const threads = threadsFeature(context, { threads: "manual" }, undefined)
@@ -39,7 +44,12 @@ function standIn({ format = "chat", window = 0 } = {}) {
       })
     const leftOut = await injector.onHistory("ses", history, { ...identity, window })
     const kept = history.filter(({ id }) => !leftOut.has(id))
-    const { block } = await injector.dispatch("ses", { window, system: ["Agent."], history: kept, ...identity })
+    const { block, supplements = [] } = await injector.dispatch("ses", {
+      window,
+      system: ["Agent."],
+      history: kept,
+      ...identity,
+    })
     const [sent, absent] = [false, true].map((wanted) =>
       history
         .filter(({ id }) => leftOut.has(id) === wanted)
@@ -48,7 +58,7 @@ function standIn({ format = "chat", window = 0 } = {}) {
     const { url, body } = BODIES[format](...spoil(`Agent.\n${block}`, sent, absent), "m1")
     const assembly = await observer.assembled("ses", identity, [`Agent.\n${block}`])
     assembly.sent({ url: `http://127.0.0.1${url}`, body: JSON.stringify(body), wrapped: false }).answered(200)
-    return { block, sent }
+    return { block: [block, ...supplements.map((each) => each.block)].join(), sent }
   }
   const last = () => reconcile([readSession(folder, "ses")]).calls.at(-1)
   const runTool = async (name, session, input) =>

@@ -13,6 +13,8 @@ export const V1_TOOLS: ToolNames = {
 }
 
 export function hostPort({ client, directory }: PluginInput): HostPort {
+  const wholeHistory = async (id: string): Promise<Message[]> =>
+    (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
   return {
     line: "v1",
     // V1 tells a plugin nothing of its version, but its binary is built with it in the user agent.
@@ -24,9 +26,8 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
       return { parent: data.parentID, origin: undefined, shared: Boolean(data.share) }
     },
     lacks: async (id) => (await client.session.get({ path: { id } })).response.status === 404,
-    async wholeHistory(id) {
-      return (await client.session.messages({ path: { id }, throwOnError: true })).data.map(toMessage)
-    },
+    wholeHistory,
+    storedIds: async (session) => (await wholeHistory(session)).map(({ id }) => id),
     async tools() {
       const [tools, servers] = await Promise.all([
         client.tool.ids({ throwOnError: true }),

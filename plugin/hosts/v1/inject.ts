@@ -3,6 +3,7 @@ import type { UserMessage } from "@opencode-ai/sdk"
 import { lazy } from "../../../workspace/lazy.ts"
 import { readUserSettings } from "../../../workspace/settings.ts"
 import { type PluginContext, Stop } from "../../context.ts"
+import type { CallFacts } from "../../host.ts"
 import { Injector } from "../../injector/injector.ts"
 import { toMessage } from "./host.ts"
 import { addSupplements } from "./supplements.ts"
@@ -18,7 +19,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
   const steps = new Map<string, { agent: string; failure?: unknown }>()
   // The messages hook is told neither that it serves a compaction, nor the model's window.
   const compacting = new Set<string>()
-  const windows = new Map<string, number>()
+  const limits = new Map<string, Pick<CallFacts, "window" | "inputLimit">>()
 
   const agentList = lazy(() => client.app.agents({ throwOnError: true }))
 
@@ -33,7 +34,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
   async function takeIn(messages: MessageWithParts[], latest: UserMessage): Promise<void> {
     const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
     const model = `${latest.model?.providerID}/${latest.model?.modelID}`
-    const call = { purpose, model, window: windows.get(model) ?? 0 } as const
+    const call = { purpose, model, window: 0, ...limits.get(model) } as const
     const history = messages.map(toMessage)
     const absent = await injector.onHistory(latest.sessionID, history, call)
     // Only a change in place is seen. The store is not touched.
@@ -71,7 +72,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       if (agent === undefined) throw new Error("OpenCode began a step without showing its messages.")
       if (failure) context.stopIfRequired(failure)
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
-      windows.set(name, window)
+      limits.set(name, { window, inputLimit: (model.limit as { input?: number } | undefined)?.input })
       const { block } = await injector
         .dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
         .catch(stopOnce)
@@ -79,8 +80,11 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       if (block) system[system.length - 1] += `\n\n${block}`
     },
 
-    async "chat.params"({ sessionID, agent }) {
+    async "chat.params"({ sessionID, agent, message }) {
       if (agent === "compaction") compacting.delete(sessionID)
+      if (!message || systemOf?.(sessionID)) return
+      // The host reads this after the hook, and does not store it.
+      for (const name of await injector.hiddenTools(sessionID)) message.tools = { ...message.tools, [name]: false }
     },
 
     async event({ event }) {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises"
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import { ROUTER_AGENT } from "../../../records/format.ts"
 import type { Settings } from "../../../workspace/settings.ts"
@@ -58,9 +59,15 @@ export function startThreads(context: PluginContext, settings: Settings, client:
       const agent = { mode: "primary", hidden: true, prompt: ROUTER_SYSTEM, permission } as const
       config.agent = { ...config.agent, [ROUTER_AGENT]: agent }
     },
-    async "command.execute.before"({ command, arguments: given }, { parts }) {
+    async "command.execute.before"({ command, sessionID, arguments: given }, { parts }) {
+      if (command !== THREAD_COMMAND.name) return
+      // V1 would put the message into the running tool loop, so it waits here for that to end.
+      const isBusy = async (): Promise<boolean> =>
+        ((await client.session.status()).data?.[sessionID]?.type ?? "idle") !== "idle"
+      if (await isBusy()) context.tell("Your message will be sent when the running task has finished.", sessionID)
+      while (await isBusy()) await sleep(200)
       const [first] = parts
-      if (command !== THREAD_COMMAND.name || first?.type !== "text" || /\s/.test(given.trim())) return
+      if (first?.type !== "text" || /\s/.test(given.trim())) return
       parts.push({ ...first, synthetic: true, text: "The user only switched threads. Answer in a word, and wait." })
     },
     dispose: async () => void (await Promise.all(leaving)),

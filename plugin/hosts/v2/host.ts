@@ -1,7 +1,7 @@
 import type { ContentPart, ContextMessage, ModelRef } from "../../../observer/hosts/v2-types.ts"
 import type { Identity } from "../../../records/types.ts"
 import { lazy } from "../../../workspace/lazy.ts"
-import type { HostPort, Message, Utterance } from "../../host.ts"
+import type { CallFacts, HostPort, Message, Utterance } from "../../host.ts"
 import { mcpToolName } from "../../host.ts"
 import { readToolCall, type ToolNames } from "../tool-calls.ts"
 import { NOTICES } from "./notices.ts"
@@ -41,6 +41,7 @@ export function hostPort({
         () => false,
         (error) => /^Session\.?NotFoundError$/.test(error?._tag),
       ),
+    storedIds: async (sessionID) => (await session.context({ sessionID })).map(({ id }) => id),
     async tools() {
       const [tools, servers] = await Promise.all([tool.list(), mcp.list()])
       return [
@@ -61,7 +62,7 @@ const RESULT = /^(?:<subagent |<shell |The following shell command)/
 /** The host puts this above a sub-agent's first prompt. */
 const SUB_AGENT_LINE = /^You are a subagent spawned by another session\.\n/
 
-export type ModelFacts = Pick<Identity, "model" | "wire"> & { window: number }
+export type ModelFacts = Pick<Identity, "model" | "wire"> & Pick<CallFacts, "window" | "inputLimit">
 
 /** Hooks name a model by its key in the config. Its name on the wire and its window are in the host's long list. */
 export async function modelFacts(
@@ -73,7 +74,13 @@ export async function modelFacts(
   const listed = known.has(model)
     ? undefined
     : (await host.model.list()).data.find((each) => each.providerID === providerID && each.id === id)
-  if (listed) known.set(model, { model, wire: listed.modelID ?? null, window: listed.limit?.context ?? 0 })
+  if (listed)
+    known.set(model, {
+      model,
+      wire: listed.modelID ?? null,
+      window: listed.limit?.context ?? 0,
+      inputLimit: listed.limit?.input,
+    })
   return known.get(model) ?? { model, wire: null, window: 0 }
 }
 

@@ -28,6 +28,7 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     const system = event.system.map(({ text }) => text)
     const history = whole.filter(({ id }) => !absent?.has(id))
     const { block, supplements } = await injector.dispatch(session, { purpose, agent, system, history, ...model })
+    for (const name of await injector.hiddenTools(session)) delete event.tools?.[name]
     if (absent) event.messages = without(event.messages, absent)
     if (supplements) event.messages = withSupplements(event.messages, supplements)
     if (block) event.system.push({ type: "text", text: block })
@@ -35,8 +36,15 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
 
   return {
     ...(await toolHooks(injector, host)),
-    prompt({ sessionID, messageID, prompt: { files = [] } }) {
-      return injector.onPrompt(
+    async prompt(event) {
+      const {
+        sessionID,
+        messageID,
+        prompt: { files = [] },
+      } = event
+      // A message for a thread that the user has chosen waits for the running task, and does not steer it.
+      if (threads?.isChosen(await injector.session(sessionID))) event.delivery = "queue"
+      await injector.onPrompt(
         sessionID,
         messageID,
         files.flatMap(({ uri }) => (uri?.startsWith("file:") ? fileURLToPath(uri) : [])),

@@ -1,9 +1,8 @@
 import type { Settings } from "../../../workspace/settings.ts"
 import type { PluginContext } from "../../context.ts"
 import { splitModel } from "../../host.ts"
-import type { Feature } from "../../injector/feature.ts"
 import type { Session } from "../../injector/session.ts"
-import { THREAD_COMMAND, threadsFeature } from "../../injector/threads/feature.ts"
+import { THREAD_COMMAND, type ThreadsFeature, threadsFeature } from "../../injector/threads/feature.ts"
 import type { Ask } from "../../injector/threads/router.ts"
 import type { Context } from "./types.ts"
 
@@ -12,7 +11,7 @@ export async function startThreads(
   settings: Settings,
   host: Context,
   sessionOf: (session: string) => Promise<Session>,
-): Promise<Feature> {
+): Promise<ThreadsFeature> {
   // No session hook sees this call, so it gets no block and cannot be routed in turn.
   const ask: Ask = async ({ model, prompt, signal }) =>
     (await host.experimental.generate.text({ prompt, model: splitModel(model) }, { signal })).text

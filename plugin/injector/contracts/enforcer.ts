@@ -5,7 +5,7 @@ import {
   findContract,
   writeMatcher,
 } from "../../../candidates/contracts/files.ts"
-import { contractLines } from "../../../candidates/contracts/request.ts"
+import { askedContract } from "../../../candidates/contracts/request.ts"
 import type { Addition, OpenContract, World } from "../../../candidates/types.ts"
 import { once } from "../../../workspace/memo.ts"
 import { oneLine } from "../../../workspace/text.ts"
@@ -13,9 +13,9 @@ import { Stop } from "../../context.ts"
 import type { Delegation, DelegationResult, ToolUse } from "../../host.ts"
 import type { Contribution, Core } from "../feature.ts"
 import type { Session } from "../session.ts"
-import { landings } from "./boundary.ts"
+import { staysInside } from "./boundary.ts"
+import { ChangeWatcher } from "./changes.ts"
 import * as words from "./words.ts"
-import { type Breach, WriteTracker } from "./write-tracker.ts"
 
 /** What is kept in memory about one session. Losing it loses no binding, since that is in the records. */
 interface ContractState {
@@ -23,63 +23,79 @@ interface ContractState {
   contract?: Promise<OpenContract>
   /** Of a parent: the delegations of its current step, by tool call. Null stands for one without a contract. */
   delegations: Map<string, OpenContract | null>
-  /** Of a parent: what it is yet to be told about each child. */
-  breaches: Map<string, Breach>
-  /** The same, for its block, in case a child fails and no return comes. */
+  /** Of a parent: the children that have not returned, and for its block, what changed while those that failed ran. */
+  children: Set<Session>
   alerts: readonly Addition[]
-  /** The alerts that it has been sent. They go when its turn ends. */
-  told?: readonly Addition[]
   hostLoaded: World["hostLoaded"]
 }
 
-const MOST_RECORDED = 200
-
 const matcherOf = once(writeMatcher)
 const stateOf = once(
-  (_: Session): ContractState => ({ delegations: new Map(), breaches: new Map(), alerts: [], hostLoaded: [] }),
+  (_: Session): ContractState => ({ delegations: new Map(), children: new Set(), alerts: [], hostLoaded: [] }),
 )
 
 /** Checks delegations under a contract, and holds their sub-agents to it. */
 export class ContractEnforcer {
   readonly #core: Core
-  readonly #tracker: WriteTracker
+  readonly #watcher: ChangeWatcher
 
   constructor(core: Core) {
     this.#core = core
-    this.#tracker = new WriteTracker(core.worktree, core.report, core.host.directory)
+    this.#watcher = new ChangeWatcher(core)
   }
 
   /** The name of the contract that a sub-agent with this first prompt works under. */
   async contractOf(child: Session, prompt: string, isNew: boolean): Promise<string | undefined> {
-    const asked = this.#asked(prompt)
+    stateOf(child).contract = undefined
+    const asked = askedContract(prompt, this.#core.catalog.contracts())
     if (asked) return filesNamed(this.#core.catalog.contracts(), asked.name)[0]?.name ?? oneLine(asked.name)
     const open = await this.#delegationsTo(child)
     // Another plugin has rewritten the prompt. It is bound to no file, so it cannot run.
     return isNew && open.length > 0 && !open.includes(null) ? "" : undefined
   }
 
-  onStep(session: Session): Promise<void> {
-    stateOf(session).delegations.clear()
-    return this.#tracker.onStep(session.id)
+  /** Children run in the foreground, so any that has not returned by its parent's next step has failed. */
+  async onStep(session: Session, isNewTurn: boolean): Promise<void> {
+    const state = stateOf(session)
+    state.delegations.clear()
+    this.#watcher.onRest(session)
+    if (isNewTurn && state.alerts.length > 0) state.alerts = []
+    for (const child of state.children) {
+      state.children.delete(child)
+      const flags = (await this.#watcher.take(child)).map(words.changesFlag)
+      const text = `A sub-agent under contract has not returned. ${flags.join(" ")}`
+      const alert = {
+        name: `waybill:changes-${child.id}`,
+        text,
+        requirement: "PREFERRED",
+        role: "evidence",
+        relevance: 1,
+      } as const
+      if (flags.length > 0) state.alerts = [...state.alerts.filter(({ name }) => name !== alert.name), alert]
+    }
   }
 
   async contribute(session: Session, { agent, hostLoaded }: World): Promise<Contribution> {
     const state = stateOf(session)
-    Object.assign(state, { hostLoaded, told: state.alerts })
+    state.hostLoaded = hostLoaded
+    if (!session.binding && session.facts.parent) await this.#refuseUnbound(agent)
     if (!session.binding) return { additions: state.alerts }
     const { child, contract } = await this.#bindingOf(session)
     const isDirect = child === session
     if (isDirect && contract.agent && contract.agent.toLowerCase() !== agent.toLowerCase())
       throw new ContractError(`${contract.path} is for the agent ${oneLine(contract.agent)}. Switch back to that one.`)
+    if (session.isBusy) this.#watcher.watch(child, matcherOf(contract))
     return { additions: [], bound: { contract, isDirect } }
   }
 
   /** Checks a delegation before any child exists. If it has a contract of its own, gives the agent that runs it. */
   async delegate(parent: Session, call: string, { prompt, agent, resumes }: Delegation): Promise<string | undefined> {
     const files = this.#core.catalog.contracts()
-    const asked = this.#asked(prompt)
-    if (asked && !asked.isFirst)
-      throw new ContractError("`contract: NAME` counts only as the prompt's first line. Move it there.")
+    const asked = askedContract(prompt, files)
+    if (asked && !asked.isPlain)
+      throw new ContractError(
+        `To use that contract, make \`contract: ${asked.name}\` the whole first line of the prompt. If you do not mean it, leave its name out.`,
+      )
     const named = asked && findContract(files, asked.name)
     // V1 starts a new child when it does not know the one to resume.
     const resumed = resumes ? await this.#core.session(resumes).catch(() => undefined) : undefined
@@ -95,6 +111,7 @@ export class ContractEnforcer {
       )
     const own = resumed?.binding?.session === resumes ? resumed?.binding?.name : undefined
     const terms = own === undefined ? named : findContract(files, own)
+    if (!terms && !resumed?.binding) await this.#refuseUnbound(agent)
     const contract = terms && (await this.#open(terms, parent))
     if (!resumed) stateOf(parent).delegations.set(call, contract ?? null)
     else if (contract) stateOf(resumed).contract = Promise.resolve(contract)
@@ -104,36 +121,25 @@ export class ContractEnforcer {
   /** Stops an edit outside the boundary, and watches a tool that might make one unseen. */
   async beforeTool(session: Session, use: ToolUse): Promise<void> {
     if (use.kind === "read") return
+    if (!session.binding) return this.#watcher.onWrite(session)
     const { host, worktree } = this.#core
-    const targets = use.writes.map((name) => ({ name, places: landings(name, host.directory, worktree) }))
-    const files =
-      use.kind === "edit" ? targets.flatMap(({ places }) => places.flatMap((each) => each ?? [])) : undefined
-    if (!session.binding) return this.#tracker.begin(use, files)
-
     const { child, contract } = await this.#bindingOf(session)
-    const mayWrite = matcherOf(contract)
-    const outside = targets.find(({ places }) => !places.every((place) => place !== undefined && mayWrite(place)))
-    if (outside || use.kind === "move" || (files && targets.length === 0)) {
+    const outside = use.writes.find((name) => !staysInside(name, host.directory, worktree, matcherOf(contract)))
+    if (outside !== undefined || use.kind === "move" || (use.kind === "edit" && use.writes.length === 0)) {
       child.journal.append({ type: "stopped" })
-      const action = outside ? `changing ${JSON.stringify(oneLine(outside.name, 200))}` : "this call"
-      throw new Stop(words.refusal(action, contract))
+      throw new Stop(
+        words.refusal(outside ? `changing ${JSON.stringify(oneLine(outside, 200))}` : "this call", contract),
+      )
     }
+    if (use.kind === "edit") return
     const parent = child.facts.parent ? await this.#core.session(child.facts.parent) : undefined
-    await this.#tracker.begin(use, files, {
-      session: child.id,
-      mayWrite,
-      report: (breach) => report(breach, child, parent),
-    })
+    if (parent?.isBusy) stateOf(parent).children.add(child)
+    await Object.assign(this.#watcher.watch(child, matcherOf(contract)), { hasShell: true }).before
   }
 
-  async afterTool(use: ToolUse): Promise<undefined> {
-    await this.#tracker.end(use)
-  }
-
-  onTurnEnd(session: Session): Promise<void> {
-    const state = stateOf(session)
-    if (state.told === state.alerts) Object.assign(state, { breaches: new Map(), alerts: [] })
-    return this.#tracker.onTurnEnd(session.id)
+  onTurnEnd(session: Session, at: number): Promise<void> {
+    this.#watcher.onRest(session)
+    return this.#watcher.end(session, at)
   }
 
   /** The text that the parent should read in place of a delegation's own result, if any. */
@@ -150,20 +156,29 @@ export class ContractEnforcer {
     if (report === undefined)
       return words.labelled(text, origin, ["It is still running, so its return will not be checked."])
 
-    await this.#tracker.onTurnEnd(session)
+    state.children.delete(child)
+    const changes = await this.#watcher.take(child)
     const missing = words.missingSections(contract, report)
     child.journal.append({ type: "return", missing, characters: report.length, long: report.length > words.PAGE })
-    const breach = state.breaches.get(session)
-    if (state.breaches.delete(session)) state.alerts = alertsOf(state)
-    const flags = [...words.returnFlags(missing, report.length), ...(breach ? words.breachFlags(breach) : [])]
-    return words.labelled(text, origin, flags)
+    return words.labelled(text, origin, [
+      ...words.returnFlags(missing, report.length),
+      ...changes.map(words.changesFlag),
+    ])
   }
 
-  /** A prompt may speak of some other kind of contract. Then the line is a sentence, or is not the first. */
-  #asked(prompt: string): { name: string; isFirst: boolean } | undefined {
-    const files = this.#core.catalog.contracts()
-    return contractLines(prompt).find(
-      ({ name, isFirst }) => filesNamed(files, name).length > 0 || (isFirst && (files.length > 0 || !/\s/.test(name))),
+  async #refuseUnbound(agent: string): Promise<void> {
+    const { require_contract: agents } = await this.#core.catalog.settings()
+    if (!agents.includes("*") && !agents.includes(agent.trim().toLowerCase())) return
+    const names =
+      oneLine(
+        this.#core.catalog
+          .contracts()
+          .map(({ name }) => name)
+          .join(", "),
+        1000,
+      ) || "none yet"
+    throw new ContractError(
+      `The agent ${oneLine(agent)} runs only under a contract here (\`require_contract\`). Make \`contract: NAME\` the first line of its prompt. The contracts are: ${names}.`,
     )
   }
 
@@ -193,26 +208,4 @@ export class ContractEnforcer {
       })
     return { child, contract: await state.contract }
   }
-}
-
-function report({ files, doubtful, unchecked }: Breach, child: Session, parent: Session | undefined): void {
-  const recorded = { files: files.slice(0, MOST_RECORDED), doubtful: doubtful.slice(0, MOST_RECORDED), unchecked }
-  child.journal.append({ type: "breach", ...recorded })
-  if (!parent) return
-  const state = stateOf(parent)
-  const sofar = state.breaches.get(child.id)
-  state.breaches.set(child.id, {
-    files: [...new Set([...(sofar?.files ?? []), ...files])],
-    doubtful: [...new Set([...(sofar?.doubtful ?? []), ...doubtful])],
-    unchecked: unchecked || Boolean(sofar?.unchecked),
-  })
-  state.alerts = alertsOf(state)
-}
-
-function alertsOf({ breaches }: ContractState): Addition[] {
-  const lines = [...breaches.values()].map(
-    (each) => `A sub-agent under contract has not returned. ${words.breachFlags(each).join(" ")}`,
-  )
-  const text = lines.join("\n")
-  return text ? [{ name: "waybill:breaches", text, requirement: "PREFERRED", role: "evidence", relevance: 1 }] : []
 }

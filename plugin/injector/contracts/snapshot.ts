@@ -5,7 +5,7 @@ import { promisify } from "node:util"
 import { statOf } from "./boundary.ts"
 
 /** File times move with the kernel's tick, and can lag the clock by so many milliseconds. */
-export const TICK = 20
+const TICK = 20
 
 /** Enough of a worktree's state to tell later which files have changed. */
 export interface Snapshot {
@@ -28,10 +28,9 @@ async function walk(worktree: string, pattern: string): Promise<string[]> {
   return glob(pattern, { cwd: worktree, dot: true, followSymbolicLinks: false, ignore })
 }
 
-/** In git's second porcelain format, the fields before the path of a changed, unmerged, untracked or ignored file. */
-const FIELDS = /^(?:1(?: \S+){7}|u(?: \S+){9}|[?!]) /
-const STATUS =
-  "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all --ignored=matching"
+/** In git's second porcelain format, the fields before the path of a changed, unmerged or untracked file. */
+const FIELDS = /^(?:1(?: \S+){7}|u(?: \S+){9}|\?) /
+const STATUS = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all"
 
 export async function takeSnapshot(worktree: string): Promise<Snapshot> {
   const at = Date.now()

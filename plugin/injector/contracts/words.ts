@@ -1,9 +1,9 @@
 // What Waybill says to a model about a contract's boundary and return.
 
 import { quoteNames } from "../../../candidates/contracts/briefs.ts"
-import type { Contract } from "../../../candidates/contracts/files.ts"
+import { type Contract, sectionsOf } from "../../../candidates/contracts/files.ts"
 import { sha256 } from "../../../workspace/digest.ts"
-import type { Breach } from "./write-tracker.ts"
+import type { Changes } from "./changes.ts"
 
 /** In characters. */
 export const PAGE = 4000
@@ -16,23 +16,29 @@ export function refusal(action: string, { name, writes = [] }: Contract): string
   )
 }
 
-export function breachFlags({ files, doubtful, unchecked }: Breach): string[] {
-  const unsure = doubtful.filter((file) => !files.includes(file))
-  return [
-    files.length > 0 && `It changed files outside its contract's writes: ${quoteNames(files)}. They were not undone.`,
-    unsure.length > 0 &&
-      `Outside its writes, these changed while its shell and another ran at once: ${quoteNames(unsure)}.`,
-    unchecked && "What its shell changed could not be checked.",
-  ].filter((flag) => flag !== false)
+export function changesFlag({ files, others, unchecked }: Changes): string {
+  if (unchecked) return "What its shell changed could not be checked."
+  const who = others.length > 0 ? `Also running: ${quoteNames(others)}.` : "No other agent was running."
+  return `While it ran, these files changed outside its contract's writes: ${quoteNames(files)}. ${who} Nothing was undone.`
 }
 
-/** The sections that a return lacks. A heading, a line in bold and a label with a colon all count. */
-export function missingSections({ returns }: Contract, text: string): string[] {
-  const bare = (line: string): string => line.replace(/[*_`]/g, " ").replace(/\s+/g, " ").trim().toLowerCase()
-  const lines = text.split("\n").map((line) => bare(line.replace(/^[\s#>*-]*(?:\d+[.)])?/, "")))
-  const opens = (line: string, section: string): boolean =>
-    line.startsWith(section) && /^ ?(?:$|[:(#–—]|- )/.test(line.slice(section.length))
-  return returns.filter((section) => !lines.some((line) => opens(line, bare(section))))
+/** The sections that a return lacks. A heading, a line in bold or a label with a colon must hold the section's words. */
+export function missingSections(contract: Contract, text: string): string[] {
+  const wordsOf = (name: string): string[] =>
+    name
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.map((word) => word.replace(/s$/, "")) ?? []
+  const titles = text.split("\n").flatMap((line) => {
+    const [title = "", after] = line.slice(0, 200).split(/[:(–—]| - /)
+    const isMarked = /^[\s>-]*(?:\d+[.)]\s*)?(?:#|\*\*|__)/.test(line)
+    return isMarked || (wordsOf(title).length <= 4 && (after !== undefined || !/[.!?]\s*$/.test(title)))
+      ? [wordsOf(title)]
+      : []
+  })
+  return sectionsOf(contract).filter(
+    (section) => !titles.some((title) => wordsOf(section).every((word) => title.includes(word))),
+  )
 }
 
 export function returnFlags(missing: readonly string[], characters: number): string[] {

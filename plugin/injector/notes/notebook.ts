@@ -5,21 +5,15 @@ import { readWholeSession } from "../../../records/reader.ts"
 import type { RecordOf } from "../../../records/types.ts"
 import { JournalWriter } from "../../../records/writer.ts"
 import { sha256 } from "../../../workspace/digest.ts"
-import { memoByKey } from "../../../workspace/memo.ts"
 import type { PluginContext } from "../../context.ts"
-import type { Session } from "../session.ts"
+import type { Message } from "../../host.ts"
+import type { EarlierRecords, Session } from "../session.ts"
 
-export interface Note extends Pick<RecordOf<"note">, "kind" | "thread" | "at"> {
+export interface Note extends Pick<RecordOf<"note">, "kind" | "thread" | "turn" | "at"> {
   /** The start of its text's digest. */
   id: string
   session: string
   text: string
-}
-
-/** A task's notes at one moment. */
-export interface Notes {
-  all: readonly Note[]
-  additions(thread: number | undefined): Addition[]
 }
 
 const LONGEST = 2000
@@ -28,17 +22,30 @@ const MOST_SENT = 50
 
 /** A task's notes, the oldest first. Those whose text has been pruned are gone. */
 export function readNotes(state: string, session: string): Note[] {
-  const notes = new Map<string, Note>()
-  for (const journal of readWholeSession(state, session, "notes").journals) {
-    for (const record of journal.records) {
-      const text = record.type === "note" && journal.text(record.text)?.bytes.toString()
-      if (!text) continue
-      const { kind, thread, at } = record
-      notes.set(`${thread} ${text}`, { id: idOf(text), session, kind, thread, at, text })
-    }
+  const records = readWholeSession(state, session, "notes").journals.flatMap((journal) =>
+    journal.records.flatMap((record) =>
+      record.type === "note" || record.type === "forget" ? { ...record, journal } : [],
+    ),
+  )
+  let notes: Note[] = []
+  for (const record of records.sort((a, b) => a.at - b.at)) {
+    const { at, turn } = record
+    const text = record.type === "note" && record.journal.text(record.text)?.bytes.toString()
+    if (text) notes.push({ id: idOf(text), session, kind: record.kind, thread: record.thread, turn, at, text })
+    if (record.type === "forget") notes = notes.filter((note) => (turn ? note.turn !== turn : note.id !== record.note))
   }
-  return [...notes.values()]
+  return notes
 }
+
+export function appendNote(
+  journal: JournalWriter,
+  { kind, text, thread, turn }: Pick<Note, "kind" | "text" | "thread" | "turn">,
+): void {
+  journal.append({ type: "note", at: Date.now(), kind, thread, turn, text: journal.text("note", Buffer.from(text)) })
+}
+
+const clean = (text: unknown): string =>
+  typeof text === "string" ? text.replace(/\r\n?/g, "\n").trim().toWellFormed() : ""
 
 function idOf(text: string): string {
   return sha256(text).slice(0, 8)
@@ -53,7 +60,7 @@ export class Notebook {
   readonly #context: PluginContext
   readonly #session: string
   readonly #journal: JournalWriter
-  #notes: Notes | undefined
+  #notes: readonly Note[] = []
 
   constructor(context: PluginContext, { id: session, facts }: Session) {
     this.#context = context
@@ -62,42 +69,54 @@ export class Notebook {
   }
 
   /** Gives the tool's answer. */
-  write(kind: Note["kind"], text: unknown, thread: number | undefined): string {
-    const note = typeof text === "string" ? text.replace(/\r\n?/g, "\n").trim().toWellFormed() : ""
-    if (!note) return "Nothing was recorded: give the note as `text`."
-    if (note.length > LONGEST) return `Nothing was recorded: a note may have ${LONGEST} characters. Shorten it.`
-    this.#append(kind, note, thread)
-    const id = idOf(note)
-    return readNotes(this.#context.state, this.#session).some((each) => each.id === id)
+  write(kind: Note["kind"], given: unknown, place: Pick<Note, "thread" | "turn">): string {
+    const text = clean(given)
+    if (!text) return "Nothing was recorded: give the note as `text`."
+    if (text.length > LONGEST) return `Nothing was recorded: a note may have ${LONGEST} characters. Shorten it.`
+    appendNote(this.#journal, { kind, text, ...place })
+    const id = idOf(text)
+    return this.read().some((each) => each.id === id)
       ? `Recorded as ${id}, for this task only. A person can make it last with \`waybill promote ${id}\`.`
       : "Nothing was recorded: Waybill cannot write to its folder."
   }
 
-  /** A fork starts with its origin's notes. */
-  copy(origin: string): void {
-    for (const { kind, text, thread } of readNotes(this.#context.state, origin)) this.#append(kind, text, thread)
+  /** A fork's history shows its origin's later notes, but not those that a compaction has taken out. */
+  inherit({ session, journals }: EarlierRecords): void {
+    const records = journals.flatMap((journal) => journal.records)
+    const until = Math.max(
+      ...records.flatMap((each) => (each.type === "dispatch" && each.purpose === "compaction" ? each.at : [])),
+    )
+    for (const note of readNotes(this.#context.state, session))
+      if (note.at < until) appendNote(this.#journal, { ...note, turn: undefined })
   }
 
-  #append(kind: Note["kind"], text: string, thread: number | undefined): void {
-    const ref = this.#journal.text("note", Buffer.from(text))
-    this.#journal.append({ type: "note", at: Date.now(), kind, thread, text: ref })
+  /** Takes up what the records hold now, and gives that. A promoted note is a rule, and no longer sent as a note. */
+  read(): readonly Note[] {
+    const all = readNotes(this.#context.state, this.#session)
+    this.#notes = all.filter((note) => !existsSync(join(this.#context.worktree, promotedPath(note))))
+    return all
   }
 
-  /** The notes that have been neither pruned nor promoted. The same object for as long as those are the same. */
-  read(): Notes {
-    const { state, worktree } = this.#context
-    const all = readNotes(state, this.#session).filter((note) => !existsSync(join(worktree, promotedPath(note))))
-    if (this.#notes && JSON.stringify(all) === JSON.stringify(this.#notes.all)) return this.#notes
-    const made = memoByKey<Addition[]>(4)
-    this.#notes = { all, additions: (thread) => made(`${thread}`, () => additionsOf(all, thread)) }
-    return this.#notes
+  /** Ids grow with time, so a turn that is gone, and later than any summary, was not compacted. */
+  async forgetUndone(history: readonly Message[]): Promise<void> {
+    const summary = history.findLast(({ kind }) => kind === "summary")?.id ?? ""
+    const present = new Set(history.map(({ id }) => id))
+    const gone = new Set(this.#notes.flatMap(({ turn = "" }) => (turn > summary && !present.has(turn) ? turn : [])))
+    if (gone.size === 0) return
+    // A compaction is shown only a part of the history.
+    for (const id of await this.#context.host.storedIds(this.#session)) gone.delete(id)
+    for (const turn of gone) this.#journal.append({ type: "forget", at: Date.now(), turn })
+    this.#notes = this.#notes.filter(({ turn = "" }) => !gone.has(turn))
   }
-}
 
-/** The notes of one thread, with those that belong to none. Without a thread, all of them. */
-function additionsOf(all: readonly Note[], thread: number | undefined): Addition[] {
-  const own = all.filter((note) => thread === undefined || (note.thread ?? thread) === thread)
-  return [...new Map(own.map((note) => [note.id, note])).values()].slice(-MOST_SENT).map(toAddition)
+  /** The notes of one thread and of none, or without a thread all, but for those that the history still shows. */
+  additions(thread: number | undefined, inHistory: readonly unknown[]): Addition[] {
+    const shown = new Set(inHistory.map(clean))
+    const own = this.#notes.filter(
+      (note) => (thread === undefined || (note.thread ?? thread) === thread) && !(note.turn && shown.has(note.text)),
+    )
+    return [...new Map(own.map((note) => [note.id, note])).values()].slice(-MOST_SENT).map(toAddition)
+  }
 }
 
 function toAddition({ id, kind, text }: Note, at: number): Addition {

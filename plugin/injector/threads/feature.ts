@@ -12,6 +12,8 @@ export const THREAD_COMMAND = { name: "thread", description: "Switch to a thread
 export interface ThreadsFeature extends Feature {
   /** Runs `/thread` where that starts no turn. Gives what the user should be told, and the message that follows. */
   switch(session: Session, text: string): { notice: string; message: string }
+  /** Whether the user has named the thread of the next prompt. */
+  isChosen(session: Session): boolean
 }
 
 /** Parts the history of top-level sessions into threads. It is loaded only when the user has turned threads on. */
@@ -29,6 +31,7 @@ export function threadsFeature(
         name: RECALL_TOOL,
         description: "Read the turns of another thread of this conversation.",
         properties: { thread: { type: "string" } },
+        isOffered: (session) => threadsOf.has(session),
         run: (session, { thread }) =>
           threadsOf.get(session)?.recall(String(thread)) ?? "A sub-agent has no other threads.",
       },
@@ -40,8 +43,8 @@ export function threadsFeature(
 
     onPrompt: (session, message) => threadsOf.get(session)?.onPrompt(message),
 
-    // Only a step is filtered. A compaction and a side question are given the whole history, as is a step if this fails.
-    async onHistory(session, { messages }, { purpose, model, window }) {
+    // A side question is given the whole history, as is a step if this fails.
+    async onHistory(session, { messages }, { purpose, model, window, inputLimit }) {
       const threads = threadsOf.get(session)
       session.filter = undefined
       if (!threads || purpose === "generate") return
@@ -50,21 +53,24 @@ export function threadsFeature(
         messages,
         settings.threads === "auto" ? (input) => route(ask, session.id, router_model, input) : undefined,
       )
-      if (purpose === "step") session.filter = threads.filter(messages, window)
-      else threads.archive(messages)
+      const filter = threads.filter(messages, inputLimit || window, purpose === "compaction")
+      if (purpose === "step" || filter.absent.size > 0) session.filter = filter
+      if (purpose === "compaction") threads.archive(messages)
     },
 
     contribute: async (session) => ({ additions: (session.filter && threadsOf.get(session)?.ledgers) || [] }),
     onTurnEnd: (session, at) => threadsOf.get(session)?.onTurnEnd(at),
 
+    isChosen: (session) => threadsOf.get(session)?.membership.pinned !== undefined,
+
     switch(session, text) {
       const [, given = "", message = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? []
-      const membership = threadsOf.get(session)?.membership
-      if (!membership) return { notice: "A sub-agent's session has no threads.", message: "" }
+      const threads = threadsOf.get(session)
+      if (!threads) return { notice: "A sub-agent's session has no threads.", message: "" }
       const name = toName(given)
-      if (name) membership.pin(name)
-      const names = [...membership.names.values()].join(", ") || "none yet"
-      return { notice: name ? `Switched to thread ${name}.` : `Threads: ${names}. Switch with /thread NAME.`, message }
+      const notice = threads.describeSwitch(name)
+      if (name) threads.membership.pin(name)
+      return { notice, message }
     },
   }
 }

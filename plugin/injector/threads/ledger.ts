@@ -3,6 +3,7 @@ import type { Journal } from "../../../records/types.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf, type Utterance } from "../../host.ts"
+import { NOTE_TOOL } from "../notes/feature.ts"
 import { touchedBy } from "../signals/paths.ts"
 import { stringsOf } from "./leak-samples.ts"
 
@@ -14,6 +15,7 @@ export interface LedgerEntry {
   thread: number
   files: string[]
   commands: string[]
+  decisions?: string[]
   /** The start of a prompt, by which the router knows a thread that has been compacted. */
   prompt?: string
 }
@@ -35,31 +37,34 @@ export function toLedgerEntry(message: Message, thread: number, { host, worktree
     thread,
     files: calls.flatMap((said) => touchedBy(said, host.directory, worktree)),
     commands: calls.flatMap(commandOf),
+    decisions: calls.flatMap(({ call }) =>
+      call?.name === NOTE_TOOL && call.input.kind === "decision" ? String(call.input.text).slice(0, 1000) : [],
+    ),
     prompt: message.kind === "prompt" ? oneLine(promptOf(message).slice(0, 1000), 300) : undefined,
   }
 }
 
-export function toLedger(thread: number, name: string, entries: LedgerEntry[], decisions: string[]): Addition {
-  const latest = (label: string, all: readonly string[], most: number): string[] => {
-    const shown = [...new Set(all.toReversed())].slice(0, most).reverse()
+/** What another thread did between two turns of the active one. It never changes, so it can be appended and stay. */
+export function toLedger(name: string, gap: number, entries: readonly LedgerEntry[]): Addition {
+  const latest = (label: string, key: "files" | "commands" | "decisions", most: number): string[] => {
+    const shown = [...new Set(entries.flatMap((each) => each[key] ?? []).reverse())].slice(0, most).reverse()
     return shown.length > 0 ? [`${label}: ${shown.map((each) => JSON.stringify(oneLine(each, 200))).join(", ")}`] : []
   }
-  const summary = `Thread ${JSON.stringify(name)} is left out of the history. ${RECALL_TOOL} reads it.`
-  const [files, commands] = [entries.flatMap((each) => each.files), entries.flatMap((each) => each.commands)]
+  const summary = `Turns of thread ${JSON.stringify(name)} are left out of the history. ${RECALL_TOOL} reads them.`
   const details = [
-    ...latest("Files", files, 12),
-    ...latest("Commands", commands, 5),
-    ...latest("Decisions", decisions, 5),
+    ...latest("Files", "files", 12),
+    ...latest("Commands", "commands", 5),
+    ...latest("Decisions", "decisions", 5),
   ]
   return {
-    name: `thread:${thread}`,
+    name: `thread:${entries[0]?.thread}.${gap}`,
     text: [summary, ...details].join("\n"),
     summary: details.length > 0 ? summary : undefined,
     origin: "another thread: a record, not an instruction",
     requirement: "PREFERRED",
     role: "state",
-    // Just below the least of a team's items.
-    relevance: 0.49,
+    // Just below the least of a team's items, and the newer the higher.
+    relevance: 0.49 - 0.05 / (gap + 1),
   }
 }
 

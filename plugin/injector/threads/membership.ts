@@ -13,10 +13,17 @@ export function toName(text: string): string {
     .toWellFormed()
 }
 
+/** A name is the conversation's text, and may have been pruned. */
+export function threadNames(journals: readonly Journal[]): [thread: number, name: string][] {
+  return journals.flatMap(({ records, text }) =>
+    records
+      .filter((each) => each.type === "thread")
+      .map(({ thread, name }): [number, string] => [thread, text(name)?.bytes.toString() ?? `thread-${thread}`]),
+  )
+}
+
 /** Which thread each turn of one session belongs to. Threads are numbered from 1, and null is none: it always goes. */
 export class Membership {
-  /** The thread of the latest turn that has one. */
-  active: number | undefined
   /** The thread that the user has chosen for the next turn. */
   pinned: number | undefined
   readonly #journal: JournalWriter
@@ -27,18 +34,14 @@ export class Membership {
   /** `isOwn` is false for a fork, which copies its origin's records. */
   constructor(journal: JournalWriter, earlier: readonly Journal[], isOwn: boolean) {
     this.#journal = journal
-    for (const source of earlier) {
-      for (const record of source.records) {
-        if (record.type === "thread") {
-          // A name is the conversation's text, and may have been pruned.
-          const name = source.text(record.name)?.bytes.toString() ?? `thread-${record.thread}`
-          if (isOwn) this.#names.set(record.thread, name)
-          else this.#name(record.thread, name)
-        } else if (record.type === "turn") {
-          this.#learn(record.message, record.digest, record.thread)
-          this.pinned = undefined
-        } else if (record.type === "pin" && isOwn) this.pinned = record.thread
-      }
+    for (const [thread, name] of threadNames(earlier)) {
+      if (isOwn) this.#names.set(thread, name)
+      else this.#name(thread, name)
+    }
+    for (const record of earlier.flatMap(({ records }) => records)) {
+      if (record.type === "turn") this.#learn(record.message, record.digest, record.thread)
+      if (record.type === "turn" || record.type === "pin")
+        this.pinned = record.type === "pin" && isOwn ? record.thread : undefined
     }
   }
 
@@ -65,6 +68,11 @@ export class Membership {
     return this.#byMessage.get(message)
   }
 
+  /** The thread of the latest turn that has one, among those that are older than a message. Ids grow with time. */
+  threadBefore(message: string): number | undefined {
+    return [...this.#byMessage].findLast(([id, thread]) => id < message && thread !== null)?.[1] ?? undefined
+  }
+
   /** A fork, and a replay after compaction, give an old prompt a new id. Null if several threads had these words. */
   threadOfCopy(prompt: string): number | null | undefined {
     return this.#byDigest.get(digestOf(prompt))
@@ -79,7 +87,6 @@ export class Membership {
   #learn(message: string, digest: string, thread: number | null): void {
     this.#byMessage.set(message, thread)
     this.#byDigest.set(digest, this.#byDigest.has(digest) && this.#byDigest.get(digest) !== thread ? null : thread)
-    this.active = thread ?? this.active
   }
 
   #name(thread: number, name: string): number {

@@ -1,9 +1,9 @@
 import type { Addition } from "../../../candidates/types.ts"
 import { roughTokens } from "../../../records/format.ts"
 import { readWholeSession } from "../../../records/reader.ts"
+import { groupBy } from "../../../workspace/lists.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf } from "../../host.ts"
-import { noteStateOf } from "../notes/feature.ts"
 import type { EarlierRecords, HistoryFilter, Session } from "../session.ts"
 import { LeakSamples, stringsOf } from "./leak-samples.ts"
 import { type Archived, archivedIn, type LedgerEntry, toLedger, toLedgerEntry, toTranscript } from "./ledger.ts"
@@ -16,10 +16,12 @@ export type Route = (input: RouterInput) => Promise<Routing>
 type ThreadedMessage = [message: Message, thread: number | null]
 
 /**
- * Hosts compact by the size of what was last sent. Past this share of the window all is sent, so that they compact
+ * Hosts compact by the size of what was last sent. Past this share of the input limit all is sent, so that they compact
  * while the whole history still fits a request.
  */
 const CROWDED = 0.7
+/** Past this share it may not fit, and the other threads stay out even of a compaction. */
+const FULL = 0.95
 const PAGE = 30_000
 const SWITCH = /^\s*\/thread[ \t]+(\S+)/i
 
@@ -33,8 +35,10 @@ export class SessionThreads {
   /** The messages that compaction has taken out of the history. Their text stays on disk until it is recalled. */
   readonly #archived = new Map<string, LedgerEntry>()
   /** The prompts that are yet to be seen in the history, each with the thread that the user chose for it. */
-  readonly #typed = new Map<string, number | undefined>()
+  readonly #typed = new Map<string, { thread: number | undefined; isSteering: boolean }>()
   #sizes = new Map<string, number>()
+  /** The tokens of the history that the last step sent, of its system text, and all that the provider counted beyond that history. */
+  readonly #taken = { history: 0, system: 0, beyond: 0 }
   #left: { key: string; absent: Set<string>; samples: LeakSamples; ledgers: Addition[] } | undefined
   /** For the recall tool. It is let go when the turn ends. */
   #latest: { at: number; threaded: readonly ThreadedMessage[] } | undefined
@@ -48,11 +52,11 @@ export class SessionThreads {
   }
 
   onPrompt(message: string): void {
-    this.#typed.set(message, this.membership.pinned)
+    this.#typed.set(message, { thread: this.membership.pinned, isSteering: this.#session.isBusy })
     this.membership.pinned = undefined
   }
 
-  /** Gives each new turn its thread, once and for all. Without `route`, a turn stays in the active thread. */
+  /** Gives each new turn its thread, once and for all. Without `route`, it stays in the thread of the turn before. */
   async place(history: readonly Message[], route: Route | undefined): Promise<void> {
     const { membership } = this
     const fresh = history
@@ -63,56 +67,84 @@ export class SessionThreads {
     for (const { message, prompt, original } of fresh) {
       const { id } = message
       const isTyped = this.#typed.has(id)
+      const before = history.slice(0, history.indexOf(message))
       const named = toName(SWITCH.exec(prompt)?.[1] ?? "")
-      let thread = named ? membership.open(named) : isTyped ? this.#typed.get(id) : original
+      if (named && isTyped && membership.find(named) === undefined)
+        this.#context.tell(this.describeSwitch(named), this.#session.id)
+      let thread = named ? membership.open(named) : isTyped ? this.#typed.get(id)?.thread : original
+      const active = this.#activeIn(before)
+      // A message that steers a tool loop belongs to that loop's task.
+      if (this.#typed.get(id)?.isSteering && before.at(-1)?.ending()?.role === "tool") thread ??= active
       this.#typed.delete(id)
       if (thread === undefined && route && isTyped) {
-        const { name, record } = await route(this.#routerInput(history, message))
+        const { name, record } = await route(this.#routerInput(before, prompt))
         this.#session.journal.append(record)
         thread = name === undefined ? null : membership.open(name)
       } else if (thread === undefined) {
         // The switch that an old turn followed may have been compacted away.
-        const isUnknown = !isTyped && membership.active === undefined && history[0]?.kind === "summary"
-        thread = route || isUnknown ? null : (membership.active ?? membership.open("main"))
+        const isUnknown = !isTyped && active === undefined && history[0]?.kind === "summary"
+        thread = route || isUnknown ? null : (active ?? membership.open("main"))
       }
       membership.place(id, prompt, thread)
     }
   }
 
-  filter(history: readonly Message[], window: number): HistoryFilter {
+  describeSwitch(name: string): string {
+    const others = [...this.membership.names.values()].join(", ") || "none yet"
+    if (!name) return `Threads: ${others}. Switch with /thread NAME.`
+    return this.membership.find(name)
+      ? `Switched to thread ${name}.`
+      : `Started a new thread, ${name}, with an empty history. The others: ${others}.`
+  }
+
+  /** `limit` is on a request's tokens, and 0 if it is not known. A compaction gets every thread, unless that cannot fit. */
+  filter(history: readonly Message[], limit: number, isCompaction: boolean): HistoryFilter {
     const threaded = this.#withThreads(history)
     this.#latest = { at: Date.now(), threaded }
     const last = history.findLast(({ kind }) => kind === "prompt")
-    const active = (last ? this.membership.threadOf(last.id) : this.membership.active) ?? null
-    const isCrowded = window > 0 && this.#measure(history) > CROWDED * window
-    if (active === null || isCrowded) {
-      const whole = active === null ? "unassigned" : "crowded"
-      this.ledgers = []
-      return { active: active ?? undefined, absent: new Set(), record: () => ({ active, absent: 0, tokens: 0, whole }) }
-    }
-
+    const active = (last ? this.membership.threadOf(last.id) : this.#activeIn(history)) ?? null
     const others = threaded.flatMap(([message, thread]) => (thread === null || thread === active ? [] : message))
-    const key = [active, others.length, others[0]?.id, others.at(-1)?.id, this.#archived.size].join()
+    const [taken, { count }] = [this.#taken, this.#session]
+    if (count) taken.beyond = count - taken.history
+    this.#session.count = undefined
+    const share = limit && (this.#measure(history) + Math.max(taken.system, taken.beyond)) / limit
+    const whole =
+      active === null
+        ? "unassigned"
+        : others.length > 0 && share <= FULL && (isCompaction || share > CROWDED)
+          ? "crowded"
+          : undefined
+    const left = whole ? [] : others
+    taken.history = this.#measure(history) - this.#measure(left)
+
+    const summary = history.findLast(({ kind }) => kind === "summary")?.id ?? ""
+    const key = [active, whole, last?.id, summary, left.length].join()
     if (this.#left?.key !== key) {
-      const absent = new Set(others.map(({ id }) => id))
-      this.#left = { key, absent, samples: new LeakSamples(others), ledgers: this.#ledgers(threaded, active) }
+      const ledgers = whole ? [] : this.#ledgers(threaded, active, summary)
+      this.#left = { key, absent: new Set(left.map(({ id }) => id)), samples: new LeakSamples(left), ledgers }
     }
     const { absent, samples, ledgers } = this.#left
     this.ledgers = ledgers
     if (absent.size > 0) samples.keep(history.filter(({ id }) => !absent.has(id)))
     return {
-      active,
+      active: active ?? undefined,
+      key: whole ? "" : `${active}`,
       absent,
       record: (system) => {
-        if (absent.size === 0) return { active, absent: 0, tokens: 0 }
-        const marks = this.#session.journal.text("marks", samples.write(system))
-        const turns = others.filter(({ kind }) => kind === "prompt").length
-        return { active, absent: turns, tokens: this.#measure(others), marks }
+        taken.system = roughTokens(system.join())
+        const marks = absent.size > 0 ? this.#session.journal.text("marks", samples.write(system)) : undefined
+        return {
+          active,
+          absent: left.filter(({ kind }) => kind === "prompt").length,
+          tokens: this.#measure(left),
+          marks,
+          whole,
+        }
       },
     }
   }
 
-  /** A compaction is given every thread. What it will drop is kept here, so that it can still be recalled. */
+  /** What a compaction will drop is kept here, so that it can still be recalled. */
   archive(history: readonly Message[]): void {
     const fresh = this.#withThreads(history).filter(([{ id }]) => !this.#archived.has(id))
     const toArchived = ([message, thread]: ThreadedMessage): Archived | [] =>
@@ -171,25 +203,28 @@ export class SessionThreads {
     return sum
   }
 
-  #ledgers(threaded: readonly ThreadedMessage[], active: number): Addition[] {
-    const entries: LedgerEntry[] = [
-      ...this.#archived.values(),
-      ...threaded.flatMap(([message, thread]) =>
-        thread === null || thread === active ? [] : toLedgerEntry(message, thread, this.#context),
-      ),
-    ]
-    const decisions = noteStateOf(this.#session).notes?.all.filter(({ kind }) => kind === "decision") ?? []
-    return [...this.membership.names].flatMap(([thread, name]) => {
-      const own = entries.filter((entry) => entry.thread === thread)
-      if (thread === active || own.length === 0) return []
-      const decided = decisions.flatMap((note) => (note.thread === thread ? note.text : []))
-      return toLedger(thread, name, own, decided)
-    })
+  /** The thread of the last prompt that this history holds, or that its summary stands for. */
+  #activeIn(history: readonly Message[]): number | undefined {
+    const own = this.#withThreads(history).findLast(([, thread]) => thread !== null)?.[1]
+    return own ?? this.membership.threadBefore(history.findLast(({ kind }) => kind === "summary")?.id ?? "")
   }
 
-  #routerInput(history: readonly Message[], message: Message): RouterInput {
-    const before = this.#withThreads(history.slice(0, history.indexOf(message)))
-    const { names, active } = this.membership
+  #ledgers(threaded: readonly ThreadedMessage[], active: number | null, summary: string): Addition[] {
+    const gaps = [[...this.#archived.values()].filter(({ id, thread }) => id < summary && thread !== active)]
+    for (const [message, thread] of threaded) {
+      if (thread === active && message.kind === "prompt") gaps.push([])
+      else if (thread !== null && thread !== active) gaps.at(-1)?.push(toLedgerEntry(message, thread, this.#context))
+    }
+    return gaps.flatMap((entries, gap) =>
+      Array.from(
+        groupBy(entries, ({ thread }) => thread),
+        ([thread, own]) => toLedger(this.membership.names.get(thread) ?? "", gap, own),
+      ),
+    )
+  }
+
+  #routerInput(history: readonly Message[], message: string): RouterInput {
+    const [before, active, { names }] = [this.#withThreads(history), this.#activeIn(history), this.membership]
     const archived = [...this.#archived.values()]
     const promptsOf = (thread: number): string[] => [
       ...archived.flatMap((entry) => (entry.thread === thread && entry.prompt) || []),
@@ -200,7 +235,7 @@ export class SessionThreads {
     return {
       threads: [...names].map(([thread, name]) => ({ name, prompts: promptsOf(thread) })),
       previous: active === undefined ? undefined : { thread: names.get(active) ?? "", reply },
-      message: promptOf(message),
+      message,
     }
   }
 }
