@@ -21,8 +21,7 @@ export function reportContract({ session, journals }: SessionRecords, receipts: 
   const bound = records.findLast((record) => record.type === "contract")
   if (!bound?.child) return []
   for (const receipt of receipts) receipt.contract = bound.name
-  const last = receipts.at(-1)
-  if (bound.child !== session || !last) return []
+  if (bound.child !== session || receipts.length === 0) return []
 
   const found = records.filter((record) => record.type === "breach")
   const files = found.flatMap(({ files, doubtful = [] }) => [...files, ...doubtful])
@@ -38,17 +37,5 @@ export function reportContract({ session, journals }: SessionRecords, receipts: 
       record.type === "return" ? { missing: record.missing, characters: record.characters, long: record.long } : [],
     ),
   }
-  last.notes = [...last.notes, ...notesOn(report)]
   return [report]
-}
-
-/** A model chose the files' names, so a receipt has only their number. */
-function notesOn({ breaches: { length }, unchecked, returns }: ContractReport): string[] {
-  return [
-    length > 0 &&
-      `While it ran, ${length === 1 ? "1 file" : `${length} files`} changed outside its contract's \`writes\`.`,
-    unchecked && "What its shell changed could not be checked.",
-    returns.some(({ missing }) => missing.length > 0) && "Its return was missing sections that its contract names.",
-    returns.some(({ long }) => long) && "Its return was longer than a page.",
-  ].filter((note) => note !== false)
 }

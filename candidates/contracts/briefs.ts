@@ -12,6 +12,11 @@ export function quoteNames(names: readonly string[]): string {
   )
 }
 
+/** For comparing two wordings. A plural counts as its singular. */
+export function wordsOf(text: string): string[] {
+  return Array.from(text.toLowerCase().matchAll(/[\p{L}\p{N}]+/gu), ([word]) => word.replace(/s$/, ""))
+}
+
 /** For the lead. It has no more of a contract than it needs in order to choose one. */
 export function offer(files: readonly ContractFile[]): Addition[] {
   if (files.length === 0) return []

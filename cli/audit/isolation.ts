@@ -19,7 +19,7 @@ function describeThreads(
   const outcomes = [...new Set(routers.map(({ outcome }) => outcome))].map(
     (outcome) => `${routers.filter((each) => each.outcome === outcome).length} ${outcome}`,
   )
-  const models = named([...new Set(routers.map(({ model }) => model))])
+  const models = cell(listFew([...new Set(routers.map(({ model }) => model))], 10))
   const asked = routers.reduce((sum, { tokens }) => sum + tokens, 0)
   return [
     calls === 0
@@ -37,10 +37,6 @@ function describeThreads(
   ]
     .filter((line) => line !== false)
     .join("\n  ")
-}
-
-function named(names: readonly string[]): string {
-  return cell(listFew(names, 10))
 }
 
 function describeContract(report: ContractReport): string {

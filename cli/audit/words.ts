@@ -118,7 +118,7 @@ const FOLD_CAUSES: Record<FoldCause, string> = {
   start: "there was no earlier plan to go on from",
   compaction: "the history was compacted",
   model: "the model changed",
-  thread: "the thread changed",
+  thread: "a thread began",
   edited: "an item was edited",
   withdrawn: "an item was deleted or left its scope",
   budget: "the budget had to be shared out again",

@@ -19,40 +19,27 @@ export function define(command: Command): void {
     .argument("[note]", "a note's id, or its start; without it, this worktree's notes are listed")
     .option("--to <task>", "hand it to one task only: a contract, a session's id, or a thread of the note's session")
     .addOption(new Option("--delete", "send it no more").conflicts("to"))
-    .addHelpText(
-      "after",
-      "\nExamples:\n  waybill promote\n  waybill promote 3fa9c1d2\n  waybill promote 3fa9c1d2 --to api",
-    )
+    .addHelpText("after", "\nExamples:\n  waybill promote\n  waybill promote 3fa9c1d2 --to api")
     .action((id: string | undefined, options: { json?: boolean; to?: string; delete?: boolean }) => {
-      if (id === undefined && (options.delete || options.to !== undefined))
-        throw new Error("Name a note. `waybill promote` lists them.")
       const worktree = findWorktree(process.cwd())
       const folder = followWorktree(stateFolder(), worktree)
       const notes = namesIn(folder)
         .filter((session) => recordFiles(join(folder, session)).some((name) => name.startsWith("notes")))
         .flatMap((session) => readNotes(stateFolder(), session))
         .sort((a, b) => a.at - b.at)
-      if (id === undefined) {
-        const waiting = [...new Map(notes.map((note) => [`${note.session} ${note.id}`, note])).values()].filter(
-          (note) => !existsSync(join(worktree, promotedPath(note))),
-        )
+      if (id === undefined && !options.delete && options.to === undefined) {
+        const waiting = notes.filter((note) => !existsSync(join(worktree, promotedPath(note))))
         return options.json ? printJson(waiting) : console.log(listing(waiting))
       }
-      const note = choose(notes, id)
-      if (options.delete || options.to !== undefined) {
-        const done =
-          options.to === undefined
-            ? forget(
-                folder,
-                notes.filter((each) => each.id === note.id),
-              )
-            : handOver(worktree, folder, note, options.to)
-        return options.json ? printJson({ ...note, done }) : console.log(plain(done))
-      }
-      const path = promote(worktree, note)
-      if (options.json) return printJson({ ...note, path })
-      console.log(`${plain(note.text)}\n\nWritten to ${path}. Every task in this project now receives it as a rule.`)
-      console.log("Edit the file to narrow it, or delete it to take it back.")
+      const note = choose(notes, id ?? "")
+      const { delete: isDeleted, to } = options
+      const path = isDeleted || to !== undefined ? undefined : promotedPath(note)
+      const done = isDeleted
+        ? forget(folder, note, notes)
+        : to === undefined
+          ? promote(worktree, note)
+          : handOver(worktree, folder, note, to)
+      return options.json ? printJson({ ...note, path, done }) : console.log(plain(`${note.text}\n\n${done}`))
     })
 }
 
@@ -77,7 +64,7 @@ function promote(worktree: string, note: Note): string {
   const path = promotedPath(note)
   // With a line of ours between, a note that begins with dashes cannot pass for a second header.
   createFile(worktree, path, `---\nrequirement: preferred\n---\n\n${confirmed(note)}`, "Edit that file instead.")
-  return path
+  return `Written to ${path}. Every task in this project now receives it as a rule.\nEdit the file to narrow it, or delete it to take it back.`
 }
 
 /** Writes as the session's own plugin would. Undefined if it has no records here. */
@@ -91,28 +78,25 @@ function notesJournal(folder: string, session: string): JournalWriter | undefine
   return new JournalWriter({ folder, writer: "notes", worktree, host, store, plugin, onError }, session, parent)
 }
 
-function forget(folder: string, copies: readonly Note[]): string {
-  for (const { id, session } of copies)
+function forget(folder: string, { id }: Note, all: readonly Note[]): string {
+  for (const { session } of all.filter((each) => each.id === id))
     notesJournal(folder, session)?.append({ type: "forget", at: Date.now(), note: id })
   return "Deleted. It is left out from the next turn on. The conversation keeps the call that wrote it."
 }
 
 function handOver(worktree: string, folder: string, note: Note, task: string): string {
   const contracts = watchContracts(worktree)()
-  const thread = threadNames(readSession(folder, note.session, "injector").journals).find(
-    ([, name]) => name === toName(task),
-  )?.[0]
+  const threads = threadNames(readSession(folder, note.session, "injector").journals)
+  const [thread] = threads.find(([, name]) => name === toName(task)) ?? []
   const isContract = filesNamed(contracts, task).length > 0
-  if (isContract && thread)
-    throw new Error(`${task} is both a contract and a thread. For the contract, write ${task}.md.`)
+  if (isContract && thread) throw new Error(`${task} is a thread too. For the contract, write ${task}.md.`)
   if (isContract) {
     const { path } = findContract(contracts, task)
     appendFileSync(join(worktree, path), `\n\n${confirmed(note)}`)
     return `Added to the end of ${path}. Each child under that contract now receives it.`
   }
   const journal = notesJournal(folder, thread ? note.session : task)
-  if (!journal)
-    throw new Error(`${task} is no contract, no session of this worktree, and no thread of the note's session.`)
+  if (!journal) throw new Error(`${task} is no contract or session here, nor a thread of the note's session.`)
   appendNote(journal, { ...note, thread, turn: undefined })
   return `${task} receives it from its next turn on.`
 }

@@ -1,7 +1,8 @@
 import { basename, dirname, join, relative } from "node:path"
 import type { Command } from "commander"
 import { openCatalog } from "../../candidates/catalog.ts"
-import { type Contract, ContractError, findContract, watchContracts } from "../../candidates/contracts/files.ts"
+import { wordsOf } from "../../candidates/contracts/briefs.ts"
+import { type Contract, findContract, watchContracts } from "../../candidates/contracts/files.ts"
 import { findOverlaps } from "../../candidates/contracts/overlap.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
 import { findWorktree, realPath } from "../../workspace/worktree.ts"
@@ -36,11 +37,8 @@ export function define(command: Command): void {
       process.exitCode = ok ? EXIT.pass : EXIT.fail
       if (options.json) return printJson({ ok, checks, commands })
 
-      for (const { name, ok, problems } of checks) {
-        console.log(
-          [`${ok ? "ok    " : "FAILS "} ${name}`, ...problems.map((each) => `         ${cell(each)}`)].join("\n"),
-        )
-      }
+      for (const { name, ok, problems } of checks)
+        console.log([`${ok ? "ok    " : "FAILS "} ${name}`, ...problems.map(cell)].join("\n         "))
       const names = cell(`${pair[0].name} and ${pair[1].name}`)
       if (!ok) return console.log(`\n${names} may not run apart. Mend the contracts, or run them as one task.`)
       if (pair.every(({ openDecisions }) => openDecisions.length > 0))
@@ -62,10 +60,9 @@ function largeReturn({ name, returns = [] }: Contract): string[] {
 }
 
 function sharedDecisions([a, b]: Pair): string[] {
-  const words = (text: string): string => (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join(" ")
-  const theirs = new Set(b.openDecisions.map(words))
+  const theirs = new Set(b.openDecisions.map((decision) => wordsOf(decision).join()))
   return a.openDecisions
-    .filter((decision) => theirs.has(words(decision)))
+    .filter((decision) => theirs.has(wordsOf(decision).join()))
     .map((decision) => `Both leave "${decision}" open. Close it, and write it in both bodies.`)
 }
 
@@ -78,14 +75,8 @@ function omissions({ name, body, agent, writes }: Contract): string[] {
 async function unkeepable(directory: string, worktree: string, pair: Pair): Promise<string[]> {
   const catalog = openCatalog({ worktree })
   const hostLoaded = await hostFiles(directory, worktree, process.env)
-  const problems: string[] = []
-  for (const contract of pair) {
-    await catalog.open(contract, hostLoaded).catch((error) => {
-      if (!(error instanceof ContractError)) throw error
-      problems.push(error.message)
-    })
-  }
-  return problems
+  const opened = await Promise.allSettled(pair.map((contract) => catalog.open(contract, hostLoaded)))
+  return opened.flatMap((each) => (each.status === "rejected" ? (each.reason as Error).message : []))
 }
 
 function worktreeCommands(directory: string, worktree: string, pair: Pair): string[] {

@@ -28,7 +28,7 @@ async function project({ git = true } = {}) {
       watcher.watch(child, (path) => path.startsWith(`${id}/`)),
       { hasShell },
     ).before
-    return async () => (await watcher.take(child))[0]
+    return async () => (await watcher.take((each) => each === child))[0]
   }
   return { run, begin, watcher }
 }

@@ -3,34 +3,30 @@ import type { PluginContext } from "../../context.ts"
 import type { Session } from "../session.ts"
 import { changesSince, type Snapshot, takeSnapshot } from "./snapshot.ts"
 
-export interface Changes {
-  files: string[]
-  /** The other agents that could change files meanwhile. */
-  others: string[]
-  /** The worktree could not be compared. */
-  unchecked: boolean
-}
+/** `others` are the agents that could change files meanwhile. `unchecked`: the worktree could not be compared. */
+export type Changes = { files: string[]; others: string[]; unchecked: boolean }
 
 interface Watch {
+  child: Session
   since: number
   before: Promise<Snapshot | undefined>
   mayWrite(path: string): boolean
   others: Set<string>
   /** Editing tools are stopped at the boundary, so without a shell there is nothing to look for. */
-  hasShell: boolean
+  hasShell?: boolean
+  /** Set when it ends. */
+  found?: Promise<Changes[]>
 }
 
 const MOST_RECORDED = 200
-
 const nameOf = ({ id, binding }: Session): string => (binding ? `${binding.session} (contract ${binding.name})` : id)
 
 export class ChangeWatcher {
-  readonly #context: Pick<PluginContext, "worktree" | "report">
-  readonly #watches = new Map<Session, Watch>()
-  /** What is yet to be taken of each child's ended watches. */
-  readonly #found = new WeakMap<Session, Promise<Changes[]>[]>()
   /** The sessions without a contract whose current step can change files. */
-  readonly #writing = new Set<Session>()
+  readonly writing = new Set<Session>()
+  readonly #context: Pick<PluginContext, "worktree" | "report">
+  /** Those that run, and those of which the parent is yet to be told. */
+  #watches: Watch[] = []
 
   constructor(context: Pick<PluginContext, "worktree" | "report">) {
     this.#context = context
@@ -38,53 +34,39 @@ export class ChangeWatcher {
 
   /** Call it at the child's first step, so that the worktree is read while the model thinks. */
   watch(child: Session, mayWrite: Watch["mayWrite"]): Watch {
-    const known = this.#watches.get(child)
+    const running = this.#watches.filter(({ found }) => !found)
+    const known = running.find((each) => each.child === child)
     if (known) return known
-    const others = new Set([...this.#writing, ...this.#watches.keys()].map(nameOf))
-    for (const each of this.#watches.values()) each.others.add(nameOf(child))
+    const others = new Set([...this.writing, ...running.map((each) => each.child)].map(nameOf))
+    for (const each of running) each.others.add(nameOf(child))
     const before = takeSnapshot(this.#context.worktree).catch((error) => void this.#context.report(error))
-    const watch = { since: Date.now(), before, mayWrite, others, hasShell: false }
-    this.#watches.set(child, watch)
-    return watch
+    this.#watches.push({ child, since: Date.now(), before, mayWrite, others })
+    return this.#watches.at(-1) as Watch
   }
 
   onWrite(session: Session): void {
-    this.#writing.add(session)
-    for (const { others } of this.#watches.values()) others.add(nameOf(session))
+    this.writing.add(session)
+    for (const { others, found } of this.#watches) if (!found) others.add(nameOf(session))
   }
 
-  /** A session's tools have all returned. */
-  onRest(session: Session): void {
-    this.#writing.delete(session)
+  async onTurnEnd(session: Session, at: number): Promise<void> {
+    this.writing.delete(session)
+    for (const watch of this.#watches)
+      if (watch.child === session && watch.since <= at) watch.found ??= this.#compare(watch)
   }
 
-  /** Ends a child's watch, unless that began after `at`. */
-  async end(child: Session, at = Date.now()): Promise<void> {
-    const watch = this.#watches.get(child)
-    if (!watch || watch.since > at) return
-    this.#watches.delete(child)
-    const found = this.#compare(child, watch)
-    this.#found.set(child, [...(this.#found.get(child) ?? []), found])
-    await found
+  /** Ends the watches of these children, and gives what has not been told of them. */
+  async take(isWanted: (child: Session) => boolean): Promise<Changes[]> {
+    const taken = this.#watches.filter(({ child }) => isWanted(child))
+    this.#watches = this.#watches.filter((watch) => !taken.includes(watch))
+    return (await Promise.all(taken.map((watch) => watch.found ?? this.#compare(watch)))).flat()
   }
 
-  /** What the child's parent has not been told yet. */
-  async take(child: Session): Promise<Changes[]> {
-    await this.end(child)
-    const found = this.#found.get(child) ?? []
-    this.#found.delete(child)
-    return (await Promise.all(found)).flat()
-  }
-
-  async #compare(child: Session, watch: Watch): Promise<Changes[]> {
-    if (!watch.hasShell) return []
-    const [{ worktree, report }, before] = [this.#context, await watch.before]
-    const all = before && (await changesSince(worktree, before).catch((error) => void report(error)))
-    const changes = {
-      files: all?.filter((file) => !watch.mayWrite(file)) ?? [],
-      others: [...watch.others],
-      unchecked: !all,
-    }
+  async #compare({ child, hasShell, before, mayWrite, others }: Watch): Promise<Changes[]> {
+    if (!hasShell) return []
+    const [{ worktree, report }, snapshot] = [this.#context, await before]
+    const all = snapshot && (await changesSince(worktree, snapshot).catch((error) => void report(error)))
+    const changes = { files: all?.filter((file) => !mayWrite(file)) ?? [], others: [...others], unchecked: !all }
     if (all && changes.files.length === 0) return []
     child.journal.append({ type: "breach", ...changes, files: changes.files.slice(0, MOST_RECORDED) })
     return [changes]

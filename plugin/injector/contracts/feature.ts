@@ -1,92 +1,98 @@
-import { ContractError } from "../../../candidates/contracts/files.ts"
+import { type Contract, ContractError, writeMatcher } from "../../../candidates/contracts/files.ts"
+import type { Addition } from "../../../candidates/types.ts"
 import { CONTRACT_NOT_APPLIED } from "../../../transport/payload.ts"
-import { lazy } from "../../../workspace/lazy.ts"
+import { once } from "../../../workspace/memo.ts"
+import { oneLine } from "../../../workspace/text.ts"
 import { Stop } from "../../context.ts"
-import { promptOf } from "../../host.ts"
+import type { ToolUse } from "../../host.ts"
 import type { Core, Feature } from "../feature.ts"
 import type { Session } from "../session.ts"
-import type { ContractEnforcer } from "./enforcer.ts"
+import { bindByPrompt, contractOf, delegate, refuseUnbound, restoreBinding, stateOf } from "./binding.ts"
+import { staysInside } from "./boundary.ts"
+import { ChangeWatcher } from "./changes.ts"
+import * as words from "./words.ts"
 
-function bind(session: Session, binding: Session["binding"]): void {
-  session.binding = binding
-  session.recordBinding()
-}
+const matcherOf = once(writeMatcher)
+const agentFor = ({ agent: own }: Contract, asked: string): string =>
+  own && own.toLowerCase() !== asked.toLowerCase() ? own : asked
 
 export function explainContractError(error: unknown, { report }: Core): string {
-  if (error instanceof ContractError) return error.message
-  report(error)
-  return "It could not check the contract. Its log says why."
+  if (!(error instanceof ContractError)) report(error)
+  return error instanceof ContractError ? error.message : "It could not check the contract. Its log says why."
 }
 
-/** Joins contracts to the injector. The enforcer is loaded only where a contract exists, binds or is required. */
+/** Holds sub-agents to their contracts. Trouble of ours stops a call only where going on could leave a child unbound. */
 export function contractsFeature(core: Core): Feature {
-  let loaded: ContractEnforcer | undefined
-  const load = lazy(async () => {
-    loaded = new (await import("./enforcer.ts")).ContractEnforcer(core)
-    return loaded
-  })
-  async function enforcerFor(session: Session, isDelegated: boolean): Promise<ContractEnforcer | undefined> {
-    const isNeeded = loaded || session.binding || core.catalog.contracts().length > 0
-    return isNeeded || (isDelegated && (await core.catalog.settings()).require_contract.length > 0) ? load() : undefined
+  const watcher = new ChangeWatcher(core)
+  /** For the rest of a parent's turn: what changed while the children ran that failed, and so have no return. */
+  const alerts = new WeakMap<Session, readonly Addition[]>()
+
+  const stopTool = (error: unknown): never => {
+    throw error instanceof Stop ? error : new Stop(`Waybill stopped this call. ${explainContractError(error, core)}`)
+  }
+  const stopCall = (error: unknown): never => {
+    if (!(error instanceof Stop)) core.tell(explainContractError(error, core))
+    throw error instanceof Stop ? error : new Stop(CONTRACT_NOT_APPLIED)
   }
 
-  /** Trouble of ours breaks no turn, except where going on could leave a contract's child unbound. */
-  const stopTool =
-    (lead: string) =>
-    (error: unknown): never => {
-      throw error instanceof Stop ? error : new Stop(`${lead} ${explainContractError(error, core)}`)
+  /** Stops an edit outside the boundary, and watches a tool that might make one unseen. */
+  async function guard(session: Session, { kind, writes }: ToolUse): Promise<undefined> {
+    const [contract, child] = await contractOf(core, session)
+    const outside = writes.find((name) => !staysInside(name, core.host.directory, core.worktree, matcherOf(contract)))
+    if (outside !== undefined || kind === "move" || (kind === "edit" && writes.length === 0)) {
+      child.journal.append({ type: "stopped" })
+      throw new Stop(words.refusal(outside, contract))
     }
-  const stopCall = (error: unknown): never => {
-    if (error instanceof Stop) throw error
-    core.tell(explainContractError(error, core))
-    throw new Stop(CONTRACT_NOT_APPLIED)
+    if (kind !== "edit") await Object.assign(watcher.watch(child, matcherOf(contract)), { hasShell: true }).before
   }
 
   return {
-    async onOpen(session, earlier) {
-      const { parent } = session.facts
-      const bound = earlier?.journals.flatMap(({ records }) => records).findLast((each) => each.type === "contract")
-      const above = parent && !bound ? (await core.session(parent).catch(stopCall)).binding : undefined
-      if (above) bind(session, above)
-      else if (bound?.child && earlier?.isOwn)
-        session.binding = { name: bound.name, session: bound.child, message: bound.message }
-      else if (bound?.child) bind(session, { name: bound.name, session: session.id })
+    onOpen: (session, earlier) => restoreBinding(core, session, earlier).catch(stopCall),
+
+    async onHistory(session, history, { purpose }) {
+      await bindByPrompt(core, session, history).catch(stopCall)
+      if (purpose !== "step") return
+      stateOf(session).delegations.clear()
+      watcher.writing.delete(session)
+      if (history.fresh.some(({ kind }) => kind === "prompt")) alerts.delete(session)
+      // Children run in the foreground, so any that has not returned by now has failed.
+      const failed = await watcher.take(({ facts }) => facts.parent === session.id)
+      if (failed.length > 0) alerts.set(session, [...(alerts.get(session) ?? []), words.alert(failed, session.steps)])
     },
 
-    // A sub-agent is bound by its own first prompt, so that siblings which start at once cannot be mixed up.
-    async onHistory(session, { messages, fresh }, { purpose }) {
-      const { id, facts, binding } = session
-      const loading = enforcerFor(session, facts.parent !== undefined)
-      const enforcer = await (facts.parent ? loading.catch(stopCall) : loading)
-      const [first, second] = facts.parent ? messages.filter((message) => message.id) : []
-      const isUndone =
-        binding?.session === id && binding.message !== undefined && binding.message !== first?.id && !second
-      if (enforcer && first?.kind === "prompt" && fresh.includes(first) && (!binding || isUndone)) {
-        const name = await enforcer.contractOf(session, promptOf(first), !second).catch(stopCall)
-        if (name !== undefined || isUndone)
-          bind(session, name === undefined ? undefined : { name, session: id, message: first.id })
-      }
-      if (purpose === "step")
-        await enforcer?.onStep(
-          session,
-          fresh.some(({ kind }) => kind === "prompt"),
+    async contribute(session, { agent, hostLoaded }) {
+      stateOf(session).hostLoaded = hostLoaded
+      if (!session.binding && session.facts.parent) await refuseUnbound(core, agent)
+      if (!session.binding) return { additions: alerts.get(session) ?? [] }
+      const [contract, child] = await contractOf(core, session)
+      if (child === session && agentFor(contract, agent) !== agent)
+        throw new ContractError(
+          `${contract.path} is for the agent ${oneLine(contract.agent ?? "")}. Switch back to it.`,
         )
+      if (session.isBusy) watcher.watch(child, matcherOf(contract))
+      return { additions: [], bound: { contract, isDirect: child === session } }
     },
-
-    contribute: async (session, world) => (session.binding ? await load() : loaded)?.contribute(session, world),
 
     async beforeTool(session, use) {
-      const { delegation } = use
-      const enforcer = enforcerFor(session, delegation !== undefined)
-      if (delegation)
-        return enforcer
-          .then((each) => each?.delegate(session, use.id, delegation))
-          .catch(stopTool("Waybill started no sub-agent."))
-      const checked = enforcer.then((each) => each?.beforeTool(session, use))
-      return void (await (session.binding ? checked.catch(stopTool("Waybill stopped this call.")) : checked))
+      const contract = use.delegation && (await delegate(core, session, use.id, use.delegation).catch(stopTool))
+      if (use.delegation) return contract && agentFor(contract, use.delegation.agent)
+      if (use.kind === "read") return undefined
+      return session.binding ? guard(session, use).catch(stopTool) : void watcher.onWrite(session)
     },
 
-    afterTool: async (session, use, result) => result && loaded?.onReturn(session, use.id, result),
-    onTurnEnd: async (session, at) => loaded?.onTurnEnd(session, at),
+    async afterTool(parent, use, result) {
+      if (!result) return undefined
+      const { session, text, report } = result
+      const child = await core.session(session)
+      if (child.binding?.session !== session)
+        return stateOf(parent).delegations.get(use.id) && words.labelled(text, session, undefined, [words.UNBOUND])
+      const [contract] = await contractOf(core, child)
+      if (report === undefined) return words.labelled(text, session, contract, [words.STILL_RUNNING])
+      const [changes, missing] = [await watcher.take((each) => each === child), words.missingSections(contract, report)]
+      child.journal.append({ type: "return", missing, characters: report.length, long: report.length > words.PAGE })
+      return words.labelled(text, session, contract, words.returnFlags(missing, report.length, changes))
+    },
+
+    onTurnEnd: (session, at) => watcher.onTurnEnd(session, at),
   }
 }

@@ -10,27 +10,25 @@ export const NOTE_TOOL = "waybill_note"
 const KINDS = ["note", "hypothesis", "decision"] as const
 
 interface NoteState {
-  /** Present once the task that this session began has a note. */
-  notebook?: Notebook
   /** The message that began the latest turn. */
   turn?: string
   /** The notes that each message of the history wrote. */
-  written: Map<string, unknown[]>
+  written: Map<string, ToolCall["input"][]>
   additions: readonly Addition[]
   /** Until the first call of a session that has no records of its own: its origin's, if it is known to be a fork. */
   inherits?: Partial<EarlierRecords>
 }
 
 const stateOf = once((_: Session): NoteState => ({ written: new Map(), additions: [] }))
+/** For each task that has a note. */
+const notebooks = new WeakMap<Session, Notebook>()
 const beginsTurn = ({ kind }: Message): boolean => kind === "prompt" || kind === "summary"
 
 /** Joins notes to the injector. Their reader is loaded only once there is a note. */
 export function notesFeature(core: Core, hasThreads: boolean): Feature {
-  async function notebookOf(session: Session): Promise<Notebook> {
+  async function notebookOf(task: Session): Promise<Notebook> {
     const { Notebook } = await import("./notebook.ts")
-    const state = stateOf(session)
-    state.notebook ??= new Notebook(core, session)
-    return state.notebook
+    return notebooks.get(task) ?? (notebooks.set(task, new Notebook(core, task)).get(task) as Notebook)
   }
 
   /** The session that began this one's task: its contract's child, or else the root. */
@@ -67,30 +65,19 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
       for (const message of fresh) {
         if (beginsTurn(message)) state.turn = message.id
         const inputs = message.read().flatMap(({ call }) => (call?.name === NOTE_TOOL ? [call.input] : []))
-        if (inputs.length > 0)
-          state.written.set(
-            message.id,
-            inputs.map(({ text }) => text),
-          )
+        if (inputs.length > 0) state.written.set(message.id, inputs)
         for (const input of inherits ? inputs : []) await write(task, input)
       }
+      const hasNotes = (id?: string): boolean => id !== undefined && hasJournal(core.state, id, "notes")
+      const isCompacted = inherits && messages.some(({ kind }) => kind === "summary")
+      if (isCompacted && hasNotes(inherits?.session)) (await notebookOf(task)).inherit(inherits as EarlierRecords)
       // A person may have promoted, deleted or handed over a note since the last turn.
-      if (
-        fresh.some(beginsTurn) &&
-        [task.id, inherits?.session].some((id) => id && hasJournal(core.state, id, "notes"))
-      ) {
-        const notebook = await notebookOf(task)
-        if (inherits?.session && messages.some(({ kind }) => kind === "summary"))
-          notebook.inherit(inherits as EarlierRecords)
-        notebook.read()
-      }
-      const { notebook } = stateOf(task)
+      if (fresh.some(beginsTurn) && hasNotes(task.id)) (await notebookOf(task)).read()
+      const notebook = notebooks.get(task)
       if (!notebook) return
       if (task === session) await notebook.forgetUndone(messages)
-      const additions = notebook.additions(
-        task.filter?.active,
-        messages.flatMap(({ id }) => state.written.get(id) ?? []),
-      )
+      const inHistory = messages.flatMap(({ id }) => state.written.get(id) ?? [])
+      const additions = notebook.additions(task.filter?.active, inHistory)
       if (JSON.stringify(additions) !== JSON.stringify(state.additions)) state.additions = additions
     },
 

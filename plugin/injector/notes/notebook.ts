@@ -39,7 +39,7 @@ export function readNotes(state: string, session: string): Note[] {
 
 export function appendNote(
   journal: JournalWriter,
-  { kind, text, thread, turn }: Pick<Note, "kind" | "text" | "thread" | "turn">,
+  { kind, text, thread, turn }: Omit<Note, "id" | "session" | "at">,
 ): void {
   journal.append({ type: "note", at: Date.now(), kind, thread, turn, text: journal.text("note", Buffer.from(text)) })
 }
@@ -47,13 +47,9 @@ export function appendNote(
 const clean = (text: unknown): string =>
   typeof text === "string" ? text.replace(/\r\n?/g, "\n").trim().toWellFormed() : ""
 
-function idOf(text: string): string {
-  return sha256(text).slice(0, 8)
-}
+const idOf = (text: string): string => sha256(text).slice(0, 8)
 
-export function promotedPath({ id }: Pick<Note, "id">): string {
-  return `.waybill/context/notes/${id}.md`
-}
+export const promotedPath = ({ id }: Pick<Note, "id">): string => `.waybill/context/notes/${id}.md`
 
 /** One task's notes. They have a journal of their own, so that reading them costs no more as the session grows. */
 export class Notebook {
@@ -110,8 +106,8 @@ export class Notebook {
   }
 
   /** The notes of one thread and of none, or without a thread all, but for those that the history still shows. */
-  additions(thread: number | undefined, inHistory: readonly unknown[]): Addition[] {
-    const shown = new Set(inHistory.map(clean))
+  additions(thread: number | undefined, inHistory: readonly { text?: unknown }[]): Addition[] {
+    const shown = new Set(inHistory.map(({ text }) => clean(text)))
     const own = this.#notes.filter(
       (note) => (thread === undefined || (note.thread ?? thread) === thread) && !(note.turn && shown.has(note.text)),
     )

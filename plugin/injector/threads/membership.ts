@@ -5,12 +5,8 @@ import { oneLine } from "../../../workspace/text.ts"
 
 /** One word, in lower case. */
 export function toName(text: string): string {
-  return oneLine(text, 1000)
-    .toLowerCase()
-    .replace(/^["'`]+|["'`]+$/g, "")
-    .replaceAll(" ", "-")
-    .slice(0, 40)
-    .toWellFormed()
+  const bare = oneLine(text, 1000).replace(/^["'`]+|["'`]+$/g, "")
+  return bare.toLowerCase().replaceAll(" ", "-").slice(0, 40).toWellFormed()
 }
 
 /** A name is the conversation's text, and may have been pruned. */
@@ -27,7 +23,7 @@ export class Membership {
   /** The thread that the user has chosen for the next turn. */
   pinned: number | undefined
   readonly #journal: JournalWriter
-  readonly #names = new Map<number, string>()
+  readonly names = new Map<number, string>()
   readonly #byMessage = new Map<string, number | null>()
   readonly #byDigest = new Map<string, number | null>()
 
@@ -35,7 +31,7 @@ export class Membership {
   constructor(journal: JournalWriter, earlier: readonly Journal[], isOwn: boolean) {
     this.#journal = journal
     for (const [thread, name] of threadNames(earlier)) {
-      if (isOwn) this.#names.set(thread, name)
+      if (isOwn) this.names.set(thread, name)
       else this.#name(thread, name)
     }
     for (const record of earlier.flatMap(({ records }) => records)) {
@@ -45,17 +41,13 @@ export class Membership {
     }
   }
 
-  get names(): ReadonlyMap<number, string> {
-    return this.#names
-  }
-
   find(name: string): number | undefined {
-    return [...this.#names].find(([, each]) => each === name)?.[0]
+    return [...this.names].find(([, each]) => each === name)?.[0]
   }
 
   /** The thread of that name, which is made if it is new. */
   open(name: string): number {
-    return this.find(name) ?? this.#name(Math.max(0, ...this.#names.keys()) + 1, name)
+    return this.find(name) ?? this.#name(Math.max(0, ...this.names.keys()) + 1, name)
   }
 
   pin(name: string): void {
@@ -90,12 +82,10 @@ export class Membership {
   }
 
   #name(thread: number, name: string): number {
-    this.#names.set(thread, name)
+    this.names.set(thread, name)
     this.#journal.append({ type: "thread", thread, name: this.#journal.text("thread", Buffer.from(name)) })
     return thread
   }
 }
 
-function digestOf(prompt: string): string {
-  return sha256(prompt).slice(0, 8)
-}
+const digestOf = (prompt: string): string => sha256(prompt).slice(0, 8)
