@@ -49,16 +49,19 @@ export interface Excess {
   whole: StoredSession[]
 }
 
+/** The results of each experiment that the state folder keeps. Its runs' texts are under `runs`. */
+export function experimentsIn(state: string): StoredSession[] {
+  const results = join(state, "experiments")
+  return namesIn(results).map((key) => {
+    const reports = namesIn(join(results, key)).filter((name) => /^(?:report|unfinished)/.test(name))
+    const texts = namesIn(join(results, key, "runs")).map((name) => join("runs", name))
+    return describeFolder(results, key, [...reports, ...texts])
+  })
+}
+
 /** The oldest text goes first. With a cap of 0 all text goes, and the rest has the default cap. */
 export function findExcess(state: string, megabytes: number): Excess {
-  const results = join(state, "experiments")
-  const experiments = namesIn(results).map((key) =>
-    describeFolder(
-      results,
-      key,
-      namesIn(join(results, key)).filter((name) => /^(?:report|unfinished)/.test(name)),
-    ),
-  )
+  const experiments = experimentsIn(state)
   const all = [...allSessions(state), ...experiments.filter(({ files }) => files.length > 0)].sort(
     (a, b) => b.updated - a.updated,
   )

@@ -3,15 +3,17 @@ import { idOf, memoByKey, once } from "../workspace/memo.ts"
 import { watchSettings } from "../workspace/settings.ts"
 import { readBranch, realPath } from "../workspace/worktree.ts"
 import { brief, offer } from "./contracts/briefs.ts"
-import { type Contract, findContract, watchContracts } from "./contracts/files.ts"
+import { CONTRACTS, type Contract, type ContractFile, findContract, watchContracts } from "./contracts/files.ts"
 import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
 import { Inventory } from "./discover/inventory.ts"
 import { findFoldersWithRules, hasRulesNearby } from "./discover/subfolders.ts"
+import { gate } from "./parse/gates.ts"
 import type { Item } from "./parse/item.ts"
 import { budgetFor } from "./select/budget.ts"
 import { ConditionTester } from "./select/conditions.ts"
 import { type Facts, watchVerified } from "./select/eligibility.ts"
 import { Forms } from "./select/forms.ts"
+import { findLinks } from "./select/links.ts"
 import { PathMatches } from "./select/path-matches.ts"
 import { openTokenCounter } from "./select/token-cache.ts"
 import { buildView, type ItemSet } from "./select/view.ts"
@@ -30,14 +32,25 @@ const watchList = once(({ items }: ItemSet) => ({
   deadlines: items.flatMap((item) => item.expires ?? []),
 }))
 
+const NO_CONTRACTS: readonly ContractFile[] = []
 const offerOf = once(offer)
 const briefsOf = once((contract: Contract) => ({ direct: brief(contract, true), below: brief(contract, false) }))
 
 /** Reads nothing until the first view, and holds no watcher, timer or open file. */
-export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv }): Catalog {
+export function openCatalog(options: {
+  worktree: string
+  env?: NodeJS.ProcessEnv
+  masked?: readonly string[]
+}): Catalog {
   const [worktree, env] = [realPath(options.worktree), options.env ?? process.env]
   const settingsNow = watchSettings(worktree, env)
-  const contracts = watchContracts(worktree)
+  const masked = new Set(options.masked)
+  const contracts = masked.has(CONTRACTS) ? () => NO_CONTRACTS : watchContracts(worktree)
+  const unmasked = once((all: ItemSet): ItemSet => {
+    if (masked.size === 0) return all
+    const items = all.items.map((item) => (masked.has(item.name) ? { ...item, gate: gate("masked") } : item))
+    return { ...all, items, links: findLinks(items) }
+  })
   const forms = new Forms(openTokenCounter(env))
   const inventory = new Inventory(worktree, env)
   const verification = once((item: Item) => watchVerified(worktree, item))
@@ -69,7 +82,7 @@ export function openCatalog(options: { worktree: string; env?: NodeJS.ProcessEnv
       world.hostLoaded,
       forms,
     )
-    const itemSet = world.bound ? await narrowed(whole)(world.bound.contract) : whole
+    const itemSet = world.bound ? await narrowed(unmasked(whole))(world.bound.contract) : unmasked(whole)
     matches.match(itemSet.items)
 
     const { verified, conditional, unread, deadlines } = watchList(itemSet)

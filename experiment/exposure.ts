@@ -24,6 +24,12 @@ const TELLING_LENGTH = 24
 const linesOf = (text: string): string[] => text.split("\n").flatMap((line) => line.trim() || [])
 const nameOf = ({ checkout, item }: Member): string => `${checkout.repository}:${item.name}`
 
+/** The lines by which these texts can be known, beside those others. */
+export function tellingLines(texts: readonly string[], others: readonly string[]): string[] {
+  const innocent = others.join("\n")
+  return texts.flatMap(linesOf).filter((line) => line.length >= TELLING_LENGTH && !innocent.includes(line))
+}
+
 /** Holds the expectations against every text that the wire carried. `seenBy` gives those of the sessions that count. */
 export function measure(
   expectations: readonly Expectation[],

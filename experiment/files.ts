@@ -1,6 +1,7 @@
 import { constants, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { copyFile, symlink } from "node:fs/promises"
 import { dirname, join } from "node:path"
+import { createTwoFilesPatch } from "diff"
 import { sha256 } from "../workspace/digest.ts"
 
 export interface FileOrLink {
@@ -58,4 +59,27 @@ export function changedFiles(folder: string, before: FileDigests, since: number)
   const present = new Set(files.map(({ path }) => path))
   const deleted = [...before.keys()].filter((path) => !present.has(path))
   return [...files.filter(differs).map(({ path }) => path), ...deleted].sort()
+}
+
+const LARGEST_SHOWN = 1_000_000
+
+/** The changes to these files as a diff, with a digest of what they now hold. */
+export function describeChanges(
+  start: string,
+  copy: string,
+  changed: readonly string[],
+): { diff: string; digest: string } {
+  const read = (folder: string, path: string): string => {
+    const found = lstatSync(join(folder, path), { throwIfNoEntry: false })
+    if (!found || found.isDirectory()) return ""
+    const bytes = found.isFile() && found.size <= LARGEST_SHOWN ? readFileSync(join(folder, path)) : undefined
+    return bytes && !bytes.includes(0)
+      ? bytes.toString()
+      : `(${digestOfFile(folder, { path, isLink: !found.isFile() })})\n`
+  }
+  const now = changed.map((path) => read(copy, path))
+  const patches = changed.map((path, at) =>
+    createTwoFilesPatch(`a/${path}`, `b/${path}`, read(start, path), now[at] ?? "", "", "", { timeout: 5000 }),
+  )
+  return { diff: patches.join(""), digest: sha256(JSON.stringify(now)).slice(0, 16) }
 }

@@ -1,7 +1,9 @@
 import type { Violation } from "../compiler/types.ts"
 import type { Check } from "../qualification/checks.ts"
 import type { Host } from "../qualification/hosts/index.ts"
+import { listFew } from "../workspace/lists.ts"
 import { withoutFolders } from "../workspace/text.ts"
+import { type CheckReport, describePower, reportChecks } from "./check-report.ts"
 import type { Plan } from "./plan/plan.ts"
 import type { Observed, Run } from "./run/run.ts"
 import { CONTROL, SCRIPTED } from "./schema.ts"
@@ -26,6 +28,7 @@ export interface ArmReport {
   behaviour: { changed: number; difference: Difference | null } | null
   /** Of the score, against the baseline. */
   difference: Difference | null
+  checks: CheckReport[]
 }
 
 export interface ExperimentReport {
@@ -40,6 +43,8 @@ export interface ExperimentReport {
   baseline: string
   planned: number
   resumed: number
+  /** What so many runs can find. */
+  power: string
   qualification: Check[]
   arms: ArmReport[]
   findings: string[]
@@ -75,10 +80,11 @@ export function toReport(plan: Plan, { host, qualification, resumed, runs: made 
     baseline,
     planned,
     resumed,
+    power: describePower(suite),
     qualification,
     arms,
     findings: findings(arms, qualification, { valid, made: runs.length, planned }),
-    notes,
+    notes: [...notes, ...idleMasks(plan, runs)],
     runs,
   }
 }
@@ -88,6 +94,16 @@ function withDeadInstrument(runs: readonly Run[]): Run[] {
   const isDead = runs.some(({ invalid }) => invalid) && !runs.some(({ observed }) => observed?.delivered)
   const invalid = "No run was proven to get a block, so finding none here shows nothing."
   return runs.map((run) => (isDead && !run.invalid ? { ...run, invalid, observed: null } : run))
+}
+
+/** A rule that no run was sent has not been tried, whatever the scores say. */
+function idleMasks({ cells }: Plan, runs: readonly Run[]): string[] {
+  const sent = new Set(runs.flatMap(({ observed }) => observed?.items ?? []))
+  const masked = cells.flatMap(({ masked, checkout }) => masked.names.filter((name) => !checkout.files.has(name)))
+  const idle = runs.some(({ observed }) => observed) ? [...new Set(masked)].filter((name) => !sent.has(name)) : []
+  return idle.length > 0
+    ? [`No run was sent ${listFew(idle, 5)}, so leaving it out changed nothing. Give a task that makes it fall due.`]
+    : []
 }
 
 function summarise(name: string, baseline: string, plan: Plan, runs: readonly Run[]): ArmReport {
@@ -128,13 +144,14 @@ function summarise(name: string, baseline: string, plan: Plan, runs: readonly Ru
     behaviour:
       changed === null ? null : { changed, difference: name === CONTROL ? null : pairedDifference(beyondNoise) },
     difference: pairedDifference(pairs.map(({ gain }) => gain)),
+    checks: reportChecks(plan.suite, name, baseline, runs),
   }
 }
 
-/** 1 if the two runs differ in which tools they used on which files, in the files they changed or in any check. */
+/** 1 if the two runs differ in which tools they used on which files, in what they changed or in any check. */
 function differs(a: Observed, b: Observed): number {
-  const behaviourOf = ({ actions, changed, checks }: Observed): string =>
-    JSON.stringify([[...new Set(actions)].sort(), changed, checks])
+  const behaviourOf = ({ actions, changed, digest, checks }: Observed): string =>
+    JSON.stringify([[...new Set(actions)].sort(), changed, digest, checks])
   return Number(behaviourOf(a) !== behaviourOf(b))
 }
 
@@ -161,16 +178,40 @@ function findings(
   const scored = (finding: Difference["finding"]): string =>
     names(({ difference }) => (difference?.finding ?? "undecided") === finding)
   const changed = names(({ behaviour }) => behaviour?.difference?.finding === "higher")
+  const byCheck = rivals.flatMap(({ name, checks }) =>
+    checks.flatMap(({ name: check, finding, passed, runs }, at): [boolean, string][] => {
+      const base = arms[0]?.checks[at]
+      const counts = `${passed} of ${runs}, against ${base?.passed} of ${base?.runs} for ${baseline}`
+      return [
+        [
+          finding === "higher" || finding === "lower",
+          `${name} passed "${check}" ${finding === "higher" ? "more" : "less"} often: ${counts}.`,
+        ],
+      ]
+    }),
+  )
+  const never = (arms[0]?.checks ?? []).flatMap(({ name }, at) =>
+    arms.some(({ checks }) => checks[at]?.passed) ? [] : `"${name}"`,
+  )
+  const isScored = never.length < (arms[0]?.checks.length ?? 0)
   const sentences: [about: unknown, sentence: string][] = [
+    ...byCheck,
+    [
+      never.length > 0,
+      `No run of any arm passed ${listFew(never, 5)}. The check may be at fault: see its output under runs/.`,
+    ],
     [scored("higher"), `Scored higher than ${baseline}: ${scored("higher")}.`],
     [scored("lower"), `Scored lower than ${baseline}: ${scored("lower")}.`],
     [
-      scored("undecided"),
+      isScored && scored("undecided"),
       `The data decide nothing about the score of ${scored("undecided")} against ${baseline}. ` +
         "That does not show that there is no effect: more repeats narrow the intervals.",
     ],
     [changed, `Changed behaviour more often than the control: ${changed}.`],
-    [control?.finding === "undecided", `The control, an identical twin of ${baseline}, shows no effect.`],
+    [
+      control?.finding === "undecided",
+      `The control, an identical twin of ${baseline}, is undecided: chance alone may move a score by ${control?.low.toFixed(2)} to ${control?.high.toFixed(2)}.`,
+    ],
     [
       decides(control),
       `The control differs from ${baseline}, although the two are identical. Trust no difference here.`,
@@ -178,7 +219,7 @@ function findings(
     [!control, "The control has no valid pair, so nothing shows how much identical arms differ."],
     [
       valid < made,
-      `${made - valid} of ${made} runs are invalid, and were left out. If arms lose unequally, that can bias the rest.`,
+      `${made - valid} of ${made} runs are invalid, and were left out. If arms lose unequally, that can bias the rest. The same command makes only these again.`,
     ],
   ]
   return [...sentences.filter(([about]) => about).map(([, sentence]) => sentence), ...shortfall]

@@ -58,6 +58,7 @@ const exactlyOne = (keys: string[]) =>
   )
 
 const check = table({
+  name: name.optional(),
   tool: text.optional(),
   command: text.optional(),
   changed: inside.optional(),
@@ -74,17 +75,27 @@ const check = table({
 
 const evidence = { needs: optionalList(text), forbids: optionalList(text) }
 
+const turn = z.preprocess(
+  (value) => (typeof value === "string" ? { prompt: value } : value),
+  table({ prompt: text, thread: name.regex(/^\S+$/, "needs one word").optional() }),
+)
+
 const task = table({
   name,
   repository: text,
   branch: text.optional(),
-  prompt: text,
+  agent: name.optional(),
+  setup: optionalList(text),
+  prompt: text.optional(),
+  turns: list(turn, 1).optional(),
   paths: optionalList(inside),
   transfers: optionalList(table({ item: text, reason: text })),
   ...evidence,
   parts: optionalList(table({ writes: inside, ...evidence })),
   checks: list(check, 1),
 })
+  .check(exactlyOne(["prompt", "turns"]))
+  .transform(({ prompt = "", turns, ...rest }) => ({ ...rest, turns: turns ?? [{ prompt, thread: undefined }] }))
 
 const arm = z
   .preprocess(
@@ -94,16 +105,23 @@ const arm = z
       context: z.enum(CONTEXTS, `needs one of ${CONTEXTS.join(", ")}`).default("compiled"),
       without: optionalList(text),
       children: z.enum(["items", "objective", "contracts"], "needs items, objective or contracts").default("items"),
+      threads: z.enum(["off", "manual", "auto"], "needs off, manual or auto").default("off"),
+      late_rules: z.enum(["append", "fold"], "needs append or fold").default("append"),
     }),
   )
   .refine(
     ({ children, context }) => children !== "contracts" || context === "compiled",
     "takes `children: contracts` only with the context `compiled`",
   )
-  .transform((each) => ({
-    ...each,
-    name: each.name ?? (each.without.length > 0 ? `without ${each.without.join(", ")}` : each.context),
-  }))
+  .transform((each) => {
+    const { without, context, threads, late_rules } = each
+    const traits = [
+      without.length > 0 ? `without ${without.join(", ")}` : context,
+      ...(threads === "off" ? [] : [`threads ${threads}`]),
+      ...(late_rules === "append" ? [] : ["folded"]),
+    ]
+    return { ...each, name: each.name ?? traits.join(", ") }
+  })
 
 const rule = table({
   when: optionalList(text),
@@ -135,3 +153,10 @@ export type Task = z.infer<typeof task>
 export type Arm = z.infer<typeof arm>
 export type TaskCheck = z.infer<typeof check>
 export type ScriptRule = z.infer<typeof rule>
+
+/** Checks of one name are judged together, in whichever tasks they stand. */
+export function nameOfCheck({ name, not, contains, status, ...kinds }: TaskCheck): string {
+  const [kind, value] = Object.entries(kinds).find(([, each]) => each !== undefined) ?? []
+  const details = [contains && `contains ${contains}`, status !== undefined && `status ${status}`].filter(Boolean)
+  return name ?? [`${not ? "not " : ""}${kind}: ${value}`, ...details].join(", ")
+}

@@ -5,7 +5,7 @@ import { readText } from "../workspace/disk.ts"
 import { ProblemError } from "../workspace/problem.ts"
 import { oneLine } from "../workspace/text.ts"
 import { realPath } from "../workspace/worktree.ts"
-import { CONTROL, suiteSchema, type WrittenSuite } from "./schema.ts"
+import { CONTROL, nameOfCheck, suiteSchema, type WrittenSuite } from "./schema.ts"
 
 export type FieldPath = readonly PropertyKey[]
 
@@ -94,18 +94,22 @@ function checkWhole({ arms, tasks, repeats, problem }: Suite): void {
       names.add(name)
     }
   }
+  for (const [at, { checks }] of tasks.entries()) {
+    const twice = checks.map(nameOfCheck).findIndex((name, index, all) => all.indexOf(name) < index)
+    if (twice >= 0)
+      throw problem(["tasks", at, "checks", twice], "is there twice. Remove it, or give it another `name`")
+  }
   const runs = (arms.length + 1) * tasks.length * repeats
   if (runs > MOST_RUNS) throw problem(["repeats"], `makes ${runs} runs, and the limit is ${MOST_RUNS}`)
 }
 
 /** A suite that cannot be scored without commands is refused, lest its checks fail for that reason alone. */
 export function refuseCommands({ tasks, problem }: Suite): void {
-  for (const [task, { checks }] of tasks.entries()) {
+  const cause =
+    "needs commands, which are off since a copy is no sandbox. If you trust the suite and the model, add --allow-commands"
+  for (const [task, { checks, setup }] of tasks.entries()) {
     const at = checks.findIndex(({ run, command }) => run ?? command)
-    if (at >= 0)
-      throw problem(
-        ["tasks", task, "checks", at],
-        "needs commands, which are off since a copy is no sandbox. If you trust the suite and the model, add --allow-commands",
-      )
+    if (setup.length > 0) throw problem(["tasks", task, "setup"], cause)
+    if (at >= 0) throw problem(["tasks", task, "checks", at], cause)
   }
 }

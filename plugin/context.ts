@@ -11,10 +11,23 @@ export interface Reporter {
   stopIfRequired(error: unknown): void
 }
 
+/** Where the injector finds its rules and the user's settings. Only an experiment gives other than the usual. */
+export interface RuleSource {
+  worktree: string
+  env: NodeJS.ProcessEnv
+  /** The items that are left out, and `.waybill/contracts` to offer no contract. */
+  masked?: readonly string[]
+  /** Files that count as touched from the start. */
+  paths?: readonly string[]
+  /** In place of the worktree's own, so that the runs' blocks do not differ by it. */
+  tag?: string
+}
+
 /** What each part of the plugin is given. The parts share nothing else, and the observer gets only its `author`. */
 export interface PluginContext extends Reporter {
   host: HostPort
   worktree: string
+  rules: RuleSource
   state: string
   /** The worktree's folder of records. */
   folder: string

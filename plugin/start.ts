@@ -4,11 +4,15 @@ import { followWorktree } from "../records/moved.ts"
 import { lazy } from "../workspace/lazy.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { BACKGROUND_TROUBLE } from "./background.ts"
-import { type PluginContext, Stop } from "./context.ts"
+import { type PluginContext, type RuleSource, Stop } from "./context.ts"
 import type { HostPort } from "./host.ts"
 import { openReporter } from "./reporter.ts"
 
+/** A symbol, so that no config file can point the plugin at another folder. V2 may evaluate this file twice. */
+export const RULE_SOURCE = Symbol.for("waybill.rules")
+
 export interface PluginOptions {
+  [RULE_SOURCE]?: RuleSource
   /** `false` runs the observer alone. */
   inject?: unknown
 }
@@ -49,7 +53,7 @@ export async function startParts(
   parts: Record<PartName, (context: PluginContext) => Promise<object>>,
   names: HookNames,
 ): Promise<HookTable> {
-  const context = toContext(host)
+  const context = toContext(host, options[RULE_SOURCE])
   const wanted = (Object.keys(parts) as PartName[]).filter((part) => part !== "injector" || options.inject !== false)
   const free = wanted.filter((part) => !claims.has(`${part} ${host.directory}`))
   const started = await Promise.all(
@@ -88,7 +92,7 @@ function startLater(
   return Object.fromEntries([prompt, history, ...stopping, ...others].map(passOn))
 }
 
-function toContext(host: HostPort): PluginContext {
+function toContext(host: HostPort, source: RuleSource | undefined): PluginContext {
   const worktree = findWorktree(host.directory)
   const state = stateFolder()
   const folder = followWorktree(state, worktree)
@@ -97,7 +101,8 @@ function toContext(host: HostPort): PluginContext {
   const store = storeOf(host)
   const onError = (error: unknown): void => reporter.report(error, EFFECTS.observer)
   const common = { folder, worktree, host: { line, version, binary }, store, plugin: manifest.version, onError }
-  return { host, worktree, state, folder, store, ...reporter, author: (writer) => ({ writer, ...common }) }
+  const rules = source ?? { worktree, env: process.env }
+  return { host, worktree, rules, state, folder, store, ...reporter, author: (writer) => ({ writer, ...common }) }
 }
 
 /** Each line, release channel and data folder has its own sessions, while all of them may share our state folder. */

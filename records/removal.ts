@@ -52,6 +52,7 @@ function blankNames(journal: string): void {
 /** Deletes all that we wrote of a session, and its worktree's folder with the last one. Stray files stay. */
 export function removeSession({ folder, id, files }: StoredSession): void {
   for (const name of files) rmSync(join(folder, id, name), { force: true })
+  if (namesIn(join(folder, id, "runs")).length === 0) unlessForeign(() => rmdirSync(join(folder, id, "runs")))
   if (namesIn(join(folder, id)).length > 0) return
   unlessForeign(() => rmdirSync(join(folder, id)))
   if (namesIn(folder).every((name) => name.startsWith("."))) rmSync(folder, { recursive: true, force: true })

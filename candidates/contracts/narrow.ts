@@ -26,7 +26,7 @@ export function narrow(itemSet: ItemSet, contract: Contract): ItemSet {
     throw new ContractError(`${contract.path} withholds ${clash.name}, which ${why}. Take it out of \`withholds\`.`)
   }
   const items = itemSet.items.map((item): Item => {
-    if (wanted.has(item) && item.dialect !== host) return handOver(item)
+    if (wanted.has(item) && item.dialect !== host && item.gate?.code !== "masked") return handOver(item)
     if (due.has(item) || item.gate) return item
     return { ...item, gate: gate(isWithheld(item) ? "contract_withholds" : "contract_omits", contract.name) }
   })

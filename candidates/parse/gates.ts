@@ -13,6 +13,7 @@ const WORDS = {
   older_file: (tool, newer) => `${tool} reads it only where there is no ${newer}`,
   out_of_reach: () => "it is offered on request, and the agent has no path to a layer's file",
   disabled: (glob) => `\`rules\` turns it off with "${glob}"`,
+  masked: () => "the experiment leaves it out",
   retired: () => "its header says that it is superseded",
   decision_ended: (status) => `the decision is ${status}`,
   decision_open: () => "the decision is not accepted",

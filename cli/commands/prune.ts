@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs"
+import { join } from "node:path"
 import { type Command, InvalidArgumentError } from "commander"
 import type { Excess } from "../../audit/retention.ts"
-import { findExcess, pruneText } from "../../audit/retention.ts"
+import { experimentsIn, findExcess, pruneText } from "../../audit/retention.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { logFiles } from "../../records/log.ts"
 import { removeSession } from "../../records/removal.ts"
@@ -36,6 +37,8 @@ export function define(command: Command): void {
       if (!flags.dryRun) {
         for (const each of removed) removeSession(each)
         for (const { folder, id } of pruned) await pruneText(folder, id, "pruned")
+        for (const { folder, id } of flags.all ? experimentsIn(state) : [])
+          rmSync(join(folder, id, "runs"), { recursive: true, force: true })
         if (flags.all && flags.receipts) for (const file of logFiles(state)) rmSync(file, { force: true })
       }
       const chosen = [...pruned, ...removed]

@@ -7,6 +7,7 @@ import { headline, invalidRuns, remarks, sections } from "./tables.ts"
 
 const STYLE = `${CHART_STYLE}
 .wide { font-variant-numeric: tabular-nums }
+.wide { overflow-x: auto }
 .wide td:first-child { width: 30% }
 .wide .n { text-align: left }
 `
@@ -29,6 +30,6 @@ ${
 ${invalid.map(({ reason, runs }) => html`<details><summary>${count(runs.length, "run")}: ${sentence(reason)}</summary>${list(runs)}</details>`)}</section>`
 }
 ${said.length > 0 && html`<section><h2>Notes</h2>${list(said)}</section>`}
-<footer>Runs are paired by task and repeat. Each interval stands alone: among many arms, one may miss by chance.</footer>`
+<footer>Runs are paired by task and repeat. Each interval stands alone: among many arms and checks, one may miss by chance.</footer>`
   return toDocument({ title: `Experiment ${report.suite}`, body, style: STYLE })
 }

@@ -5,7 +5,7 @@ import type { Difference } from "../../experiment/statistics.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
-/** One of the four questions, answered for each arm. The terminal and the page show the same. */
+/** One of the questions, answered for each arm. The terminal and the page show the same. */
 export interface Section {
   title: string
   question: string
@@ -73,16 +73,48 @@ export function sections({ arms, baseline }: ExperimentReport): Section[] {
       (arm) => [share(arm.score), ...compared(arm.difference)],
     ),
   ]
-  return arms.some(({ valid }) => valid > 0) ? all : all.slice(0, 2)
+  return arms.some(({ valid }) => valid > 0) ? [...all, ...checkSections(arms, baseline)] : all.slice(0, 2)
+}
+
+const outOf = ({ passed, runs }: { passed: number; runs: number }): string => `${passed} of ${runs}`
+
+function checkSections(arms: readonly ArmReport[], baseline: string): Section[] {
+  const checks = (arms[0]?.checks ?? []).map(({ name }, at) => ({
+    name,
+    byArm: arms.flatMap((arm) => arm.checks[at] ?? []),
+  }))
+  const byTask = checks.flatMap(({ name, byArm }) =>
+    (byArm[0]?.tasks ?? []).map(({ task }, at) => [
+      task,
+      name,
+      ...byArm.flatMap(({ tasks }) => tasks.slice(at, at + 1).map(outOf)),
+    ]),
+  )
+  return [
+    {
+      title: "Checks",
+      question: `How often did each pass, and how far is that from ${baseline}?`,
+      head: ["Check", "Arm", "Passed", "Difference", "96% interval", "Pairs", "Finding"],
+      rows: checks.flatMap(({ name, byArm }) =>
+        byArm.map((own, at) => [name, arms[at]?.name ?? "", outOf(own), ...compared(own.difference)]),
+      ),
+    },
+    {
+      title: "Tasks",
+      question: "How often did each check pass in each task?",
+      head: ["Task", "Check", ...arms.map(({ name }) => name)],
+      rows: byTask,
+    },
+  ]
 }
 
 /** What the tables cannot hold. It names items, and quotes no conversation. */
-export function remarks({ arms, notes }: ExperimentReport): string[] {
+export function remarks({ arms, notes, power }: ExperimentReport): string[] {
   const ofArm = ({ name, missed, stopped }: ArmReport): string[] => [
     ...(missed.length > 0 && name !== CONTROL ? [`${name} lacked ${listFew(missed, 3)}.`] : []),
     ...(stopped > 0 ? [`${name} reached a cap in ${count(stopped, "run")}, scored as far as it got.`] : []),
   ]
-  return [...arms.flatMap(ofArm), ...notes]
+  return [...arms.flatMap(ofArm), ...notes, power]
 }
 
 /** The invalid runs, by their reason. */

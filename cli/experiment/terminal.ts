@@ -10,7 +10,7 @@ const indented = (lines: readonly string[]): string[] => lines.map((line) => `  
 
 function describeSection({ title, question, head, rows }: Section): string {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? plain(cell) : cell)))
-  return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head, ...cells]).replace(/^/gm, "  ")}`
+  return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head.map(plain), ...cells]).replace(/^/gm, "  ")}`
 }
 
 function describeInvalid(report: ExperimentReport): string[] {

@@ -35,7 +35,7 @@ export interface Preview {
   tag: string
 }
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text)

@@ -1,4 +1,3 @@
-import type { Contract } from "../../candidates/contracts/files.ts"
 import { watchHostFile } from "../../candidates/select/duplicates.ts"
 import type { View } from "../../candidates/types.ts"
 import { labelTokens } from "../../compiler/label.ts"
@@ -7,7 +6,7 @@ import { compileView, toInput } from "../../transport/payload.ts"
 import type { Arm } from "../schema.ts"
 import type { Checkout } from "./checkout.ts"
 import { CONTEXT_FOLDER, distinct, type Member, named, shortName } from "./pool.ts"
-import { AGENTS, LEAD, type Scope } from "./scoping.ts"
+import type { Scope } from "./scoping.ts"
 
 /** One item of an arm's bundle, in the form that it has there. */
 export interface Choice extends Member {
@@ -19,6 +18,8 @@ export interface Choice extends Member {
 /** All that an arm may choose from, for one task. */
 export interface TaskInputs {
   checkout: Checkout
+  /** The agent that is prompted. */
+  lead: string
   /** The same checkout, after the task's transfers. */
   transferred: Checkout
   /** Every checkout of the task's repository, its own first. */
@@ -31,48 +32,42 @@ export interface TaskInputs {
   scope: Scope
 }
 
-/** What one arm gives each agent in one task, and each child under a contract. */
-export interface Bundles {
-  agents: Map<string, Choice[]>
-  contracts: Map<Contract, Choice[]>
-}
-
 /** Why an arm has no bundle for a task. */
 export class NoBundle extends Error {}
 
-export async function bundlesOf(arm: Arm, inputs: TaskInputs): Promise<Bundles> {
-  const { checkout, pool, scope } = inputs
-  const without = arm.without.flatMap((reference) => named(reference, pool, checkout))
-  const bundles: Bundles = { agents: new Map(), contracts: new Map() }
-  for (const agent of AGENTS) {
-    const isServed = agent === LEAD || arm.children !== "objective"
-    bundles.agents.set(agent, isServed ? await choose(arm.context, agent, inputs, without) : [])
-  }
-  if (arm.children !== "contracts") return bundles
-
-  for (const contract of scope.contracts(checkout.project)) {
-    const share = await scope.view(checkout.project, checkout, { agent: contract.agent ?? "general" }, contract.name)
-    bundles.contracts.set(contract, admit(share, checkout, without))
-  }
-  if (bundles.contracts.size === 0) throw new NoBundle(`${checkout.repository} has no contract in .waybill/contracts`)
-  return bundles
+/** The arms that are the plugin's own work, with items masked. Any other gets a bundle that is fixed beforehand. */
+export function isLive({ context, children }: Arm): boolean {
+  return children !== "objective" && /^(?:none|compiled|project-branch-and-task|scoped-with-transfer)$/.test(context)
 }
 
-async function choose(
-  context: Arm["context"],
-  agent: string,
-  inputs: TaskInputs,
-  without: Member[],
-): Promise<Choice[]> {
+/** The items that an arm names in `without`, with the copies of their texts that a repository keeps for other tools. */
+export function maskedBy({ without }: Arm, { pool, checkout }: TaskInputs): Member[] {
+  const given = without.flatMap((reference) => named(reference, pool, checkout))
+  return pool.filter((each) =>
+    given.some(({ checkout, item }) => checkout === each.checkout && item.body === each.item.body),
+  )
+}
+
+export const namesIn = (members: readonly Member[], { repository }: Checkout): string[] =>
+  members.flatMap(({ checkout, item }) => (checkout.repository === repository ? item.name : []))
+
+/** What an arm gives an agent. For a live arm, that is what would be due for the prompts' paths. */
+export async function choose(arm: Arm, agent: string, inputs: TaskInputs): Promise<Choice[]> {
   const { checkout, transferred, branches, paths, everyPath, needs, scope } = inputs
+  const without = maskedBy(arm, inputs)
   const scoped = async (where: Checkout, paths: ReadonlySet<string>, select = compiled): Promise<Choice[]> =>
-    admit(await scope.view(where.project, where, { agent, paths }), where, without, select)
+    select(await scope.view(where, { agent, paths }, namesIn(without, where))).flatMap(
+      ({ source_ref: label, content }) => {
+        const item = where.items.find(({ name }) => name === label)
+        return item ? [{ checkout: where, item, content, label }] : []
+      },
+    )
   const whole = (members: readonly Member[], label: (member: Member) => string | null): Choice[] =>
     notSentByHost(members, inputs)
-      .filter((member) => !isAmong(without, member.checkout, member.item.name))
+      .filter((member) => !namesIn(without, member.checkout).includes(member.item.name))
       .map((member) => ({ ...member, content: member.item.body, label: label(member) }))
 
-  switch (context) {
+  switch (arm.context) {
     case "none":
       return []
     case "pooled":
@@ -98,22 +93,6 @@ async function choose(
   }
 }
 
-const isAmong = (members: readonly Member[], { repository }: Checkout, name: string): boolean =>
-  members.some(({ checkout, item }) => item.name === name && checkout.repository === repository)
-
-/** An item that is left out is gated, so that its room goes to others and what depends on it stays out too. */
-function admit(view: View, checkout: Checkout, without: readonly Member[], select = compiled): Choice[] {
-  const candidates = view.candidates.map(
-    (each): Candidate =>
-      isAmong(without, checkout, each.source_ref) ? { ...each, scope_eligible: false, requirement: "PREFERRED" } : each,
-  )
-  const items = new Map(checkout.items.map((item) => [item.name, item]))
-  return select({ ...view, candidates }).flatMap(({ source_ref: label, content }) => {
-    const item = items.get(label)
-    return item ? [{ checkout, item, content, label }] : []
-  })
-}
-
 const sourceLabel = ({ checkout, item }: Member): string =>
   `${CONTEXT_FOLDER}${checkout.repository}/${shortName(item.name)}`
 
@@ -124,9 +103,11 @@ function notSentByHost(members: readonly Member[], { checkout, scope }: TaskInpu
 
 /** Pooling ignores every gate but one: not even an experiment shows an item to readers that it excludes. */
 async function pooled({ pool, checkout, everyPath, scope }: TaskInputs): Promise<Member[]> {
-  const { candidates } = await scope.view(checkout.project, checkout, { paths: everyPath })
+  const { candidates } = await scope.view(checkout, { paths: everyPath })
   const allowed = new Set(candidates.filter(isEligible).map(({ source_ref }) => source_ref))
-  return pool.filter((each) => !each.item.readers || (each.checkout === checkout && allowed.has(each.item.name)))
+  const isAllowed = (each: Member): boolean =>
+    !each.item.readers || (each.checkout === checkout && allowed.has(each.item.name))
+  return pool.filter((each) => isAllowed(each) && !each.checkout.hostItems.includes(each.item))
 }
 
 export const isEligible = (each: Candidate): boolean =>

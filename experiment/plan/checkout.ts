@@ -8,17 +8,24 @@ import { beneath } from "../../workspace/disk.ts"
 import { git } from "../../workspace/git.ts"
 import { readBranch, realPath } from "../../workspace/worktree.ts"
 import { copyFiles, digestFiles, type FileDigests, type FileOrLink, filesIn } from "../files.ts"
-import type { Task } from "../schema.ts"
+import { SCRIPTED, type Task } from "../schema.ts"
 import type { FieldPath, Suite } from "../suite.ts"
+import { AGENT_FILE, type HostConfig, readHostConfig, writeHostConfig } from "./host-config.ts"
 
 /** One repository on one branch, as the experiment found it. */
-export interface Checkout {
+export interface Checkout extends Start {
   repository: string
   branch: string
   /** With its rules, for Waybill to scope. No agent works here. */
   project: string
   items: readonly Item[]
-  /** Without its rules. Each run gets a copy of this. */
+  /** The files that OpenCode itself sends, such as AGENTS.md. */
+  hostItems: readonly Item[]
+  config: HostConfig
+}
+
+/** A project without its rules. Each run gets a copy of it. */
+export interface Start {
   start: string
   files: FileDigests
 }
@@ -68,9 +75,18 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
       const inner = beneath(source, realPath(folder))
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
-    const items = await itemsIn(project)
-    await prepareStart(project, items, branch, start)
-    const checkout = { repository, branch, project, items, start, files: digestFiles(start) }
+    const all = await projectItems(project)
+    const [items, hostItems] = [
+      all.filter((item) => item.dialect !== host),
+      all.filter((item) => item.dialect === host),
+    ]
+    const config = readHostConfig(
+      project,
+      Array.from(filesIn(project), ({ path }) => path),
+      suite.model === SCRIPTED,
+    )
+    const found = { repository, branch, project, items, hostItems, config }
+    const checkout = { ...found, ...(await prepareStart(found, start)) }
     checkouts.set(`${repository}/${branch}`, checkout)
     return { task, checkout, problem }
   }
@@ -109,20 +125,29 @@ async function worktreeFiles(worktree: string): Promise<FileOrLink[]> {
 /** Rules that Waybill would send, and settings that would make the host run code. */
 const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.ya?ml$)/
 
-/** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays. */
-async function prepareStart(project: string, items: readonly Item[], branch: string, start: string): Promise<void> {
+/** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays, unless it is masked. */
+export async function prepareStart(
+  checkout: Omit<Checkout, keyof Start>,
+  start: string,
+  masked: readonly Item[] = [],
+): Promise<Start> {
+  const { project, items, branch, config } = checkout
   const rules = items.filter(
     ({ activation, dialect, included }) => activation !== "on-request" && !included && dialect !== decisions,
   )
-  const withheld = new Set(rules.flatMap(({ file }) => [file, realPath(file)]))
+  const withheld = new Set([...rules, ...masked].flatMap(({ file }) => [file, realPath(file)]))
   const leadsOut = (link: string): boolean =>
     isAbsolute(readlinkSync(link)) ||
     beneath(project, realPath(resolve(dirname(link), readlinkSync(link)))) === undefined
   const stays = ({ path, isLink }: FileOrLink): boolean =>
-    !withheld.has(join(project, path)) && !WITHHELD.test(path) && !(isLink && leadsOut(join(project, path)))
+    !withheld.has(join(project, path)) &&
+    (AGENT_FILE.test(path) || !WITHHELD.test(path)) &&
+    !(isLink && leadsOut(join(project, path)))
   await copyFiles(project, start, [...filesIn(project)].filter(stays))
+  writeHostConfig(start, config)
   git(start, "init", "--template=", `--initial-branch=${branch}`)
   // Into one pack, since each object would be one more file to copy for every run.
   git(start, "-c", "core.bigFileThreshold=1", "add", "--all")
   git(start, "commit", "--allow-empty", `--message=Start ${basename(start)}`)
+  return { start, files: digestFiles(start) }
 }

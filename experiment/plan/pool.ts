@@ -13,7 +13,9 @@ export const CONTEXT_FOLDER = ".waybill/context/"
 export const shortName = (name: string): string => name.replace(/^\.waybill\/context\//, "")
 
 export function poolOf(checkouts: readonly Checkout[]): Member[] {
-  return checkouts.flatMap((checkout) => checkout.items.filter(({ body }) => body).map((item) => ({ checkout, item })))
+  return checkouts.flatMap((checkout) =>
+    [...checkout.items, ...checkout.hostItems].flatMap((item) => (item.body ? { checkout, item } : [])),
+  )
 }
 
 /** The members that `[REPOSITORY[@BRANCH]:]NAME` stands for. NAME may be a glob. */

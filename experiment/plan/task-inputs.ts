@@ -30,7 +30,7 @@ export function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: 
 
 const pathsOf = ({ task, checkout: { start } }: TaskCheckout): string[] => [
   ...task.paths,
-  ...touchedBy({ role: "user", text: task.prompt }, start, start),
+  ...task.turns.flatMap(({ prompt }) => touchedBy({ role: "user", text: prompt }, start, start)),
 ]
 
 /** `spare` is a free path, for the project that receives the task's transfers. */
@@ -45,6 +45,7 @@ export async function inputsOf(
   const relatives = all.filter((each) => each.checkout.repository === checkout.repository)
   return {
     checkout,
+    lead: own.task.agent ?? checkout.config.defaultAgent ?? "build",
     transferred: await transfer(own, pool, spare),
     branches: [...new Set([own, ...relatives].map((each) => each.checkout))],
     pool,

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import picomatch from "picomatch"
 import { runProcess } from "../../qualification/hosts/process.ts"
-import type { TaskCheck } from "../schema.ts"
+import { nameOfCheck, type TaskCheck } from "../schema.ts"
 import { type Action, toolName } from "./trajectory.ts"
 
 /** What the agent and its sub-agents did in one run. */
@@ -13,17 +13,23 @@ export interface Behaviour {
   reply: string
 }
 
-/** Whether each check passed. Commands run last, since they may change the files that other checks read. */
+/** Whether each check passed, and what their commands printed. Those run last, since they may change files. */
 export async function applyChecks(
   checks: readonly TaskCheck[],
   behaviour: Behaviour,
   seconds: number,
-): Promise<boolean[]> {
+): Promise<{ passed: boolean[]; output: string }> {
   const found = checks.map((check) => observe(check, behaviour))
+  const printed = checks.map(() => "")
   for (const [at, { run, status = 0 }] of checks.entries()) {
-    if (run) found[at] = (await exitStatus(run, behaviour.copy, seconds)) === status
+    if (!run) continue
+    const { code, output } = await runCommand(run, behaviour.copy, seconds)
+    found[at] = code === status
+    printed[at] = `${output}\n(${code === null ? "It did not end in time." : `It ended with ${code}.`})\n`
   }
-  return checks.map((check, at) => found[at] !== check.not)
+  const passed = checks.map((check, at) => found[at] !== check.not)
+  const lines = checks.map((check, at) => `${passed[at] ? "passed" : "failed"}: ${nameOfCheck(check)}\n${printed[at]}`)
+  return { passed, output: lines.join("") }
 }
 
 function observe({ tool, command, changed, file, reply, contains = "" }: TaskCheck, behaviour: Behaviour): boolean {
@@ -44,11 +50,15 @@ function observe({ tool, command, changed, file, reply, contains = "" }: TaskChe
   return readFileSync(path, "utf8").replaceAll("\r\n", "\n").includes(contains)
 }
 
-/** Null when the command does not end in time. */
-async function exitStatus(command: string, cwd: string, seconds: number): Promise<number | null> {
+/** `code` is null when the command does not end in time. */
+export async function runCommand(
+  command: string,
+  cwd: string,
+  seconds: number,
+): Promise<{ code: number | null; output: string }> {
   const [shell, flag] = process.platform === "win32" ? ["cmd.exe", "/c"] : ["sh", "-c"]
   return runProcess(shell, [flag, command], { cwd, env: process.env, timeout: seconds * 1000 }).then(
-    ({ code }) => code,
-    () => null,
+    ({ code, stdout, stderr }) => ({ code, output: stdout + stderr }),
+    (error: Error) => ({ code: null, output: error.message }),
   )
 }

@@ -1,28 +1,39 @@
-// The plugin as an experiment's host loads it. Waybill runs unchanged, but is told that the project lies in the run's
-// context folder, so that the agent's copy holds no rule. Around it stand the run's limits.
-import { existsSync, writeFileSync } from "node:fs"
-import { basename, dirname, join, sep } from "node:path"
+// The plugin as an experiment's host loads it. Waybill runs unchanged in the agent's copy, but reads its rules from
+// outside it, so that the agent cannot find one that is masked. Around it stand the run's limits.
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { dirname, join, sep } from "node:path"
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import type { AssemblyEvent } from "../../observer/hosts/v2-types.ts"
+import type { RuleSource } from "../../plugin/context.ts"
 import type { Context } from "../../plugin/hosts/v2/types.ts"
 import waybill from "../../plugin/server.ts"
-import { startParts } from "../../plugin/start.ts"
+import { type PluginOptions, RULE_SOURCE } from "../../plugin/start.ts"
+import { type Config, merge } from "../../qualification/hosts/config.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 
+/** What one run's plugin is told, in a file beside the copy. */
+export interface RunSource extends Omit<RuleSource, "env"> {
+  /** Stands in for the user's config folder. */
+  config: string
+  /** The project's own, as against the user's. */
+  agents: readonly string[]
+  instructions: readonly string[]
+  hostConfig: Config
+}
+
 export interface Limits {
-  /** Holds each run's context folder, named as the folder above that run's copy. */
-  contexts: string
+  /** The names of two files beside a copy: its `RunSource`, and the mark that these limits are in force. */
+  source: string
+  mark: string
   calls: number
   capMessage: string
-  /** The file in a context folder that says that these limits are in force. */
-  mark: string
   commands: boolean
   permission: Record<string, unknown>
 }
 
 type Input = Record<string, unknown>
 type Hook<Event> = (name: string, hook: (event: Event) => unknown) => Promise<unknown>
-type ToolEvent = { tool: string; input: Input }
+type ToolEvent = { tool: string }
 type SystemPart = AssemblyEvent["system"][number] & {
   metadata?: { experimental?: { instructions?: { key: string; text: string }[] } }
 }
@@ -33,25 +44,28 @@ interface Controls {
   mcp: { transform(edit: (servers: { list(): [string, unknown][]; remove(name: string): void }) => void): unknown }
 }
 
-const EDITOR = /^(edit|write|patch|apply_patch)$/
-const READER = /^(read|glob|grep|list|todowrite|task|subagent)$/
-/** A question would wait for ever, a skill is the user's own rule, and a note would change the bundle. */
-const NEVER = /^(question|skill|waybill_\w+)$/
+const HARMLESS = /^(edit|write|patch|apply_patch|read|glob|grep|list|todowrite|task|subagent|waybill_\w+)$/
+/** A question would wait for ever, and a skill is the user's own rule. */
+const NEVER = /^(question|skill)$/
 
 class RunGuard {
   readonly copy: string
-  readonly context: string
+  readonly source: RunSource
+  readonly options: PluginOptions
   readonly #limits: Limits
   #calls = 0
 
   constructor(copy: string, limits: Limits) {
     this.copy = copy
-    this.context = join(limits.contexts, basename(dirname(copy)))
+    this.source = JSON.parse(readFileSync(join(dirname(copy), limits.source), "utf8"))
     this.#limits = limits
+    // The host is kept from the user's ~/.claude, but the project's files for Claude are rules like any other.
+    const env = { ...process.env, XDG_CONFIG_HOME: this.source.config, OPENCODE_DISABLE_CLAUDE_CODE: undefined }
+    this.options = { [RULE_SOURCE]: { ...this.source, env } }
   }
 
   announce(): void {
-    if (existsSync(this.context)) writeFileSync(join(this.context, this.#limits.mark), "")
+    writeFileSync(join(dirname(this.copy), this.#limits.mark), "")
   }
 
   countCall(): void {
@@ -59,32 +73,39 @@ class RunGuard {
   }
 
   allows(tool: string): boolean {
-    return this.#limits.commands ? !NEVER.test(tool) : EDITOR.test(tool) || READER.test(tool)
+    return this.#limits.commands ? !NEVER.test(tool) : HARMLESS.test(tool)
   }
 
   admit(tool: string): void {
     if (!this.allows(tool)) throw new Error("This tool is switched off in the experiment.")
   }
+}
 
-  /** An edit with its paths as Waybill knows them, so that it can hold them against a contract. */
-  relocate(input: Input): Input {
-    const moved = (value: unknown): unknown =>
-      typeof value === "string" ? value.replaceAll(this.copy + sep, this.context + sep) : value
-    return Object.fromEntries(Object.entries(input).map(([key, value]) => [key, moved(value)]))
-  }
+/** An agent of the project's, which may take permissions away and add none that the run denies. */
+function confined({ model: _, permission: own = {}, ...agent }: Input, limits: Limits): Input {
+  const denied = Object.entries(limits.permission).filter(([, effect]) => effect === "deny")
+  const allowed = JSON.parse(JSON.stringify(own).replaceAll('"ask"', '"allow"'))
+  const kept = Object.entries(typeof allowed === "string" ? { "*": allowed } : allowed).filter(
+    ([name]) => limits.permission[name] !== "deny",
+  )
+  return { ...agent, permission: Object.fromEntries([...kept, ...denied]) }
 }
 
 async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
   const run = new RunGuard(input.directory, limits)
-  const hooks = await waybill.server({ ...input, directory: run.context })
-  await claimCopy(input)
+  // The user's own Waybill loads later. It then finds the copy taken, and stays idle.
+  const hooks = await waybill.server(input, run.options)
   return {
     ...hooks,
-    tool: {},
     async config(config) {
-      const { permission } = limits
-      Object.assign(config, { permission, tools: {}, agent: {}, instructions: [], share: "disabled" })
+      const { agents, instructions, hostConfig } = run.source
+      // The user's config is linked where V1 reads it last, but the project's must outrank it.
+      Object.assign(config, merge({ ...config }, hostConfig))
+      const own = Object.entries(config.agent ?? {}).filter(([name]) => agents.includes(name))
+      const agent = Object.fromEntries(own.map(([name, each]) => [name, confined({ ...each }, limits)]))
+      Object.assign(config, { permission: limits.permission, tools: {}, agent, instructions, share: "disabled" })
       if (!limits.commands) Object.assign(config, { mcp: {}, lsp: false, formatter: false })
+      await hooks.config?.(config)
       run.announce()
     },
     "experimental.chat.system.transform": async (call, output) => {
@@ -93,21 +114,9 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
     },
     "tool.execute.before": async (use, output) => {
       run.admit(use.tool)
-      return hooks["tool.execute.before"]?.(use, EDITOR.test(use.tool) ? { args: run.relocate(output.args) } : output)
+      return hooks["tool.execute.before"]?.(use, output)
     },
   }
-}
-
-/** The user's own Waybill loads later. It then finds the copy taken, and stays idle. */
-async function claimCopy(input: PluginInput): Promise<void> {
-  const { hostPort } = await import("../../plugin/hosts/v1/host.ts")
-  const idle = async (): Promise<object> => ({})
-  await startParts(
-    hostPort(input),
-    {},
-    { observer: idle, injector: idle, background: idle },
-    { prompt: "never", stopping: [], others: [] },
-  )
 }
 
 async function startV2(context: Context & Controls, limits: Limits): ReturnType<typeof waybill.setup> {
@@ -127,12 +136,7 @@ async function startV2(context: Context & Controls, limits: Limits): ReturnType<
   await context.mcp.transform((servers) => {
     if (!limits.commands) for (const [name] of [...servers.list()]) servers.remove(name)
   })
-  const hook: Context["tool"]["hook"] = (name, inner) =>
-    context.tool.hook(name, (event: ToolEvent) =>
-      inner((EDITOR.test(event.tool) ? { ...event, input: run.relocate(event.input) } : event) as never),
-    )
-  const location = { ...context.location, directory: run.context }
-  const cleanUp = await waybill.setup({ ...context, location, tool: { ...context.tool, hook } })
+  const cleanUp = await waybill.setup({ ...context, options: { ...run.options } })
   run.announce()
   return cleanUp
 }
@@ -146,11 +150,12 @@ function withoutOutsideInstructions(part: SystemPart, copy: string): SystemPart 
 }
 
 export function entry(limits: Limits): object {
+  const isRun = (directory: string): boolean => existsSync(join(dirname(directory), limits.source))
   return {
     id: waybill.id,
-    server: (input: PluginInput) => startV1(input, limits),
+    server: async (input: PluginInput) => (isRun(input.directory) ? startV1(input, limits) : {}),
     // V1 calls this too, with a context that has no sessions.
     setup: async (context: Context & Controls) =>
-      context.session?.hook === undefined ? undefined : startV2(context, limits),
+      context.session?.hook !== undefined && isRun(context.location.directory) ? startV2(context, limits) : undefined,
   }
 }

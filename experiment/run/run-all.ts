@@ -10,11 +10,12 @@ import { openSetup, type SetupOptions } from "./setups.ts"
 
 export interface RunAllOptions extends Omit<SetupOptions, "suite"> {
   saved: SavedRuns
+  /** How many runs go at once. */
+  jobs?: number
   countTokens(text: string): number
   progress?(message: string): void
 }
 
-const AT_ONCE = 2
 /** A host keeps every directory that it has served in memory. */
 const RUNS_PER_SERVER = 60
 /** Nobody should pay for a whole wave of runs that prove nothing. */
@@ -22,7 +23,7 @@ const MOST_INVALID_IN_A_ROW = 4
 
 /** Makes the runs that are not saved yet, and gives all in the plan's order. With a real model it may stop early. */
 export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]> {
-  const { saved, countTokens, progress } = options
+  const { saved, countTokens, progress, jobs = 2 } = options
   const runs = new Map(saved.earlier.map((run) => [run.id, run]))
   const waiting = plan.runs.filter(({ id }) => !runs.has(id))
   let invalidInARow = 0
@@ -38,7 +39,7 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
     const setup = await openSetup({ ...options, suite: plan.suite, root })
     async function work(): Promise<void> {
       for (let planned = batch.shift(); planned && !isStopped; planned = batch.shift()) {
-        const run = await runOne(planned, { plan, setup, root, countTokens })
+        const run = await runOne(planned, { plan, setup, root, countTokens, keep: saved.keep })
         runs.set(run.id, run)
         if (!run.invalid) saved.add(run)
         // An empty arm can be valid while no block arrives, so it clears no suspicion.
@@ -49,9 +50,9 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
     }
     try {
       // Counted here all at once, lest the plugin load the tokenizer for each new bundle.
-      const items = await Promise.all(plan.cells.map(({ context }) => itemsIn(context)))
+      const items = await Promise.all([...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn))
       await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
-      await Promise.all(Array.from({ length: AT_ONCE }, work))
+      await Promise.all(Array.from({ length: jobs }, work))
     } catch (cause) {
       isStopped = true
       throw new Error(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {

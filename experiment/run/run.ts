@@ -1,16 +1,17 @@
-import { rm } from "node:fs/promises"
-import { join } from "node:path"
+import { writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import * as z from "zod"
 import { type AuditOptions, auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Server, Turn } from "../../qualification/hosts/index.ts"
 import { verdict } from "../../records/schema.ts"
 import { measure } from "../exposure.ts"
-import { changedFiles, copyTree } from "../files.ts"
+import { changedFiles, describeChanges } from "../files.ts"
+import type { Cell } from "../plan/cell.ts"
 import type { Plan, PlannedRun } from "../plan/plan.ts"
-import { LEAD } from "../plan/scoping.ts"
 import { applyChecks } from "./checks.ts"
-import { CAP_MESSAGE, type Setup, untilGuarded } from "./setups.ts"
+import { makeCopy, removeCopy } from "./copy.ts"
+import { CAP_MESSAGE, type Setup, SOURCE, untilGuarded } from "./setups.ts"
 import { type Trajectory, trajectories } from "./trajectory.ts"
 import { objection, type SeenCall, toSeenCall } from "./validity.ts"
 
@@ -35,6 +36,10 @@ export const runSchema = z.object({
       delivered: z.boolean(),
       actions: z.array(z.string()),
       changed: z.array(z.string()),
+      /** Of what the changed files hold. */
+      digest: z.string(),
+      /** The items that any call carried. */
+      items: z.array(z.string()),
       checks: z.array(z.boolean()),
       score: z.number(),
       leakage: fraction,
@@ -54,42 +59,67 @@ export interface RunContext {
   setup: Setup
   root: string
   countTokens(text: string): number
+  /** Stores a text of one run, for its owner alone. */
+  keep(run: string, ending: string, text: string): void
 }
 
 /** One run, in a copy of its own. The copy's path tells nothing of the arm, and is equally long in all. */
-export async function runOne(planned: PlannedRun, { plan, setup, root, countTokens }: RunContext): Promise<Run> {
+export async function runOne(planned: PlannedRun, { plan, setup, root, countTokens, keep }: RunContext): Promise<Run> {
   const { id, cell, repeat } = planned
   const { task, checkout, arm } = cell
   const { server, env } = setup
   const place = String(100_000 + plan.runs.indexOf(planned))
-  const [copy, context] = [join(root, "runs", place, checkout.repository), join(root, "contexts", place)]
-  await Promise.all([copyTree(checkout.start, copy), copyTree(cell.context, context)])
+  const [copy, { seconds }] = [join(root, "runs", place, checkout.repository), plan.suite]
+  const before = await makeCopy(cell, copy, seconds)
+  if (typeof before === "string") {
+    await removeCopy(copy)
+    return {
+      id,
+      arm,
+      task: task.name,
+      repeat,
+      verdicts: [],
+      invalid: "Its setup failed.",
+      error: before,
+      observed: null,
+    }
+  }
+  writeFileSync(join(dirname(copy), SOURCE), JSON.stringify(cell.source), { mode: 0o600 })
   const copied = Date.now()
 
-  const session = await server.createSession(copy, { title: "Experiment", model: plan.model, agent: LEAD })
+  const session = await server.createSession(copy, { title: "Experiment", model: plan.model, agent: cell.lead })
   try {
-    await untilGuarded(setup, copy, context)
-    const turn = await takeTurn(server, session, task.prompt, plan.suite.seconds)
+    await untilGuarded(setup, copy)
+    const turn = await takeTurns(server, session, cell, seconds)
     const sessions = await trajectories(setup, session, copy)
-    const { calls, gaps } = await readReceipts({ directory: context, env, session })
+    keep(id, "transcript.md", sessions.map(({ transcript }) => transcript).join("\n\n"))
+    const { calls, gaps } = await readReceipts({ directory: copy, env, session })
     // A run that reaches a cap is scored as it stands. Leaving it out would flatter an arm that makes the model wander.
     const error = turn.stopped ? null : (turn.error ?? null)
     const invalid =
-      (await objection({ calls, gaps, sessions, model: plan.model, intended: cell.intended })) ??
-      (error ? "The turn ended with an error." : null)
+      objection({ calls, gaps, sessions, model: plan.model, cell }) ?? (error ? "The turn ended with an error." : null)
     const verdicts = calls.map(({ receipt }) => receipt.verdict)
     const run = { id, arm, task: task.name, repeat, verdicts, invalid, error }
     if (invalid) return { ...run, observed: null }
 
     const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
     const actions = sessions.flatMap(({ actions }) => actions)
-    const changed = changedFiles(copy, checkout.files, copied)
-    const checks = await applyChecks(task.checks, { copy, actions, changed, reply: turn.text }, plan.suite.seconds)
+    const changed = changedFiles(copy, before, copied)
+    const { diff, digest } = describeChanges(cell.start, copy, changed)
+    const { passed: checks, output } = await applyChecks(
+      task.checks,
+      { copy, actions, changed, reply: turn.text },
+      seconds,
+    )
+    keep(id, "diff", diff)
+    keep(id, "checks.txt", output)
     const observed: Observed = {
       stopped: turn.stopped,
       delivered: run.verdicts.includes("delivered"),
       actions: actions.map(({ tool, files }) => [tool, ...files].join(" ")),
       changed,
+      digest,
+      items: [...new Set(sent.flatMap(({ receipt }) => receipt.items))],
       checks,
       score: checks.filter(Boolean).length / checks.length,
       ...measure(cell.expectations, plan.pool, (writes) => seenBy(writes, sessions, sent)),
@@ -98,7 +128,7 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
     return { ...run, observed }
   } finally {
     if (setup.isUsers) await server.deleteSession(session)
-    await rm(copy, { recursive: true, force: true, maxRetries: 5 })
+    await removeCopy(copy)
     server.events.length = 0
   }
 }
@@ -118,14 +148,30 @@ async function readReceipts(where: AuditOptions): Promise<{ calls: SeenCall[]; g
 
 type EndedTurn = Turn & Pick<Observed, "stopped">
 
-async function takeTurn(server: Server, session: string, prompt: string, seconds: number): Promise<EndedTurn> {
+/** Gives the last turn that was taken. */
+async function takeTurns(
+  server: Server,
+  session: string,
+  { task, threads }: Cell,
+  seconds: number,
+): Promise<EndedTurn> {
   let isLate = false
   const timer = setTimeout(() => {
     isLate = true
     // If the host cannot be told, the wait for the turn ends with the reason.
     server.abort(session).catch(() => {})
   }, seconds * 1000)
-  const turn = await server.prompt(session, prompt).finally(() => clearTimeout(timer))
+  let turn: Turn = { text: "" }
+  try {
+    for (const { prompt, thread } of task.turns) {
+      if (turn.error || isLate) break
+      turn = await (thread && threads === "manual"
+        ? server.command(session, "thread", `${thread} ${prompt}`)
+        : server.prompt(session, prompt))
+    }
+  } finally {
+    clearTimeout(timer)
+  }
   return { ...turn, stopped: turn.error?.includes(CAP_MESSAGE) ? "calls" : isLate ? "seconds" : null }
 }
 

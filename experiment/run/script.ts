@@ -18,7 +18,10 @@ export function toScript(rules: readonly ScriptRule[], tools: Tools): Script {
     if (purpose !== "step") return undefined
     const heard = [...system, ...messages.filter(({ role }) => role !== "assistant").map(({ text }) => text)]
     const holds = (words: string): boolean => heard.some((text) => text.includes(words))
-    const taken = new Set(messages.flatMap(({ calls = [] }) => calls.map(stepOf)))
+    const held = new Set(
+      messages.flatMap(({ answers, text }) => (answers && text.includes("repeat this call") ? answers : [])),
+    )
+    const taken = new Set(messages.flatMap(({ calls = [] }) => calls.filter(({ id }) => !held.has(id)).map(stepOf)))
     for (const rule of rules) {
       if (!rule.when.every(holds) || rule.unless.some(holds)) continue
       const call = callOf(rule, tools)

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { pathToFileURL } from "node:url"
 import { type Config, permissions } from "../../qualification/hosts/config.ts"
@@ -14,7 +14,6 @@ import {
 } from "../../qualification/hosts/index.ts"
 import { startProvider } from "../../qualification/provider/index.ts"
 import { configFolder } from "../../workspace/folders.ts"
-import { RUN_SETTINGS } from "../plan/run-settings.ts"
 import { SCRIPTED } from "../schema.ts"
 import type { Suite } from "../suite.ts"
 import type { Limits } from "./entry.ts"
@@ -23,6 +22,7 @@ import { toScript } from "./script.ts"
 /** V1 retries an error that holds a number or sounds like a passing fault. */
 export const CAP_MESSAGE = "This run has used up its calls."
 
+export const SOURCE = "source.json"
 const MARK = "guarded"
 const LOAD_LIMITS = { v1: 0, v2: 120_000 }
 
@@ -41,7 +41,7 @@ export interface SetupOptions {
   host: Host
   suite: Suite
   commands: boolean
-  /** An empty folder. Copies go under `runs`, and their context folders under `contexts`. */
+  /** An empty folder. Copies go under `runs`. */
   root: string
   /** The user's environment. */
   env: NodeJS.ProcessEnv
@@ -60,8 +60,14 @@ const SWITCHES = {
 export function openSetup(options: SetupOptions): Promise<Setup> {
   const { suite, commands, root } = options
   const permission = { ...permissions(commands), skill: "deny" }
-  const contexts = join(root, "contexts")
-  const limits: Limits = { contexts, calls: suite.calls, commands, permission, capMessage: CAP_MESSAGE, mark: MARK }
+  const limits: Limits = {
+    source: SOURCE,
+    calls: suite.calls,
+    commands,
+    permission,
+    capMessage: CAP_MESSAGE,
+    mark: MARK,
+  }
   const source = pathToFileURL(join(packageFolder(), "experiment", "run", "entry.ts"))
   const index = `import { entry } from ${JSON.stringify(source)}\nexport default entry(${JSON.stringify(limits)})\n`
   const plugin = writePlugin(join(root, "plugin"), "waybill-run", index)
@@ -70,10 +76,10 @@ export function openSetup(options: SetupOptions): Promise<Setup> {
 }
 
 /** Hosts pass over a plugin that fails to load. Without this one a run would have no limits, so none starts before it. */
-export async function untilGuarded({ host, server }: Setup, copy: string, context: string): Promise<void> {
+export async function untilGuarded({ host, server }: Setup, copy: string): Promise<void> {
   // V1 has loaded its plugins by the time a session exists. V2 begins when it is asked about the directory.
   if (host.line === "v2") await server.request("GET", `/api/plugin?location[directory]=${encodeURIComponent(copy)}`)
-  for (const deadline = Date.now() + LOAD_LIMITS[host.line]; !existsSync(join(context, MARK)); await sleep(10)) {
+  for (const deadline = Date.now() + LOAD_LIMITS[host.line]; !existsSync(join(dirname(copy), MARK)); await sleep(10)) {
     if (Date.now() > deadline)
       throw new Error(
         "OpenCode did not load the experiment's plugin, so no call was made. Check that its config allows plugins.",
@@ -91,7 +97,6 @@ async function scriptedSetup(options: SetupOptions, plugin: string, config: Conf
   const sandbox = await createSandbox({ host, provider, plugins: [plugin], config: only, commands, env, timeout })
   const close = (): Promise<void> => sandbox.close().finally(provider.close)
   try {
-    writeFiles(configFolder(sandbox.env), RUN_SETTINGS)
     return { host, server: await sandbox.serve(), env: sandbox.env, isUsers: false, close }
   } catch (error) {
     await close()
@@ -112,7 +117,6 @@ async function usersSetup(options: SetupOptions, plugin: string, config: Config,
   const [home, linked] = [join(root, "config"), join(root, "linked")]
   link(configFolder(given), home, /^(opencode|waybill)$/)
   link(given.OPENCODE_CONFIG_DIR ?? join(configFolder(given), "opencode"), linked, NOT_LINKED)
-  writeFiles(home, RUN_SETTINGS)
   // The experiment's plugin must load first. V1 starts with the global config, and V2 with the files that it discovers.
   if (host.line === "v1") {
     writeFiles(home, { "opencode/opencode.json": JSON.stringify({ plugin: [plugin] }) })

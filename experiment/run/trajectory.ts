@@ -14,11 +14,11 @@ export interface Action {
 /** One session, as the host itself remembers it. */
 export interface Trajectory {
   session: string
-  /** What it was delegated with. Empty for the lead. */
-  prompt: string
   /** The model's steps that came to an end. */
   steps: number
   actions: Action[]
+  /** What was said and called, as text. */
+  transcript: string
 }
 
 const TOOLS: Record<string, string> = { bash: "shell", task: "delegate", subagent: "delegate", apply_patch: "patch" }
@@ -28,19 +28,25 @@ export const toolName = (name: string): string => TOOLS[name.toLowerCase()] ?? n
 
 /** A session and all the sub-agents that it started, itself first. */
 export async function trajectories({ server, host }: Setup, lead: string, copy: string): Promise<Trajectory[]> {
-  const prompts = new Map([[lead, ""]])
+  const sessions = new Set([lead])
   const all: Trajectory[] = []
-  for (const [session, prompt] of prompts) {
+  for (const session of sessions) {
     const history = await server.history(session)
     const actions = history
       .flatMap(({ calls }) => calls)
       .map(({ name, input, child }): Action => {
         const call = readToolCall(host.line === "v1" ? V1_TOOLS : V2_TOOLS, name, input)
-        if (child && !prompts.has(child)) prompts.set(child, call.delegation?.prompt ?? "")
+        if (child) sessions.add(child)
         const files = call.named.map((file) => relative(copy, resolve(copy, file)).replaceAll("\\", "/"))
         return { tool: toolName(name), input: call.input, files }
       })
-    all.push({ session, prompt, steps: history.filter(({ isComplete }) => isComplete).length, actions })
+    const said = history.map(({ role, text, calls }) => [
+      `## ${role}`,
+      text,
+      ...calls.map(({ name, input }) => `${name} ${JSON.stringify(input)}`),
+    ])
+    const transcript = [`# ${session}`, ...said.flat()].filter(Boolean).join("\n\n")
+    all.push({ session, transcript, steps: history.filter(({ isComplete }) => isComplete).length, actions })
   }
   return all
 }

@@ -2,7 +2,7 @@ import type { Examined } from "../../reconcile/examine.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
 import type { Receipt } from "../../records/types.ts"
-import type { Cell } from "../plan/plan.ts"
+import type { Cell } from "../plan/cell.ts"
 import type { Trajectory } from "./trajectory.ts"
 
 /** What the records show of one call. */
@@ -12,8 +12,8 @@ export interface SeenCall {
   isAgents: boolean
   /** The observer saw the request as it left, with nobody's code beneath. */
   wasSeen: boolean
-  /** The texts of the request's system slot, and of all of it. */
-  system: string[]
+  /** The texts of the request but for the model's own, and all of them. */
+  heard: string[]
   texts: string[]
 }
 
@@ -24,7 +24,7 @@ export function toSeenCall({ receipt, call, request }: Examined): SeenCall {
     receipt,
     isAgents: isAgentCall(call),
     wasSeen: request !== undefined && !call.request?.wrapped && receipt.status !== null,
-    system: parts.filter(({ role }) => role === "system").map(({ text }) => text),
+    heard: parts.filter(({ role }) => role !== "assistant").map(({ text }) => text),
     texts: parts.map(({ text }) => text),
   }
 }
@@ -34,33 +34,41 @@ export interface RunEvidence {
   gaps: readonly string[]
   sessions: readonly Trajectory[]
   model: string
-  intended: Cell["intended"]
+  cell: Pick<Cell, "chosen" | "isFixed" | "masked">
 }
 
 /** Why a run is not proven to have got what its arm intended. The words hold no text of the conversation. */
-export async function objection({ calls, gaps, sessions, model, intended }: RunEvidence): Promise<string | undefined> {
+export function objection({ calls, gaps, sessions, model, cell }: RunEvidence): string | undefined {
   const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent" && receipt.verdict !== "rejected")
-  for (const { receipt, isAgents, wasSeen, system } of sent) {
+  for (const { receipt, isAgents, wasSeen, heard } of sent) {
     if (COUNTS_AS[receipt.verdict] !== "pass" && receipt.verdict !== "exempt")
       return `A call was ${receipt.verdict}. ${receipt.reason}`
     if (!isAgents) continue
-    if (!wasSeen) return "A request was not seen as it was sent, so nothing shows that it held no block."
+    if (!wasSeen) return "A request was not seen as it was sent, so nothing shows that it held no masked text."
     if (receipt.model !== model) return `A call went to ${receipt.model}.`
     const session = sessions.find(({ session }) => session === receipt.session)
     if (!session) return "A call belongs to a session that the host does not link to this run."
-    const block = await intended(receipt.agent, session === sessions[0] ? undefined : session.prompt)
-    const isRight = block
-      ? receipt.verdict === "delivered" && system.some((text) => text.includes(block))
-      : receipt.verdict === "exempt"
-    if (!isRight) return "The wire did not hold the bundle that the arm intended."
+    const holds = (text: string): boolean => heard.some((each) => each.includes(text.toWellFormed()))
+    if (cell.masked.names.some((name) => receipt.items.includes(name)) || cell.masked.lines.some(holds))
+      return "A request held text of an item that the arm leaves out. Some other file may quote it."
+    if (cell.isFixed && session === sessions[0] && !cell.chosen.every(({ content }) => holds(content)))
+      return "The wire did not hold the bundle that the arm intended."
   }
+  // A live arm may rightly send nothing, but not where a rule is always on.
+  const always = cell.isFixed ? [] : cell.chosen.filter(({ item }) => item.activation === "always")
+  const isSent = ({ receipt }: SeenCall): boolean => always.some(({ item }) => receipt.items.includes(item.name))
+  if (always.length > 0 && sent.length > 0 && !sent.some(isSent))
+    return "The plugin sent none of the rules that are always on."
   const answered = sent.filter(
     ({ receipt: { purpose, status } }) => purpose === "step" && status !== null && status < 400,
   )
   if (answered.length === 0)
     return calls.length === 0 ? "No call was recorded." : "The provider answered no call without an error."
   // Retries can use up a cap. That tells of the provider, and nothing of the arm.
-  if ((sent.findLast(({ receipt }) => receipt.parent === null)?.receipt.status ?? 0) >= 400)
+  if (
+    (calls.findLast(({ receipt }) => receipt.parent === null && receipt.verdict !== "unsent")?.receipt.status ?? 0) >=
+    400
+  )
     return "The provider ended the run with an error."
   const recorded = (id: string): number => answered.filter(({ receipt }) => receipt.session === id).length
   if (sessions.some(({ session, steps }) => steps > recorded(session)))

@@ -40,7 +40,7 @@ export class Injector {
   readonly #readAhead: NodeJS.Timeout
 
   constructor(context: PluginContext, threads?: Feature) {
-    const catalog = openCatalog({ worktree: context.worktree })
+    const catalog = openCatalog(context.rules)
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
     this.#features = [
       contractsFeature(this.#core),
@@ -182,6 +182,7 @@ export class Injector {
   async #open(id: string): Promise<Session> {
     const session = new Session(this.#core, id, await this.#core.host.session(id))
     const earlier = await session.restore()
+    session.addPaths(this.#core.rules.paths ?? [])
     await this.#each((feature) => feature.onOpen?.(session, earlier))
     return session
   }

@@ -133,7 +133,7 @@ export class Planner {
   }
 
   #readTag(): string {
-    this.#tag ??= worktreeTag(this.#core.folder)
+    this.#tag ??= this.#core.rules.tag ?? worktreeTag(this.#core.folder)
     return this.#tag
   }
 

@@ -2,15 +2,20 @@ import { appendFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stringify } from "yaml"
-import { openCatalog } from "../../candidates/catalog.ts"
+import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
 import { experimentKey, openSavedRuns } from "../../experiment/run/saved-runs.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { git } from "../../workspace/git.ts"
 import { scratch, writeTree } from "../support/command.ts"
-import { plan, SCOPE, TASK, writeSuite } from "./support.ts"
+import { CACHE, plan, SCOPE, TASK, writeSuite } from "./support.ts"
 
 const cellOf = ({ cells }, arm) => cells.find((cell) => cell.arm === arm)
-const blockOf = (planned, arm, agent = "build") => cellOf(planned, arm).intended(agent)
+/** The opening that the plugin would make of what a cell gives it. */
+async function openingOf({ source }, agent = "build") {
+  const env = { HOME: scratch(), XDG_CONFIG_HOME: source.config, XDG_CACHE_HOME: CACHE }
+  return toOpening(await openCatalog({ ...source, env }).view(firstWorld({ agent, model: "chat/m1" }))).bundle.block
+}
+const blockOf = (planned, arm, agent) => openingOf(cellOf(planned, arm), agent)
 const factsOf = async (...args) => ((await blockOf(...args)).match(/(?<=FACT-)\w+/g) ?? []).sort()
 const rule = (name, header = "", text = "") => ({
   [`app/.waybill/context/${name}.md`]: `${header && `---\n${header}\n---\n`}FACT-${name} ${text}\n`,
@@ -77,7 +82,7 @@ test("a copy has no rule, history, remote, host config, suite or link that leads
     ".gitignore": ".env\n",
     ".env": "KEY=1",
     ".cursor/rules/old.mdc": "---\nalwaysApply: true\n---\nFACT-old",
-    "opencode.json": "{}",
+    "opencode.json": '{ "plugin": ["a"], "mcp": {} }',
     "src/main.ts": "",
   })
   git(repository, "init", "--initial-branch=old")
@@ -96,9 +101,7 @@ test("a copy has no rule, history, remote, host config, suite or link that leads
     "suite/experiment.yaml": stringify({ arms: ["project-and-branch", "none"], tasks }),
   })
   const cells = (await plan(join(repository, "suite"))).cells.filter(({ arm }) => arm === "project-and-branch")
-  const facts = await Promise.all(
-    cells.map(async ({ intended }) => (await intended("build")).match(/FACT-\w+/g).sort()),
-  )
+  const facts = await Promise.all(cells.map(async (cell) => (await openingOf(cell)).match(/FACT-\w+/g).sort()))
   expect(facts).toEqual([["FACT-new", "FACT-old"], ["FACT-old"]])
   for (const [at, { checkout }] of cells.entries()) {
     expect([...checkout.files.keys()]).toEqual([".gitignore", "src/main.ts"])
@@ -113,10 +116,10 @@ test.each([
   [{ tasks: [{ ...TASK, transfers: { item: "style.md", reason: "x" } }] }, "must name one item of another repository"],
   [{ arms: ["none", "oracle"] }, "the oracle sends a task's `needs`"],
   [{ arms: ["none", { children: "contracts" }] }, "app has no contract"],
-  [{ arms: ["compiled", { without: "idle.md" }] }, 'names an item that no task is sent: "idle.md"'],
+  [{ arms: ["compiled", { without: "off.md" }] }, 'names an item that no task is sent: "off.md"'],
   [{ budget: 90 }, "the compiler refuses with INSUFFICIENT_BUDGET"],
 ])("%j is refused before any run", async (settings, message) => {
-  const files = { ...rule("idle", "paths: lib/**"), ...rule("must", "requirement: required") }
+  const files = { ...rule("off", "paths: []"), ...rule("must", "requirement: required") }
   await expect(plan(writeSuite(settings, files))).rejects.toThrow(message)
 })
 

@@ -6,13 +6,22 @@ const host = { line: "v1", version: "1.0.0" }
 export function report(scores, qualification = []) {
   const runs = Object.entries(scores).flatMap(([arm, each]) =>
     each.map((score, repeat) => {
-      const seen = { actions: [], changed: [], leaked: [], missed: [], leakage: null, recall: null, tokens: 1 }
+      const seen = {
+        actions: [],
+        changed: [],
+        items: [],
+        leaked: [],
+        missed: [],
+        leakage: null,
+        recall: null,
+        tokens: 1,
+      }
       const observed = score === null ? null : { ...seen, score, checks: [score === 1], delivered: arm !== "none" }
       return { arm, task: "t", repeat, observed, invalid: observed ? null : "Spoiled.", error: "SAID /home/me" }
     }),
   )
   const plan = {
-    suite: { name: "s", model: "scripted", seed: 1 },
+    suite: { name: "s", model: "scripted", seed: 1, repeats: 8, tasks: [{ name: "t", checks: [{ reply: "tabs" }] }] },
     arms: Object.keys(scores),
     cells: [],
     runs,

@@ -20,9 +20,10 @@ describe("validity", () => {
       model: "a/b",
       purpose: "step",
       status: 200,
+      items: [],
       ...receipt,
     },
-    ...{ isAgents: true, wasSeen: true, system: [system], ...more },
+    ...{ isAgents: true, wasSeen: true, heard: [system], ...more },
   })
   const judge = (block, calls, more = {}) =>
     objection({
@@ -30,7 +31,11 @@ describe("validity", () => {
       gaps: [],
       sessions: [{ session: "s", steps: 1 }],
       model: "a/b",
-      intended: async () => block,
+      cell: {
+        isFixed: true,
+        chosen: block ? [{ content: block }] : [],
+        masked: { names: ["m.md"], lines: ["MASKED"] },
+      },
       ...more,
     })
 
@@ -39,20 +44,30 @@ describe("validity", () => {
     expect(await judge("", [call("exempt", "Host.")])).toBeUndefined()
   })
 
+  test("a live arm may send nothing, unless a rule is always on", () => {
+    const cell = (activation) => ({
+      chosen: [{ item: { name: "a.md", activation } }],
+      masked: { names: [], lines: [] },
+    })
+    expect(judge("", [call("exempt", "")], { cell: cell("paths") })).toBeUndefined()
+    expect(judge("", [call("exempt", "")], { cell: cell("always") })).toContain("always on")
+  })
+
   test.each([
     ["another bundle, faithfully delivered", "BLOCK", [call("delivered", "OTHER")], {}, "did not hold the bundle"],
     ["nothing dispatched", "BLOCK", [call("exempt", "")], {}, "did not hold the bundle"],
-    ["a block in the empty arm", "", [call("delivered", "BLOCK")], {}, "did not hold the bundle"],
+    ["masked text", "", [call("exempt", "1: MASKED")], {}, "that the arm leaves out"],
+    ["a masked item", "", [call("delivered", "", {}, { items: ["m.md"] })], {}, "that the arm leaves out"],
     ["an empty arm whose wire was not seen", "", [call("exempt", "", { wasSeen: false })], {}, "was not seen"],
     ["an empty arm without records", "", [], {}, "No call was recorded"],
     ["one bad call among good ones", "B", [call("delivered", "B"), call("assembled", "B")], {}, "assembled"],
     ["another model", "B", [call("delivered", "B", {}, { model: "a/c" })], {}, "went to a/c"],
-    ["errors alone", "B", [call("delivered", "B", {}, { status: 401 })], {}, "answered no call"],
+    ["errors alone", "B", [call("rejected", "B", {}, { status: 401 })], {}, "answered no call"],
     ["a step without a record", "B", [call("delivered", "B")], { sessions: [{ session: "s", steps: 2 }] }, "no record"],
     [
       "retries to the end",
       "B",
-      [call("delivered", "B"), call("delivered", "B", {}, { status: 429, parent: null })],
+      [call("delivered", "B"), call("rejected", "B", {}, { status: 429, parent: null })],
       {},
       "ended the run with an error",
     ],
@@ -86,7 +101,7 @@ test("each kind of check can pass and fail", async () => {
     [{ run: "rm src/a.txt; exit 3", status: 3 }, { run: "exit 1" }],
   ]
   const checks = pairs.flat().map((check) => ({ not: false, ...check }))
-  expect(await applyChecks(checks, behaviour, 10)).toEqual(pairs.flatMap(() => [true, false]))
+  expect((await applyChecks(checks, behaviour, 10)).passed).toEqual(pairs.flatMap(() => [true, false]))
 })
 
 test("a file counts as changed when it is added, deleted or given other content", () => {
@@ -123,6 +138,12 @@ describe("the report", () => {
     expect(text).toMatch(
       /Scored higher than none: helps\.\nThe data decide nothing about the score of same against none/,
     )
+  })
+
+  test("a control that decides nothing is called undecided, and a check that never passes is doubted", () => {
+    const { findings } = report({ none: [0], rule: [0], control: [0] })
+    expect(findings.join("\n")).toMatch(/No run of any arm passed "reply: tabs".*\n.*is undecided.*-1.00 to 1.00/)
+    expect(findings.join()).not.toMatch(/no effect|more repeats/)
   })
 
   test("an invalid run takes its partner out of the comparison", () => {

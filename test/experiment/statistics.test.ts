@@ -1,6 +1,7 @@
 import fc from "fast-check"
-import { expect, test } from "vitest"
-import { pairedDifference } from "../../experiment/statistics.ts"
+import { describe, expect, test } from "vitest"
+import { reportChecks } from "../../experiment/check-report.ts"
+import { detectableRise, pairedDifference, pairedShares } from "../../experiment/statistics.ts"
 
 const same = (value, pairs) => pairedDifference(Array(pairs).fill(value))
 const factorial = (n) => (n < 2 ? 1 : n * factorial(n - 1))
@@ -56,4 +57,43 @@ test("the interval holds the observed mean, and mirrors when the arms change pla
     expect(mirrored.low).toBeCloseTo(-result.high)
   })
   fc.assert(property, { seed: 7 })
+})
+
+describe("a check's own finding", () => {
+  /** How often the first of four checks gets a finding in 2,000 seeded experiments. The other three pass at random. */
+  function rateOf(repeats, base, other) {
+    const checks = ["a", "b", "c", "d"].map((reply) => ({ reply }))
+    const draws = fc.sample(fc.noBias(fc.nat(999)), { seed: 17, numRuns: 2000 * repeats * 8 }).values()
+    const passes = (share) => draws.next().value < 1000 * share
+    const runs = (arm, share) =>
+      Array.from({ length: repeats }, (_, repeat) => ({
+        arm,
+        task: "t",
+        repeat,
+        observed: { checks: [share, 0.5, 0.5, 0.5].map(passes) },
+      }))
+    const findingOf = () =>
+      reportChecks({ tasks: [{ name: "t", checks }] }, "b", "a", [...runs("a", base), ...runs("b", other)])[0].finding
+    return Array.from({ length: 2000 }, findingOf).filter((finding) => finding !== "undecided").length / 2000
+  }
+
+  test("finds 20% against 90% in ten repeats, nine times in ten", () =>
+    expect(rateOf(10, 0.2, 0.9)).toBeGreaterThanOrEqual(0.9))
+
+  test.each([
+    [6, 0.5],
+    [10, 0.5],
+    [10, 0.2],
+    [20, 0.4],
+  ])("is false at most 5% of the time, in %i repeats at %d", (repeats, share) =>
+    expect(rateOf(repeats, share, share)).toBeLessThanOrEqual(0.05),
+  )
+
+  test("needs six pairs, and more pairs show a smaller rise", () => {
+    expect([5, 6].map((pairs) => pairedShares(Array(pairs).fill([true, false])).finding)).toEqual([
+      "undecided",
+      "higher",
+    ])
+    expect([5, 10, 40].map(detectableRise)).toEqual([null, 0.85, 0.55])
+  })
 })

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
+import { tryCommands } from "../../experiment/run/copy.ts"
 import { readSuite, refuseCommands } from "../../experiment/suite.ts"
 import { root, scratch, waybill } from "../support/command.ts"
-import { ISOLATION, SCOPE } from "./support.ts"
+import { ISOLATION, plan, SCOPE, TASK, writeSuite } from "./support.ts"
 
 const SUITE = `repeats: 3
 arms: [none, compiled]
@@ -67,4 +68,47 @@ test("the manual's suite is valid, and its one-line change names a real model", 
 test("the command says what is missing", async () => {
   const { code, stderr } = await waybill(["experiment", "nowhere"], { cwd: scratch() })
   expect([code, stderr]).toEqual([2, expect.stringContaining("There is no nowhere/experiment.yaml")])
+})
+
+test("one command writes a suite for a rule, a prompt and a check, and replaces none", async () => {
+  const cwd = scratch({ ".waybill/context/[id].md": "Use ApiError." })
+  const write = (folder, ...checks) =>
+    waybill(
+      [
+        "experiment",
+        folder,
+        "--rule",
+        "[id].md",
+        "--prompt",
+        'Add "x": #1',
+        ...checks.flatMap((each) => ["--check", each]),
+      ],
+      { cwd, env: { HOME: cwd } },
+    )
+  expect((await write("suite", "file: a.ts, contains: x: 1", "run: a && b # c", "{ reply: no, not: true }")).code).toBe(
+    0,
+  )
+  const planned = await plan(join(cwd, "suite"))
+  expect(planned.suite.tasks).toMatchObject([
+    {
+      turns: [{ prompt: 'Add "x": #1' }],
+      checks: [{ file: "a.ts", contains: "x: 1" }, { run: "a && b # c" }, { reply: "no", not: true }],
+    },
+  ])
+  expect(planned.cells[0].masked.names).toEqual([".waybill/context/[id].md"])
+  expect(await write("suite", "reply: x")).toMatchObject({ code: 2, stderr: expect.stringContaining("there already") })
+  expect(await write("other", "replay: x")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("not one of the keys"),
+  })
+})
+
+test.each([
+  [{ checks: { run: "no-such-runner" } }, /checks\[1\] cannot run.*`setup`.*not found/s],
+  [{ checks: { run: "node -e \"require('left-pad')\"" } }, /cannot run.*left-pad/s],
+  [{ setup: "echo offline; exit 1" }, /setup does not work.*offline/s],
+  [{ checks: { run: "test -f made.txt" } }, undefined],
+])("%j is tried before any call", async (task, refusal) => {
+  const tried = tryCommands(await plan(writeSuite({ tasks: [{ ...TASK, ...task }] })), scratch())
+  await (refusal ? expect(tried).rejects.toThrow(refusal) : expect(tried).resolves.toBeUndefined())
 })

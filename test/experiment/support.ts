@@ -13,6 +13,7 @@ export const ISOLATION = join(root, "fixtures/experiments/isolation")
 // One cache for all tests of a file, so that no text is counted twice.
 const cache = temporaryFolder(join(tmpdir(), "waybill-test-"))
 afterAll(cache.remove)
+export const CACHE = cache.path
 
 export const TASK = { name: "indent", repository: "app", prompt: "Indent it.", checks: [{ reply: "tabs" }] }
 

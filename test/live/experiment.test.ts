@@ -5,41 +5,15 @@ import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { describeReport } from "../../cli/experiment/terminal.ts"
 import { digestFiles } from "../../experiment/files.ts"
-import { toReport } from "../../experiment/report.ts"
-import { runAll } from "../../experiment/run/run-all.ts"
-import { openSavedRuns } from "../../experiment/run/saved-runs.ts"
 import { toScript } from "../../experiment/run/script.ts"
 import { readSuite } from "../../experiment/suite.ts"
-import { createSandbox, pinnedHost, toolsFor } from "../../qualification/hosts/index.ts"
+import { pinnedHost, toolsFor } from "../../qualification/hosts/index.ts"
 import { family } from "../../qualification/hosts/process-tree.ts"
-import { conversations, startProvider } from "../../qualification/provider/index.ts"
-import { ISOLATION, plan, SCOPE, TASK, writeSuite } from "../experiment/support.ts"
+import { conversations } from "../../qualification/provider/index.ts"
+import { ISOLATION, SCOPE, TASK, writeSuite } from "../experiment/support.ts"
+import { byName, MODEL, openUser } from "../experiment/user.ts"
 import { command, scratch, waybill, writeTree } from "../support/command.ts"
-import { blocksIn, LINES, SABOTEUR, WAYBILL } from "../support/stage.ts"
-
-const MODEL = "chat/m2"
-const byName = ({ arms }) => Object.fromEntries(arms.map((arm) => [arm.name, arm]))
-
-/** A user's own set-up, whose provider is scripted. It has Waybill installed, as theirs would. */
-async function openUser(line, script, options = {}) {
-  const [host, provider] = [await pinnedHost(line), await startProvider({ script })]
-  const home = await createSandbox({ host, provider, plugins: [WAYBILL], commands: true, ...options })
-  onTestFinished(() => home.close().finally(provider.close))
-  const env = { ...home.env, OPENCODE_MODELS_PATH: join(scratch({ "models.json": "{}" }), "models.json") }
-  /** The command's work, without the qualification that its own tests pay for. */
-  async function run(folder, changes = {}, { commands = false, most = undefined } = {}) {
-    const planned = await plan(
-      folder,
-      { model: MODEL, repeats: 1, ...changes },
-      { XDG_CONFIG_HOME: env.XDG_CONFIG_HOME },
-    )
-    planned.runs = planned.runs.slice(0, most)
-    const saved = openSavedRuns(scratch(), "key")
-    const runs = await runAll(planned, { host, commands, root: scratch(), env, saved, countTokens: () => 1 })
-    return toReport(planned, { host, qualification: [], runs, resumed: 0 })
-  }
-  return { host, home, env, requests: provider.requests, run }
-}
+import { blocksIn, LINES, SABOTEUR } from "../support/stage.ts"
 
 describe.each(LINES)("on %s", (line) => {
   const tools = toolsFor(line)
@@ -69,12 +43,12 @@ describe.each(LINES)("on %s", (line) => {
     expect(arms.control.tokens).toBe(arms.pooled.tokens)
 
     const state = join(home, ".local/state/waybill/experiments")
-    expect(readdirSync(join(state, readdirSync(state)[0]))).toEqual(["report.html", "report.json"])
+    expect(readdirSync(join(state, readdirSync(state)[0]))).toEqual(["report.html", "report.json", "runs"])
     expect(readdirSync(join(home, "tmp")).filter((name) => name.startsWith("waybill"))).toEqual([])
     expect(digestFiles(SCOPE)).toEqual(before)
   })
 
-  test("isolation: only contracts give each part its own rule and no sibling's, and they bound its writes", async () => {
+  test("isolation: each way of handing work over shows what it leaks and loses, and contracts bound their writes", async () => {
     const follow = toScript(readSuite(ISOLATION).script, tools)
     // As real models do, this one gives absolute paths. Under a contract, it first tries a file that is not its own.
     const { requests, run } = await openUser(line, (request) => {
@@ -89,13 +63,19 @@ describe.each(LINES)("on %s", (line) => {
     expect(byName(report)).toMatchObject({
       "shared-context": { valid: 1, leakage: 1, recall: 1, score: 0 },
       "objective-only": { valid: 1, leakage: 0, recall: 0 },
+      "relayed-messages": { valid: 1, leakage: 0.5, recall: 1 },
+      "file-and-reference": { valid: 1, leakage: 0, recall: 1, score: 1 },
       contracts: { valid: 1, leakage: 0, recall: 1, score: 1 },
+      "least-hand-off": { valid: 1, leakage: 0, recall: 1, score: 1 },
     })
     const { changed } = report.runs.find(({ arm }) => arm === "contracts").observed
     expect(changed).toEqual(["api/date.txt", "ledger/date.txt", "web/date.txt"])
-    const children = requests.filter(({ parentSession, messages }) => parentSession && messages.length === 1)
+    const children = requests.filter(
+      ({ parentSession, system, messages }) =>
+        parentSession && messages.length === 1 && system.join().includes("[waybill v1"),
+    )
     const rules = children.map(({ raw }) => raw.match(/ISO 8601|day first|eight digits/g)?.join() ?? "")
-    expect(rules.sort()).toEqual(["", "", "", "ISO 8601", "day first", "eight digits"])
+    expect(rules.sort()).toEqual(["ISO 8601", "day first", "eight digits"])
   })
 
   test("in a user's set-up only the bundle differs: their rules, the shell and MCP stay out", async () => {
@@ -201,5 +181,5 @@ test("a real model needs consent; Ctrl-C leaves no process, and the same command
   expect(stderr).toContain("3 runs will make")
   expect(stdout).toMatch(/^Model chat\/m2.*\n.*6 of 6 runs valid \(3 from before/)
   expect(stdout).toContain("The data decide nothing")
-  expect(readdirSync(out)).toEqual(["report.html", "report.json"])
+  expect(readdirSync(out)).toEqual(["report.html", "report.json", "runs"])
 })

@@ -24,7 +24,15 @@ function standIn({ format = "chat", window = 0 } = {}) {
     storedIds: async () => history.map(({ id }) => id),
   }
   const log = (error) => expect.unreachable(String(error))
-  const context = { host, worktree, state, folder, log, author: (writer) => authorOf(folder, writer) }
+  const context = {
+    host,
+    worktree,
+    rules: { worktree },
+    state,
+    folder,
+    log,
+    author: (writer) => authorOf(folder, writer),
+  }
   const threads = threadsFeature(context, { threads: "manual" }, undefined)
   const injector = new Injector(context, threads)
   const observer = new Observer(context.author("observer"), { parentOf: async () => undefined })

@@ -11,7 +11,7 @@ import { toolHooks } from "./tools.ts"
 import type { MessageWithParts } from "./types.ts"
 
 export async function inject(context: PluginContext, { client }: PluginInput): Promise<Hooks> {
-  const { settings } = await readUserSettings()
+  const { settings } = await readUserSettings(context.rules.env)
   const { threads, hooks, systemOf } =
     settings.threads === "off" ? {} : (await import("./threads.ts")).startThreads(context, settings, client)
   const injector = new Injector(context, threads)

@@ -10,7 +10,7 @@ import { toolHooks } from "./tools.ts"
 import type { Context, Hooks } from "./types.ts"
 
 export async function inject(context: PluginContext, host: Context): Promise<Hooks> {
-  const { settings } = await readUserSettings()
+  const { settings } = await readUserSettings(context.rules.env)
   const threads =
     settings.threads === "off"
       ? undefined
