@@ -9,12 +9,15 @@ import { startOllama } from "./ollama.ts"
 /** Without these tools, the first prompt lies between the default window and the model's own, which is 8,192. */
 const DENIED = { task: "deny", subagent: "deny", todowrite: "deny", skill: "deny" }
 
-export async function run(model: string): Promise<void> {
-  console.log(`\nTruncation, with ${model} on Ollama`)
+/** The smallest will do. */
+const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+export async function run(): Promise<void> {
+  console.log(`\nTruncation, with ${MODEL} on Ollama`)
   // The sandbox sends all else here, to be refused.
   const provider = await startProvider()
   for (const window of [undefined, "8192"]) {
-    const ollama = await startOllama(model, { OLLAMA_CONTEXT_LENGTH: window })
+    const ollama = await startOllama(MODEL, { OLLAMA_CONTEXT_LENGTH: window })
     for (const line of ["v1", "v2"] as const) {
       const local = { npm: CHAT_PACKAGE, options: { baseURL: `${ollama.url}/v1` }, models: { local: {} } }
       const config = { model: "real/local", provider: { real: local }, enabled_providers: ["real"], permission: DENIED }
