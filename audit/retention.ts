@@ -28,7 +28,12 @@ export function isRunning({ duration, at, verdict, pruned }: Receipt): boolean {
 }
 
 /** Deletes a session's text and keeps its receipts. The cap waits while a call runs, and then this gives false. */
-export async function pruneText(folder: string, session: string, cause: KeptReceipts["cause"]): Promise<boolean> {
+export async function pruneText(
+  folder: string,
+  session: string,
+  cause: KeptReceipts["cause"],
+  isTurnOver = false,
+): Promise<boolean> {
   const [{ readSession }, { examine }, { findGaps }] = await Promise.all([
     import("../records/reader.ts"),
     import("../reconcile/examine.ts"),
@@ -37,7 +42,9 @@ export async function pruneText(folder: string, session: string, cause: KeptRece
   if (!recordFiles(sessionFolder(folder, session)).some((name) => name.endsWith(".text"))) return true
   const records = readSession(folder, session)
   const receipts = Array.from(examine(records), ({ receipt }) => receipt).filter(({ pruned }) => !pruned)
-  if (cause === "cap" && receipts.some(isRunning)) return false
+  const last = receipts.findLast(({ purpose }) => purpose === "step")
+  const awaitsCount = !isTurnOver && last?.verdict === "delivered" && !last.usage && isRecent(last.at)
+  if (cause === "cap" && (awaitsCount || receipts.some(isRunning))) return false
   replaceText(folder, session, { format: FORMAT, at: Date.now(), cause, receipts, gaps: findGaps(records) })
   return true
 }

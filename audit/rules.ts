@@ -1,7 +1,8 @@
 // The account by rule: in how many calls each item was due, and what the model had of it.
 import type { Examined } from "../reconcile/examine.ts"
 import { lateRules } from "../reconcile/items.ts"
-import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
+import { isRule } from "../records/format.ts"
+import type { Receipt, RecordedBundle } from "../records/types.ts"
 import { costOfBlocks } from "./cost/money.ts"
 
 /** What a call's model had of an item that was due. `unproven`: it was sent, but nothing shows that it was read. */
@@ -19,22 +20,21 @@ export interface RuleAccount extends Record<Had, number> {
   cost?: number
 }
 
-/** No model saw these calls. */
-export const UNREAD: readonly Verdict[] = ["unsent", "rejected", "refused"]
-const DOUBTFUL: readonly Verdict[] = ["unproven", "truncated", "assembled"]
+/** Whatever else was wrong with it, no model saw this call. */
+export function isUnread({ verdict, status }: Receipt): boolean {
+  return verdict === "unsent" || verdict === "refused" || (status ?? 0) >= 300
+}
 
 /** For each item that was due in a call. Empty for a call that no model read. */
-export function hadIn({ verdict, items, lost, reduced = [], absent = [] }: Receipt): Map<string, Had> {
-  if (UNREAD.includes(verdict)) return new Map()
-  const isDoubtful = DOUBTFUL.includes(verdict)
+export function hadIn(receipt: Receipt): Map<string, Had> {
+  const { verdict, status, cut, items, lost, reduced = [], absent = [] } = receipt
+  if (isUnread(receipt)) return new Map()
+  const isDoubtful = verdict === "unproven" || verdict === "assembled" || status === null || cut
   const had = new Map(items.map((item): [string, Had] => [item, isDoubtful ? "unproven" : "full"]))
   for (const item of isDoubtful ? [] : reduced) had.set(item, "reduced")
   for (const item of [...lost, ...absent]) had.set(item, "absent")
   return had
 }
-
-/** Texts that a session adds for itself, such as notes, are no rules. */
-export const isRule = (item: string): boolean => !/^(?:note|thread|waybill):/.test(item)
 
 const distinct = (files: string[]): string[] => [...new Set(files.filter(Boolean)), ...files.filter((file) => !file)]
 const nameOf = (id: string): string => id.slice(0, id.lastIndexOf("#"))
@@ -64,7 +64,7 @@ export class RuleAccounts {
       if (cost !== undefined && own > 0) account.cost = (account.cost ?? 0) + (cost * own) / receipt.tokens
     }
     const late = due?.bundle
-      ? lateRules(call, receipt, due.bundle)
+      ? lateRules(call, receipt, due.bundle.byPath)
       : (receipt.late ?? []).map(({ item, files }) => ({ item, files: Array<string>(files).fill("") }))
     for (const { item, files } of late) for (const file of files) this.#account(item).late.push(file)
     for (const item of call.opened ?? []) this.#account(item).opened = true

@@ -57,19 +57,33 @@ async function measure(home: string, size: number): Promise<void> {
   const target = (limit: number): number | undefined => (size === 500 ? limit : undefined)
   const source = (n: number): string => `src/part-${n}/lib/file.ts`
   const paths = new Set(Array.from({ length: 20 }, (_, n) => source(n + 1)))
-  const world: World = { paths, agent: "build", model: "acme/large", window: 0, shared: false, hostLoaded: [] }
-  const open = () => openCatalog({ worktree, env: { HOME: home } })
+  const world: World = {
+    paths,
+    agent: "build",
+    model: "acme/large",
+    window: 200_000,
+    shared: false,
+    hostLoaded: [],
+    isQuiet: true,
+  }
+  const open = () => openCatalog({ worktree, env: { HOME: home }, mayGuess: true })
   await setTimeout(100)
 
   heading(`Candidates: ${size.toLocaleString("en")} rule files, 20 touched paths`)
   report("first view, tokens not yet counted", await timed(() => open().view(world)), "ms")
+  await openCatalog({ worktree, env: { HOME: home } }).view(world)
   const catalog = open()
   report("first view, tokens cached", await timed(() => catalog.view(world)), "ms")
-  const { unchanged, floor } = await race(
-    { unchanged: () => catalog.view(world), floor: () => files.map((file) => statSync(file).size) },
+  const { unchanged, checked, floor } = await race(
+    {
+      unchanged: () => catalog.view(world),
+      checked: () => catalog.view({ ...world, isQuiet: false }),
+      floor: () => files.map((file) => statSync(file).size),
+    },
     { rounds: 101 },
   )
-  report("a call when nothing changed", unchanged, "ms", target(1))
+  report("a call after tools that only read", unchanged, "ms", size === 5000 ? 2 : target(1))
+  report("a call after a prompt, or a tool that can write", checked, "ms", target(1))
   report("floor: one stat for each rule file", floor, "ms")
 
   const viewing: number[] = []
@@ -91,6 +105,17 @@ async function measure(home: string, size: number): Promise<void> {
   )
   writeFileSync(files[0], words(200))
   report("a call after one rule was edited", await timed(() => catalog.view(world)), "ms")
+  if (size > 50) return
+  const folders = Array.from({ length: 5021 }, (_, n) => `many/part-${n}`)
+  for (const folder of folders) mkdirSync(join(worktree, folder), { recursive: true })
+  await setTimeout(100)
+  for (const folder of folders.splice(21)) paths.add(`${folder}/file.ts`)
+  await catalog.view(world)
+  const touching = (isQuiet: boolean) => () =>
+    catalog.view({ ...world, isQuiet, paths: paths.add(`${folders.pop()}/file.ts`) })
+  const many = await race({ quiet: touching(true), checked: touching(false) }, { rounds: 9, warmUps: 1 })
+  report("with 5,000 folders touched, a read in one more", many.quiet, "ms", 2)
+  report("  the same after a prompt, or a tool that can write", many.checked, "ms")
 }
 
 export async function run(): Promise<void> {

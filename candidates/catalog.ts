@@ -1,11 +1,12 @@
 import { sha256 } from "../workspace/digest.ts"
 import { idOf, memoByKey, once } from "../workspace/memo.ts"
-import { watchSettings } from "../workspace/settings.ts"
+import { type LoadedSettings, watchSettings } from "../workspace/settings.ts"
 import { readBranch, realPath } from "../workspace/worktree.ts"
 import { brief, offer } from "./contracts/briefs.ts"
 import { CONTRACTS, type Contract, type ContractFile, findContract, watchContracts } from "./contracts/files.ts"
-import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
+import { narrow, refuseUnusable } from "./contracts/narrow.ts"
 import { Inventory } from "./discover/inventory.ts"
+import { Reading } from "./discover/reading.ts"
 import { findFoldersWithRules, hasRulesNearby } from "./discover/subfolders.ts"
 import { gate } from "./parse/gates.ts"
 import type { Item } from "./parse/item.ts"
@@ -36,12 +37,17 @@ const NO_CONTRACTS: readonly ContractFile[] = []
 const offerOf = once(offer)
 const briefsOf = once((contract: Contract) => ({ direct: brief(contract, true), below: brief(contract, false) }))
 
-/** Reads nothing until the first view, and holds no watcher, timer or open file. */
-export function openCatalog(options: {
+export interface CatalogOptions {
   worktree: string
   env?: NodeJS.ProcessEnv
+  /** The items that are left out, and `.waybill/contracts` to offer no contract. */
   masked?: readonly string[]
-}): Catalog {
+  /** Sizes may be guesses while all that is due is sure to fit, which spares a call the wait for the tokenizer. */
+  mayGuess?: boolean
+}
+
+/** Reads nothing until the first view, and holds no watcher, timer or open file. */
+export function openCatalog(options: CatalogOptions): Catalog {
   const [worktree, env] = [realPath(options.worktree), options.env ?? process.env]
   const settingsNow = watchSettings(worktree, env)
   const masked = new Set(options.masked)
@@ -51,12 +57,14 @@ export function openCatalog(options: {
     const items = all.items.map((item) => (masked.has(item.name) ? { ...item, gate: gate("masked") } : item))
     return { ...all, items, links: findLinks(items) }
   })
-  const forms = new Forms(openTokenCounter(env))
+  const forms = new Forms(openTokenCounter(env), options.mayGuess)
   const inventory = new Inventory(worktree, env)
   const verification = once((item: Item) => watchVerified(worktree, item))
   const matchesOf = once((_: World["paths"]) => new PathMatches())
   const testerOf = once((_: World["paths"]) => new ConditionTester(worktree))
   const views = memoByKey<View>(32)
+  const readings = new WeakMap<World["paths"], Reading>()
+  const sized = new WeakSet<View>()
   const narrowed = once((whole: ItemSet) =>
     once(async (contract: Contract) => {
       const itemSet = narrow(whole, contract)
@@ -71,23 +79,32 @@ export function openCatalog(options: {
     return isNested
   }
 
-  async function judgeItems(world: World, moreFolders?: readonly string[]): Promise<View> {
+  async function readAndJudge(world: World, moreFolders?: readonly string[], mayCount = true): Promise<View> {
     const loaded = await settingsNow()
     const matches = matchesOf(world.paths)
     matches.follow(world.paths)
-    const folders = moreFolders ? new Set([...matches.folders, ...moreFolders]) : matches.folders
-    const whole = await inventory.itemSet(
-      loaded,
-      { folders, isWhole: moreFolders !== undefined },
-      world.hostLoaded,
-      forms,
-    )
+    const folders = moreFolders ? new Set([...moreFolders, ...matches.folders]) : matches.folders
+    const reach = { folders, isWhole: moreFolders !== undefined }
+    const last = world.isQuiet ? readings.get(world.paths) : undefined
+    const reading = last?.holds(loaded, folders) ? last : new Reading(inventory, loaded, reach)
+    readings.set(world.paths, reading)
+    const whole = await inventory.itemSet(loaded, reach, world.hostLoaded, forms, reading.groups)
     const itemSet = world.bound ? await narrowed(unmasked(whole))(world.bound.contract) : unmasked(whole)
+    const view = judgeItems(world, loaded, itemSet)
+    const isStale = !reading.vouchFor(view, itemSet.items) && reading === last
+    if (isStale) return readAndJudge({ ...world, isQuiet: false }, moreFolders)
+    const due = mayCount && !sized.has(view) ? itemSet.items.filter(({ name }) => !view.gates.has(name)) : []
+    if (forms.needsCount(due, view.budget)) return readAndJudge(world, moreFolders, false)
+    if (mayCount) sized.add(view)
+    return view
+  }
+
+  function judgeItems(world: World, { settings }: LoadedSettings, itemSet: ItemSet): View {
+    const matches = matchesOf(world.paths)
     matches.match(itemSet.items)
 
     const { verified, conditional, unread, deadlines } = watchList(itemSet)
     const { agent, model, shared, opened } = world
-    const { settings } = loaded
     const [branch, now, budget] = [world.branch ?? readBranch(worktree), Date.now(), budgetFor(settings, world.window)]
     const changed = verified.map((item) => verification(item)())
     const expired = deadlines.filter((deadline) => deadline <= now).length
@@ -133,7 +150,7 @@ export function openCatalog(options: {
   let queue: Promise<unknown> = Promise.resolve()
   // One at a time, so that calls which arrive together share one count of the tokens.
   function view(world: World, moreFolders = world.bound?.contract.folders): Promise<View> {
-    const judged = queue.then(() => judgeItems(world, moreFolders))
+    const judged = queue.then(() => readAndJudge(world, moreFolders))
     queue = judged.then(Boolean, Boolean)
     return judged
   }
@@ -155,7 +172,7 @@ export function openCatalog(options: {
         hostLoaded,
         forms,
       )
-      refuseUnknownItems(contract, (await narrowed(whole)(contract)).items)
+      refuseUnusable(contract, (await narrowed(whole)(contract)).items)
       return contract
     },
   }

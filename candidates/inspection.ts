@@ -1,7 +1,7 @@
 import type { Problem } from "../workspace/problem.ts"
 import { type Settings, watchSettings } from "../workspace/settings.ts"
 import type { Contract } from "./contracts/files.ts"
-import { narrow, refuseUnknownItems } from "./contracts/narrow.ts"
+import { narrow, refuseUnusable } from "./contracts/narrow.ts"
 import { Inventory } from "./discover/inventory.ts"
 import { foldersWithRulesAmong } from "./discover/subfolders.ts"
 import { gate } from "./parse/gates.ts"
@@ -28,8 +28,8 @@ export interface Inspection {
   linked: ReadonlySet<Item>
   /** The view of a call in which just these items' paths are touched. It costs no more for the items that are left out. */
   view(due: readonly Item[], caller: Caller): View
-  /** The first view of a contract's child. Throws a ContractError if the contract cannot be kept. */
-  viewUnder(contract: Contract, caller: Caller): Promise<View>
+  /** The view of a contract's child that has touched these items' paths. Throws a ContractError if the contract cannot be kept. */
+  viewUnder(contract: Contract, due: readonly Item[], caller: Caller): Promise<View>
 }
 
 /** `files` are the project's, by which its subfolders' rules are found. */
@@ -69,6 +69,8 @@ export async function inspect(worktree: string, files: readonly string[], window
       now: Date.now(),
       settings: { ...settings, audience: settings.audience ?? [] },
       touched,
+      // OpenCode may leave a subfolder's AGENTS.md out, and then it is ours to send.
+      opened: new Set(Array.from(due, (item) => (isRequired(item) ? item.base : ""))),
       unverified,
       unmet,
     }
@@ -84,11 +86,11 @@ export async function inspect(worktree: string, files: readonly string[], window
     unverified,
     linked,
     view: (due, caller) => judge({ ...whole, items: [...new Set([...due, ...linked])] }, new Set(due), caller),
-    async viewUnder(contract, caller) {
+    async viewUnder(contract, due, caller) {
       const narrowed = narrow(whole, contract)
-      refuseUnknownItems(contract, narrowed.items)
+      refuseUnusable(contract, narrowed.items)
       await forms.prepare(narrowed.items)
-      return judge(narrowed, new Set(), caller)
+      return judge(narrowed, new Set(due), caller)
     },
   }
 }

@@ -24,8 +24,12 @@ export interface World {
   opened?: ReadonlySet<string>
   /** What the user has typed. Only ever grows. */
   prompts?: readonly string[]
+  /** The items that were in force when the host last ran. The prompts that met their conditions may have been compacted. */
+  earlier?: ReadonlySet<string>
   /** The host's tools, and `mcp_NAME` for each MCP server. Needed only if the view says so. */
   tools?: readonly string[]
+  /** Since the last view for these `paths` there was no prompt, and no tool that can write. Only the items in force are checked then. */
+  isQuiet?: boolean
   /** Stands in for the branch that is checked out, in a preview. */
   branch?: string
   /** A sub-agent is not offered the contracts. */

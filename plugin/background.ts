@@ -2,6 +2,7 @@ import { existsSync } from "node:fs"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
 import type { Grade } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
+import { isRule } from "../records/format.ts"
 import { markWorktree } from "../records/moved.ts"
 import { type LastStep, removeStatus, writeStatus } from "../records/status.ts"
 import type { Receipt, Verdict } from "../records/types.ts"
@@ -44,6 +45,7 @@ export class BackgroundChecks {
 
   /** Shows that the plugin is alive before its first verdict, and not in the way of the call. */
   onCall(session: string): void {
+    this.#ended.delete(session)
     if (this.#checked.has(session)) return
     this.#checkedOf(session)
     const show = async (): Promise<void> => {
@@ -141,7 +143,7 @@ export class BackgroundChecks {
     const cap = (await readUserSettings()).settings.retention_mb
     for (const session of [...this.#ended]) {
       const folders = cap === 0 ? foldersOf(state, session) : []
-      const pruned = await Promise.all(folders.map((each) => pruneText(each, session, "cap")))
+      const pruned = await Promise.all(folders.map((each) => pruneText(each, session, "cap", true)))
       if (pruned.every(Boolean)) this.#ended.delete(session)
       else this.onStepEnd(session)
     }
@@ -159,7 +161,16 @@ function statusOf({
   reduced,
   absent,
 }: Receipt): Omit<LastStep, "grade" | "faults"> {
-  return { number, verdict, reason, tokens, items, lost, reduced, absent }
+  return {
+    number,
+    verdict,
+    reason,
+    tokens,
+    items: items.filter(isRule),
+    lost: lost.filter(isRule),
+    reduced: reduced?.filter(isRule),
+    absent: absent?.filter(isRule),
+  }
 }
 
 function noticeOf({ number, verdict, reason, session }: Receipt, advice = ""): string {

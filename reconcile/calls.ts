@@ -55,7 +55,8 @@ function pairWithin(journals: readonly Journal[]): Call[] {
   let waiting: (Call & { dispatch: Dispatch })[] = []
   let echoes: readonly Echo[] = []
   const prices = new Map<string, Price>()
-  const lastStep = (): Call | undefined => calls.findLast(({ dispatch }) => dispatch?.purpose === "step")
+  const lastStep = (): Call | undefined =>
+    calls.findLast(({ hook, dispatch }) => (hook ?? dispatch)?.purpose === "step")
 
   for (const record of records) {
     const { journal } = record

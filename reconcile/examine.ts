@@ -29,6 +29,8 @@ export interface Examined {
   altered?: { due: string; found: string }
 }
 
+const EARLIER_COUNTS = 20
+
 /** Judges a session's calls in order, one at a time, so that only the current request need be in memory. */
 export function* examine(records: SessionRecords, options: ExamineOptions = {}): Generator<Examined> {
   const { session, journals, keptReceipts } = records
@@ -39,7 +41,10 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
   const sealed = new Map(keptReceipts.flatMap(({ receipts }) => receipts.map((receipt) => [receipt.id, receipt])))
   const sentElsewhere = (block: string): boolean => options.sentElsewhere?.(block, session) ?? false
 
-  for (const [index, call] of pairCalls(journals).entries()) {
+  const calls = pairCalls(journals)
+  const first = calls.findIndex(({ at }) => at >= (options.since ?? 0))
+
+  for (const [index, call] of calls.entries()) {
     const { request: sent, outcome } = call
     const isEarly = call.at < (options.since ?? 0)
     const kept = sealed.get(call.id)
@@ -49,16 +54,17 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
       const finding: Finding = { code: "pruned" }
       const receipt =
-        options.expect === undefined || isRouterCall(call) ? asOfToday(kept) : toReceipt(call, index, finding)
+        options.expect === undefined || isRouterCall(call) ? asOfToday(kept, call) : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
-    // An early request is still read if a later one may continue it.
-    if (isEarly && !response) continue
+    // An early request is still read if a later one may continue it, or be held against its count.
+    if (isEarly && !response && (first < 0 || index < first - EARLIER_COUNTS)) continue
     const read = sent && requests.read(sent.journal, sent, response)
+    const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
+    const cut = request && truncation.find(call, request)
     if (isEarly) continue
     const due = target.due(call)
-    const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
     const finding = judge({
       call,
       due,
@@ -67,19 +73,33 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
       target,
       leaks,
       sentElsewhere,
-      cut: request && truncation.find(call, request),
+      cut,
     })
     const { found, of } = finding
     const texts = { due, request, altered: found === undefined ? undefined : { due: of?.text ?? "", found } }
-    yield { receipt: toReceipt(call, index, finding, texts), call, ...texts }
+    yield { receipt: { ...toReceipt(call, index, finding, texts), ...(cut && { cut: true }) }, call, ...texts }
   }
 }
 
-/** Format 1 took any answer for a delivery. */
-function asOfToday(kept: Receipt): Receipt {
-  return kept.verdict === "delivered" && (kept.status ?? 0) >= 300
-    ? { ...kept, ...describeReason("rejected", `${kept.status}`) }
-    : kept
+function asOfToday(kept: Receipt, call: Call): Receipt {
+  if (kept.verdict !== "delivered") return kept
+  // Format 1 took any answer for a delivery.
+  if ((kept.status ?? 0) >= 300) return { ...kept, ...describeReason("rejected", `${kept.status}`) }
+  // A step's count and its writes come after its answer has begun, and the text may have been pruned in between.
+  const later = writesOf(call, kept).wrote !== kept.wrote && writesOf(call, kept)
+  return { ...kept, ...later, ...(call.usage && !kept.usage && describeReason("pruned")) }
+}
+
+function writesOf(
+  call: Call,
+  had: Pick<Receipt, "items" | "lost" | "absent">,
+  byPath?: string[],
+): Pick<Receipt, "wrote" | "late"> {
+  const late = lateRules(call, had, byPath).map((rule) => ({ ...rule, files: rule.files.length }))
+  return {
+    ...(call.writes && { wrote: call.writes.flatMap(({ files }) => files).length }),
+    ...(late.length > 0 && { late }),
+  }
 }
 
 type Texts = Pick<Examined, "due" | "request" | "altered">
@@ -98,9 +118,6 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     lost: lostItems(outcome.verdict, finding, due?.bundle, request),
     ...(due?.bundle && shortfallOf(due.bundle)),
   }
-  const late = due?.bundle
-    ? lateRules(call, had, due.bundle).map((rule) => ({ ...rule, files: rule.files.length }))
-    : []
   return {
     id: call.id,
     session: header.session,
@@ -117,8 +134,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
     ...had,
-    ...(call.writes && { wrote: call.writes.flatMap(({ files }) => files).length }),
-    ...(late.length > 0 && { late }),
+    ...(due?.bundle && writesOf(call, had, due.bundle.byPath)),
     ...(supplements.length > 0 && { supplements }),
     ...(fold && { fold }),
     ...(call.holds && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),

@@ -1,9 +1,11 @@
 // What became of each item in one call.
-import { blocksOf } from "../records/format.ts"
+import { blocksOf, isRule } from "../records/format.ts"
 import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import type { Finding } from "./verdict.ts"
 import type { SentRequest } from "./wire/requests.ts"
+
+const isRead = ({ role }: { role: string }): boolean => role !== "other" && role !== "tools"
 
 const shortfalls = new WeakMap<RecordedBundle, Pick<Receipt, "reduced" | "absent">>()
 
@@ -33,9 +35,9 @@ export function lostItems(
   if (verdict === "refused") return bundle.blocking
   const parts =
     request && faults.length > 0
-      ? [...request.inherited, ...request.elements].flatMap(({ content }) => content.parts)
+      ? [...request.inherited, ...request.elements].flatMap(({ content }) => content.parts.filter(isRead))
       : []
-  const ours = copies.filter(({ kind, role }) => kind !== "echo" && role !== "other" && role !== "tools")
+  const ours = copies.filter((copy) => copy.kind !== "echo" && isRead(copy))
   return faults.flatMap(({ of }) => {
     const { block, items } = of?.supplement ?? bundle
     // A tool's result may quote a rule's file, so outside the system text its label must be there too.
@@ -62,7 +64,7 @@ export interface LateRule {
 export function lateRules(
   { writes = [] }: Call,
   { items, lost, absent = [] }: Pick<Receipt, "items" | "lost" | "absent">,
-  { byPath = [] }: RecordedBundle,
+  byPath: readonly string[] = [],
 ): LateRule[] {
   const late = new Map<string, LateRule>()
   for (const write of writes) {
@@ -70,7 +72,7 @@ export function lateRules(
       ...write.items.filter((item) => !items.includes(item) || lost.includes(item)),
       ...[...lost, ...absent].filter((item) => !byPath.includes(item)),
     ]
-    for (const item of new Set(lacking)) {
+    for (const item of new Set(lacking.filter(isRule))) {
       const rule = late.get(item) ?? { item, files: [], required: write.required.includes(item) }
       late.set(item, rule)
       rule.files.push(...write.files)

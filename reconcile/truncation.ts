@@ -10,6 +10,8 @@ const LOWEST_RECOUNT = 0.85
 /** What a token of prose, code or a tool's definition takes on average, in a large vocabulary. */
 const BYTES_A_TOKEN = 4.5
 
+const DENSE_BYTES_A_TOKEN = 3.5
+
 interface Size {
   /** Of what the model must be shown: not its own earlier replies and reasoning, nor tools, which a template may drop. */
   words: number
@@ -71,7 +73,9 @@ export class TruncationCheck {
     const known = byWords + this.#beyondWords
     const estimate = this.#largest > 0 ? known : total.bytes / BYTES_A_TOKEN
     const least = Math.max(byWords, isWindow ? estimate : LOWEST_RECOUNT * known)
-    this.#beyondWords = Math.max(this.#beyondWords, Math.max(count, isWindow ? least : 0) - byWords)
+    // A search on the provider's side is counted once, and is in no request.
+    const credible = Math.min(count, (this.#largest > 0 ? known : 0) + total.gained / DENSE_BYTES_A_TOKEN)
+    this.#beyondWords = Math.max(this.#beyondWords, (isWindow ? Math.max(count, least) : credible) - byWords)
     this.#output += usage.output
     this.#largest = Math.max(this.#largest, count)
     // One that cuts stays near its window. A count far below that has left out what a cache served.
@@ -81,7 +85,10 @@ export class TruncationCheck {
   }
 
   /** Earlier counts say something only of a request that holds all of the one before. */
-  #follow({ inherited, elements, format, model }: SentRequest, isFolded: boolean): Omit<Size, "all"> {
+  #follow(
+    { inherited, elements, format, model }: SentRequest,
+    isFolded: boolean,
+  ): Omit<Size, "all"> & { gained: number } {
     const last = this.#last
     const total = { words: 0, bytes: 0, prompts: 0 }
     const lengths: [number, ...number[]] = [0]
@@ -101,6 +108,7 @@ export class TruncationCheck {
       this.#output = 0
     }
     this.#last = { model, lengths, prompts: total.prompts }
-    return total
+    const sum = (some: readonly number[] = []): number => some.reduce((a, b) => a + b, 0)
+    return { ...total, gained: sum(lengths) - (this.#largest > 0 ? sum(last?.lengths) : 0) }
   }
 }

@@ -19,3 +19,6 @@ export function roughTokens(text: string): number {
 export function blocksOf(bundle: RecordedBundle): Block[] {
   return [...(bundle.block ? [bundle] : []), ...(bundle.supplements ?? [])]
 }
+
+/** Texts that a session adds for itself, such as notes, are no rules. */
+export const isRule = (item: string): boolean => !/^(?:note|thread|waybill):/.test(item)

@@ -286,6 +286,8 @@ export const receipt = z.object({
       }),
     ),
   ),
+  /** The provider's count shows that it cut the request, even if a worse fault gives the verdict. */
+  cut: z.optional(z.literal(true)),
   /** Why this call has a new opening. */
   fold: z.optional(foldCause),
   /** The items for whose sake a write that this call asked for was held. */

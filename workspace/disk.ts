@@ -29,6 +29,13 @@ function stat(path: string): Stats | Stamp | undefined {
   }
 }
 
+/** File times move with the kernel's tick, or every two seconds on the coarsest file systems. */
+const tickOf = (time: number): number => (time % 1000 === 0 ? 2050 : 50)
+
+export function isOlder(stamp: Stamp | undefined, time: number): boolean {
+  return stamp?.kind === "file" && stamp.ctimeMs + tickOf(stamp.ctimeMs) < time
+}
+
 export function unchanged(old: Stamp | undefined, now: Stamp | Stats | undefined): boolean {
   if (!old || !now) return old === now
   const isSameFile = old.ino === now.ino && old.size === now.size
@@ -46,10 +53,8 @@ export class Disk {
     let stamp = stats && UNKNOWN
     if (stats && "isFile" in stats) {
       const { ino, size, mtimeMs, ctimeMs } = stats
-      // File times move with the kernel's tick, or every two seconds on the coarsest file systems.
-      const tick = ctimeMs % 1000 === 0 ? 2050 : 50
       const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other"
-      stamp = { ino, size, mtimeMs, ctimeMs, kind, settled: Math.abs(Date.now() - ctimeMs) > tick }
+      stamp = { ino, size, mtimeMs, ctimeMs, kind, settled: Math.abs(Date.now() - ctimeMs) > tickOf(ctimeMs) }
     }
     this.#seen.push({ path, stamp })
     return stamp

@@ -47,7 +47,12 @@ export async function openEndpoint(model: string, lead: Lead = () => undefined):
   const key = given && process.env.OPENAI_API_KEY
   const waits: number[] = []
   const relay = createServer(async (request, response) => {
-    const { tools: _, tool_choice: _choice, ...body } = (await json(request)) as Record<string, unknown>
+    const {
+      tools: _,
+      tool_choice: _choice,
+      max_completion_tokens: _most,
+      ...body
+    } = (await json(request)) as Record<string, unknown>
     const reply = lead(chat.read(body, ""))
     if (reply) {
       const [pieces, calls] = typeof reply === "string" ? [[reply], []] : [[], [{ ...reply, id: "call_1" }]]

@@ -1,5 +1,4 @@
 import { oneLine } from "../../workspace/text.ts"
-import { host } from "../parse/dialects/index.ts"
 import { gate } from "../parse/gates.ts"
 import { type Item, isRequired, ruleName } from "../parse/item.ts"
 import { findLinks, groupOf } from "../select/links.ts"
@@ -25,8 +24,10 @@ export function narrow(itemSet: ItemSet, contract: Contract): ItemSet {
         : "OpenCode itself sends"
     throw new ContractError(`${contract.path} withholds ${clash.name}, which ${why}. Take it out of \`withholds\`.`)
   }
+  const companions = withCompanions([...wanted], itemSet)
   const items = itemSet.items.map((item): Item => {
-    if (wanted.has(item) && item.dialect !== host && item.gate?.code !== "masked") return handOver(item)
+    if (wanted.has(item) && !isSentByHost(item) && item.gate?.code !== "masked") return handOver(item)
+    if (companions.has(item)) return { ...item, handedOver: true }
     if (due.has(item) || item.gate) return item
     return { ...item, gate: gate(isWithheld(item) ? "contract_withholds" : "contract_omits", contract.name) }
   })
@@ -54,12 +55,20 @@ function withCompanions(items: readonly Item[], { items: all, links }: ItemSet):
 }
 
 /** A mistyped name would leave the child without a constraint. */
-export function refuseUnknownItems({ path, receives }: Contract, items: readonly Item[]): void {
-  for (const pattern of receives.filter((each) => !/^!|\*/.test(each))) {
-    const matches = itemMatcher([pattern])
-    if (items.some(({ name }) => matches(name))) continue
+export function refuseUnusable(contract: Contract, items: readonly Item[]): void {
+  const { path, body } = contract
+  if (!body) throw new ContractError(`${path} has no objective. Write it below the header.`)
+  const name = unmatched(contract, items).find((pattern) => !pattern.includes("*"))
+  if (name)
     throw new ContractError(
-      `${path} receives "${oneLine(pattern, 200)}", which is no item. \`waybill list\` has their names.`,
+      `${path} receives "${oneLine(name, 200)}", which is no item. \`waybill list\` has their names.`,
     )
-  }
+}
+
+/** The entries of `receives` that name no item. */
+export function unmatched({ receives }: Contract, items: readonly Item[]): string[] {
+  return receives.filter((pattern) => {
+    const matches = itemMatcher([pattern])
+    return !pattern.startsWith("!") && !items.some((item) => matches(item.name) || matches(ruleName(item)))
+  })
 }

@@ -3,7 +3,7 @@ import { type ContractFile, filesNamed } from "./files.ts"
 /** Models like to dress the line in Markdown, brackets or a verb. */
 const LINE = /^[\W_]*(?:(?:use|under|with)\s+(?:the\s+)?)?contract[*_`]*\s*[:=](.*)$/i
 const MENTION =
-  /\bcontract[*_`]*\s*[:=][\s*_`"']*(\S+)|\b(?:use|using|under|follow)\s+(?:the\s+)?(?:contract\s+(\S+)|(\S+)\s+contract\b|(\S*contracts\/\S+))/gi
+  /\bcontracts?[\W_]+?(?:(?:named?|called|is)\W+?)?(?=([\p{L}\p{N}][^\s<]*))|\b(?:use|using|under|follow|with)\s+(?:the\s+)?(?=(\S+)\s+contract\b)/giu
 
 const bare = (name = ""): string => name.slice(0, 500).replace(/^[\s*`"'“‘]+|[\s*`"'”’.,;:)\]]+$/g, "")
 
@@ -17,5 +17,13 @@ export function askedContract(
   const first = bare(LINE.exec(prompt.trim().split("\n", 1)[0]?.trim() ?? "")?.[1])
   if (isKnown(first)) return { name: first, isPlain: true }
   const mentioned = Array.from(prompt.matchAll(MENTION), ([, ...names]) => bare(names.find(Boolean))).find(isKnown)
-  return mentioned ? { name: mentioned, isPlain: false } : first ? { name: first, isPlain: true } : undefined
+  if (mentioned) return { name: mentioned, isPlain: false }
+  // A line that holds one word in the contract's place is a slip, and no sentence.
+  const slip =
+    first ||
+    prompt
+      .split("\n")
+      .map((line) => bare(LINE.exec(line.trim())?.[1]))
+      .find((name) => /^[\w-]+$/.test(name))
+  return slip ? { name: slip, isPlain: true } : undefined
 }

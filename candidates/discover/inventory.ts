@@ -33,6 +33,9 @@ export interface Reach {
   isWhole?: boolean
 }
 
+/** The items of each place that holds rules. */
+export type Groups = readonly (readonly Item[])[]
+
 /** Gathers the items that are within reach, with what they include, as the project's settings leave them. */
 export class Inventory {
   readonly #worktree: string
@@ -65,22 +68,32 @@ export class Inventory {
 
   /** All the items, without counting their tokens. */
   items(loaded: LoadedSettings, reach: Reach): Item[] {
-    return this.#join(loaded, this.#groups(loaded, reach))
+    return this.#join(loaded, this.groups(loaded, reach))
   }
 
   /** The same set for as long as the same items are in reach. */
-  itemSet(loaded: LoadedSettings, reach: Reach, hostLoaded: World["hostLoaded"], forms: Forms): Promise<ItemSet> {
-    const groups = this.#groups(loaded, reach)
+  itemSet(
+    loaded: LoadedSettings,
+    reach: Reach,
+    hostLoaded: World["hostLoaded"],
+    forms: Forms,
+    groups = this.groups(loaded, reach),
+  ): Promise<ItemSet> {
     const hostFiles = hostLoaded
       .filter(({ path }) => isAbsolute(path))
       .map((each) => (each.except ? this.#lateFiles(each) : this.#hostFile(each)))
-    const key = `${[loaded, ...groups, ...hostFiles].map(idOf)} ${reach.isWhole} ${forms.failures}`
+    const key = `${[loaded, ...groups, ...hostFiles].map(idOf)} ${reach.isWhole} ${forms.generation}`
     return this.#itemSets(key, () =>
       lazy(() => this.#gather(loaded, this.#join(loaded, groups), hostFiles, forms, reach.isWhole)),
     )()
   }
 
-  #groups(loaded: LoadedSettings, { folders }: Reach): (readonly Item[])[] {
+  hasRules(folder: string): boolean {
+    return this.#subfolder(folder).items.length > 0
+  }
+
+  /** Checks every file within reach. */
+  groups(loaded: LoadedSettings, { folders }: Reach): Groups {
     const own = new Set(["./"])
     const nested: (readonly Item[])[] = []
     for (const folder of folders) {
@@ -96,7 +109,7 @@ export class Inventory {
   }
 
   /** A source may lie where rules are found anyway. Then its reading counts. */
-  #join(loaded: LoadedSettings, groups: readonly (readonly Item[])[]): Item[] {
+  #join(loaded: LoadedSettings, groups: Groups): Item[] {
     const names = new Set<string>()
     return groups
       .flat()

@@ -44,7 +44,7 @@ export class ConditionTester {
     )
   }
 
-  unmet(item: Item, { prompts = [], tools = [], paths }: World): Gate[] {
+  unmet(item: Item, { prompts = [], tools = [], paths, earlier }: World): Gate[] {
     const { conditions = {} } = item
     const progress = this.#progress(item)
     const fresh = prompts.slice(progress.prompts)
@@ -60,8 +60,10 @@ export class ConditionTester {
     return (Object.keys(tests) as (keyof Conditions)[]).flatMap((name) => {
       const wanted = conditions[name]
       if (!wanted || progress.met.has(name)) return []
-      if (!tests[name](wanted)) return gate(name, oneLine(wanted.join(" or "), 200))
-      if (name !== "tools" && name !== "projects") progress.met.add(name)
+      const isLasting = name !== "tools" && name !== "projects"
+      if (!(isLasting && earlier?.has(item.name)) && !tests[name](wanted))
+        return gate(name, oneLine(wanted.join(" or "), 200))
+      if (isLasting) progress.met.add(name)
       return []
     })
   }

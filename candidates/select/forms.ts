@@ -13,6 +13,9 @@ import type { TokenCounter } from "./token-cache.ts"
 
 export const RANKS = { reference: 0, summary: 2, full: 3 }
 
+/** More than a block and a label take beside the item's name. At worst each item comes in one of its own. */
+const BLOCK_TOKENS = 140
+
 interface FormText {
   form: FormName
   content: string
@@ -117,22 +120,29 @@ export class Forms {
   readonly #count: TokenCounter
   readonly #open = new WeakMap<Item, Candidate[]>()
   readonly #estimated = new WeakSet<Item>()
-  /** How often counting has failed. What was made before the last failure holds estimates, and is made again. */
-  failures = 0
+  /** What was made in an earlier generation may hold estimates, and is made again. */
+  generation = 0
+  readonly #mayGuess: boolean
+  #mustCount = false
   readonly #gated = new WeakMap<Item, { gate: Gate; candidate: Candidate }>()
 
-  constructor(count: TokenCounter) {
+  /** With `mayGuess`, the tokenizer is loaded only once a count can decide something. */
+  constructor(count: TokenCounter, mayGuess = false) {
+    this.#mayGuess = mayGuess
     this.#count = count
   }
 
-  /** Counts out-of-scope items too, so that a newly touched path never waits for the tokenizer. Gives its trouble, if any. */
+  /** Counts out-of-scope items too, so that the tokenizer is waited for once. Gives its trouble, if any. */
   async prepare(items: readonly Item[]): Promise<Problem[]> {
+    const isGuessing = this.#mayGuess && !this.#mustCount
+    this.#mustCount = false
     const fresh = items
-      .filter((item) => !this.#open.has(item) || this.#estimated.delete(item))
+      .filter((item) => !this.#open.has(item) || (!isGuessing && this.#estimated.delete(item)))
       .map((item) => ({ item, forms: formsOf(item) }))
     // The host nearly always sends its own files, and an edit to one should not wait for the tokenizer.
     const counted = await this.#count(
       fresh.flatMap(({ item, forms }) => (item.dialect === host ? [] : forms.map(({ content }) => content))),
+      isGuessing,
     )
     const counts = counted.values()
     for (const { item, forms } of fresh) {
@@ -141,15 +151,15 @@ export class Forms {
         const count = item.dialect === host ? Math.ceil(Buffer.byteLength(form.content) / 4) : counts.next().value
         if (count === undefined) this.#estimated.add(item)
         // No required item may be refused for a guess, so its guess is on the low side.
-        const tokens = count ?? Math.ceil(Buffer.byteLength(form.content) / (isRequired(item) ? 8 : 4))
+        const tokens = count ?? Math.ceil(Buffer.byteLength(form.content) / (isRequired(item) && !isGuessing ? 8 : 4))
         // A poorer form that saves nothing has no use.
         if (tokens < (kept.at(-1)?.token_count ?? Number.POSITIVE_INFINITY))
           kept.push(toCandidate(toOffer(item), form, tokens))
       }
       this.#open.set(item, kept)
     }
-    if (!counted.includes(undefined)) return []
-    this.failures++
+    if (isGuessing || !counted.includes(undefined)) return []
+    this.generation++
     return [
       {
         path: "gpt-tokenizer",
@@ -157,6 +167,23 @@ export class Forms {
         message: "It could not be run, so rules' sizes are estimated. If this stays, install Waybill again.",
       },
     ]
+  }
+
+  /** Whether these items might not fit, and some were only guessed at. If so, the next `prepare` counts. */
+  needsCount(due: readonly Item[], budget: number): boolean {
+    if (!this.#mayGuess || !due.some((item) => this.#estimated.has(item))) return false
+    const most = due.reduce((sum, item) => {
+      const [richest] = this.#open.get(item) ?? []
+      // No text takes more tokens than it has bytes.
+      const own = richest && (this.#estimated.has(item) ? Buffer.byteLength(richest.content) : richest.token_count)
+      return richest
+        ? sum + (own ?? 0) + Buffer.byteLength(`${richest.source_ref}${richest.origin}`) + BLOCK_TOKENS
+        : sum
+    }, BLOCK_TOKENS)
+    if (most <= budget) return false
+    this.#mustCount = true
+    this.generation++
+    return true
   }
 
   /** A gated item is one candidate without content: it is there to be explained, and can leak nothing. */

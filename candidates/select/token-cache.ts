@@ -4,8 +4,8 @@ import { dirname, join } from "node:path"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { countInWorker } from "../../workspace/tokenizer.ts"
 
-/** Gives each text's o200k count, in order, or undefined where the tokenizer failed. It never rejects. */
-export type TokenCounter = (texts: readonly string[]) => Promise<(number | undefined)[]>
+/** Gives each text's o200k count, in order, or undefined where the tokenizer failed or, with `isCachedOnly`, was needed. It never rejects. */
+export type TokenCounter = (texts: readonly string[], isCachedOnly?: boolean) => Promise<(number | undefined)[]>
 
 /** Beyond any budget. Such a text is charged a token a byte, which no text exceeds. */
 const MAX_COUNTED_LENGTH = 1024 * 1024
@@ -16,13 +16,13 @@ export function openTokenCounter(env: NodeJS.ProcessEnv = process.env): TokenCou
   const file = join(cacheFolder(env), "tokens-o200k")
   let counts = new Map<string, number>()
 
-  return async (texts) => {
+  return async (texts, isCachedOnly) => {
     const keys = texts.map((text) => createHash("sha256").update(text).digest("base64url").slice(0, 20))
     const wanted = new Map(keys.map((key, at) => [key, texts[at] ?? ""]))
     const uncounted = () => [...wanted].filter(([key, text]) => !counts.has(key) && text.length <= MAX_COUNTED_LENGTH)
     if (uncounted().length > 0) counts = new Map([...counts, ...readCache(file)])
     const fresh = uncounted()
-    if (fresh.length > 0) {
+    if (fresh.length > 0 && !isCachedOnly) {
       const counted = await countInWorker(fresh.map(([, text]) => text)).catch(() => [])
       for (const [at, count] of counted.entries()) counts.set(fresh[at]?.[0] ?? "", count)
       // Another process may have added counts meanwhile. Those in use go last, and the oldest are dropped.

@@ -41,6 +41,8 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
       .map((needed) => (carriers.has(needed) ? carriers.get(needed) : needed))
       .flatMap((needed) => (needed && needed !== item && !unreadable.has(needed) ? candidateId(needed) : []))
 
+  const isBlocking = (item: Item): boolean => isRequired(item) && gates.get(item)?.effect === "blocked"
+
   const candidates: Candidate[] = []
   for (const item of items) {
     if (unreadable.has(item)) continue
@@ -72,7 +74,7 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     rulesFor: (path) =>
       items
         .filter((item) => item.activation !== "on-request" && matcherOf(item)(path))
-        .flatMap((item) => (gates.has(item) ? carriers.get(item) : item)?.name ?? []),
+        .flatMap((item) => (gates.has(item) && !isBlocking(item) ? carriers.get(item) : item)?.name ?? []),
   }
 }
 

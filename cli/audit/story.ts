@@ -1,5 +1,5 @@
 // What the model had of one rule, call by call.
-import { type Had, hadIn, UNREAD } from "../../audit/rules.ts"
+import { type Had, hadIn, isUnread } from "../../audit/rules.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
 import type { Receipt, RecordedBundle } from "../../records/types.ts"
@@ -67,7 +67,7 @@ export class StoryTeller {
   /** For the terminal. With `files`, it tells of the writes to those alone. */
   tell(files: readonly string[]): string {
     const isWanted = ({ file, due }: Story["writes"][number]): boolean =>
-      files.length === 0 ? due : files.some((each) => each === file || file.startsWith(`${each}/`))
+      files.length === 0 || file === "" ? due : files.some((each) => each === file || file.startsWith(`${each}/`))
     const matters = (story: Story, at: number): boolean =>
       at === 0 ||
       story.writes.some(isWanted) ||
@@ -88,7 +88,10 @@ export class StoryTeller {
         ...lines.map((line) => `  ${cell(line)}`),
       ].join("\n")
     })
-    const isUnwritten = told.length > 0 && files.length > 0 && !this.stories.some(({ writes }) => writes.some(isWanted))
+    const isUnwritten =
+      told.length > 0 &&
+      files.length > 0 &&
+      !this.stories.some(({ writes }) => writes.some((each) => isWanted(each) || each.file === ""))
     return [
       ...told,
       ...(isUnwritten ? [cell(`  No write to ${files.join(" or ")} is recorded. ${UNSEEN_WRITES}`)] : []),
@@ -106,7 +109,7 @@ export class StoryTeller {
     const { verdict, digest, lost } = receipt
     const had = hadIn(receipt).get(this.#item)
     const byVerdict = diagnosis(receipt).join(" ")
-    if (UNREAD.includes(verdict)) return { state: "unread", why: byVerdict }
+    if (isUnread(receipt)) return { state: "unread", why: byVerdict }
     if (had === "full") return { state: had }
     if (had === "unproven" || (verdict === "unproven" && digest === null)) return { state: "unproven", why: byVerdict }
     if (lost.includes(this.#item)) return { state: "absent", why: byVerdict }
@@ -138,7 +141,7 @@ function outline({ calls, held }: Story): string {
 }
 
 function tellWrite({ file, call, due, state, why }: Story["writes"][number]): string {
-  const written = `${file || "A file"} was written by call ${call}`
+  const written = `${file || "A file whose name is pruned"} was written by call ${call}`
   if (state === "full") return `${written}, which had this rule whole${due ? "" : ", though it is not for that file"}.`
   const had = {
     reduced: "had only a summary of this rule, or a reference to it",

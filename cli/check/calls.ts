@@ -43,7 +43,9 @@ export class Calls {
     this.#inspection = inspection
     this.#files = files
     this.#matches = matches
-    this.#items = inspection.items.filter(({ gate, dialect }) => !gate && dialect.name !== "host")
+    this.#items = inspection.items.filter(
+      (item) => !item.gate && (item.dialect.name !== "host" || (item.base && isRequired(item))),
+    )
     this.#byName = new Map(inspection.items.map((item) => [item.name, item]))
     this.#all = this.#groups(this.#items)
   }

@@ -1,9 +1,12 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { brief } from "../../candidates/contracts/briefs.ts"
-import { ContractError, watchContracts } from "../../candidates/contracts/files.ts"
+import { ContractError, watchContracts, writeMatcher } from "../../candidates/contracts/files.ts"
+import { unmatched } from "../../candidates/contracts/narrow.ts"
 import { type Inspection, inspect } from "../../candidates/inspection.ts"
+import { isRequired } from "../../candidates/parse/item.ts"
 import { FileMatches } from "../../candidates/select/file-matches.ts"
+import { matcherOf } from "../../candidates/select/path-matches.ts"
 import type { Listing } from "../../candidates/types.ts"
 import { extend } from "../../transport/additions.ts"
 import { toOpening } from "../../transport/payload.ts"
@@ -73,7 +76,7 @@ export async function openProject(worktree: string, files: readonly string[], wi
   async function findings(): Promise<Finding[]> {
     const all = [
       ...inspection.problems.map(toFinding),
-      ...(await checkContracts(worktree, inspection)),
+      ...(await checkContracts(worktree, inspection, files)),
       ...calls.stopped(),
       ...calls.reduced(),
       ...inForce.flatMap((item) => checkRule(worktree, item, inspection, matches)),
@@ -95,7 +98,7 @@ function toFinding({ path, line = 1, message, severity }: Problem): Finding {
   return { severity: severity ? "warning" : "error", path, line, message }
 }
 
-async function checkContracts(worktree: string, inspection: Inspection): Promise<Finding[]> {
+async function checkContracts(worktree: string, inspection: Inspection, files: readonly string[]): Promise<Finding[]> {
   const findings: Finding[] = []
   for (const file of watchContracts(worktree)()) {
     const { path } = file
@@ -103,7 +106,17 @@ async function checkContracts(worktree: string, inspection: Inspection): Promise
       if ("problem" in file) findings.push(toFinding(file.problem.at(path)))
       else {
         const { contract } = file
-        const view = await inspection.viewUnder(contract, { ...USUAL_CALLER, agent: contract.agent ?? "general" })
+        for (const glob of unmatched(contract, inspection.items).filter((each) => each.includes("*")))
+          findings.push(
+            toFinding({
+              path,
+              severity: "warning",
+              message: `It receives "${glob}", which matches no item. Mend or remove that.`,
+            }),
+          )
+        const written = files.filter(writeMatcher(contract))
+        const due = inspection.items.filter((item) => isRequired(item) && written.some(matcherOf(item)))
+        const view = await inspection.viewUnder(contract, due, { ...USUAL_CALLER, agent: contract.agent ?? "general" })
         const { refusal } = toOpening(extend(view, brief(contract, true)))
         if (refusal)
           throw new ContractError(`Its sub-agent's calls would be stopped: ${refusal.reason}. ${refusal.remedy}.`)

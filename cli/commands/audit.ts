@@ -1,6 +1,6 @@
 import type { Command } from "commander"
-import { isRule, neverDue, type RuleAccount } from "../../audit/rules.ts"
-import { roughTokens } from "../../records/format.ts"
+import { neverDue, type RuleAccount } from "../../audit/rules.ts"
+import { isRule, roughTokens } from "../../records/format.ts"
 import { explainAll } from "../../transport/explain.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"

@@ -40,7 +40,7 @@ export class Injector {
   readonly #readAhead: NodeJS.Timeout
 
   constructor(context: PluginContext, threads?: Feature) {
-    const catalog = openCatalog(context.rules)
+    const catalog = openCatalog({ ...context.rules, mayGuess: true })
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
     this.#features = [
       contractsFeature(this.#core),
@@ -48,7 +48,7 @@ export class Injector {
       notesFeature(this.#core, threads !== undefined),
     ]
     this.#planner = new Planner(this.#core, this.#features)
-    // The rules are read and counted once the host has started, while the user is still typing. A call reports any trouble.
+    // The rules are read once the host has started, while the user is still typing. A call reports any trouble.
     this.#readAhead = setTimeout(
       () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(() => {}),
       1000,
@@ -123,12 +123,12 @@ export class Injector {
     return plan.bundle
   }
 
-  /** The provider's count of all the input of a step. */
-  onCount(id: string, input: number): void {
+  /** The provider's count of all the input of the step that ended at this time. */
+  onCount(id: string, input: number, at = Date.now()): void {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.count = input
-    this.#planner.onCount(session, input)
+    this.#planner.onCount(session, input, at)
   }
 
   /** Throws `Stop` for a tool call that must not run, or not yet. Gives the agent that a delegation must run as, if any. */

@@ -26,6 +26,8 @@ interface PlannerState {
   prepared?: { history: HistoryBasis; placed: readonly Supplement[]; ahead?: Planned & { call: CallWorld } }
   /** The provider's counts of input for the last two steps of this turn. */
   counts: number[]
+  /** A count can come late. One from before this time is of a request that the next need not extend. */
+  countsFrom?: number
 }
 
 /** No window is smaller, and a provider that counts less may not be counting at all. */
@@ -86,6 +88,7 @@ export class Planner {
   async foresee(session: Session): Promise<{ plan: Plan; view: View } | undefined> {
     const [{ call }, basis] = [stateOf(session), session.plan?.bundle.basis]
     if (!call || !basis) return undefined
+    session.isQuiet = false
     const view = await this.#view(session, call)
     return { view, plan: planCall(session.plan, { view, tag: this.#readTag(), basis, anchors: ANY_ANCHOR }).plan }
   }
@@ -102,14 +105,14 @@ export class Planner {
     stateOf(session).prepared = undefined
   }
 
-  onCount(session: Session, input: number): void {
+  onCount(session: Session, input: number, at: number): void {
     const state = stateOf(session)
-    state.counts = [...state.counts.slice(-1), input]
+    if (at >= (state.countsFrom ?? 0)) state.counts = [...state.counts.slice(-1), input]
   }
 
   /** The next request may be smaller for reasons of its own. */
   forgetCounts(session: Session): void {
-    stateOf(session).counts = []
+    Object.assign(stateOf(session), { counts: [], countsFrom: Date.now() })
   }
 
   async #plan(
@@ -145,8 +148,10 @@ export class Planner {
       ...call,
       paths,
       prompts,
+      earlier: session.earlier,
       hostLoaded,
       opened: hostFiles.opened,
+      isQuiet: session.isQuiet,
       isChild: facts.parent !== undefined,
     })
     const contributions = await Promise.all(this.#features.map((feature) => feature.contribute?.(session, world)))

@@ -39,9 +39,13 @@ export class Session {
   readonly paths = new Set<string>()
   /** The start of each prompt, for rules that wait for a keyword. */
   readonly prompts: string[] = []
+  /** The items of the last step before a restart or a fork. */
+  earlier: ReadonlySet<string> | undefined
   readonly hostFiles = new HostFiles()
   /** The notices already shown. */
   readonly told = new Set<string>()
+  /** Whether all that has happened since its last call is that tools have read. */
+  isQuiet = false
   /** Whether a turn is running. */
   isBusy = false
   /** The contract that it works under, and the session that this was delegated to: this one, or one above. `message` named it. */
@@ -82,7 +86,9 @@ export class Session {
     if (session === this.id) for (const path of paths) this.paths.add(path)
     else this.addPaths(paths)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
-    for (const plan of session === this.id ? lastPlans(journals) : []) this.#usePlan(plan)
+    const plans = lastPlans(journals)
+    this.earlier = new Set(plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)]))
+    for (const plan of session === this.id ? plans : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
   }
 
@@ -117,8 +123,10 @@ export class Session {
     // The folder that OpenCode was started in is in scope from the first call.
     const start = isFirst ? touched({ role: "user", text: "", file: host.directory }) : []
     const paths = [...start, ...attached.flatMap((file) => touched({ role: "user", text: "", file }))]
+    this.isQuiet = fresh.length > 0 && !isFirst
     for (const message of fresh) {
       const said = message.read()
+      this.isQuiet &&= !message.kind && said.every(({ role, call }) => (call ? call.kind === "read" : role !== "user"))
       if (message.kind === "summary") this.hostFiles.opened.clear()
       if (message.kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
       paths.push(...said.flatMap(touched))

@@ -238,3 +238,24 @@ test("`init` says what the always-on rules cost, and whether they fit", async ()
   commit({ ".waybill/config.json": '{ "budget": 900 }' })
   expect((await run("init")).stdout).toContain("They do not fit")
 })
+
+test("contracts are tried on the files that they write, and a subfolder's required AGENTS.md on its own", async () => {
+  const contract = (header, body = "Do it.") => rule(header, body)
+  const { findings } = repository({
+    ".waybill/config.json": '{ "budget": 900, "rules": { "web/AGENTS.md": { "requirement": "required" } } }',
+    "web/AGENTS.md": words(1200, "hook"),
+    ...own({ "api.md": required("paths: api/**", words(450)), "big.md": rule("paths: docs/**", words(450, "text")) }),
+    ...own({ "a.md": rule("paths: docs/**\ndepends_on: b.md", "First."), "b.md": rule("paths: docs/**", "Second.") }),
+    ".waybill/contracts/full.md": contract("writes: api/**\nreceives: big.md"),
+    ".waybill/contracts/linked.md": contract("receives: [a.md, dbs/*.md]"),
+    ".waybill/contracts/mute.md": contract("writes: docs/**", ""),
+  })
+  expect((await findings()).filter((each) => /^error|contracts/.test(each))).toEqual(
+    like(
+      "error .waybill/contracts/full.md.*INSUFFICIENT_BUDGET",
+      "error .waybill/contracts/mute.md.*no objective",
+      "error web/AGENTS.md",
+      "warning .waybill/contracts/linked.md.*dbs",
+    ),
+  )
+})

@@ -85,7 +85,17 @@ test.each([
   ["Add it (contract: api), please.", { name: "api", isPlain: false }],
   ["contract: api. Then add it.", { name: "api", isPlain: false }],
   ["Work under the `api` contract.", { name: "api", isPlain: false }],
-  ["Go.\nFollow .waybill/contracts/api.md", { name: ".waybill/contracts/api.md", isPlain: false }],
+  ["Go.\nFollow .waybill/contracts/api.md", { name: "api.md", isPlain: false }],
+  ["Go.\ncontract: apii", { name: "apii", isPlain: true }],
+  ...[
+    "Use the contract named api.",
+    "With contract api, add X",
+    "Contract - api",
+    "Contract name: api",
+    "Your contract is api.",
+    "## Contract\napi",
+    "<contract>api</contract>",
+  ].map((prompt) => [prompt, { name: "api", isPlain: false }]),
   ["Review the API contract of this service.\nContract: none is signed.", undefined],
 ])("%j asks for %j", (prompt, asked) => {
   expect([askedContract(prompt, [{ name: "api" }]), askedContract(prompt, [])]).toEqual([asked, undefined])

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process"
-import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs"
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { ADAPTERS } from "../../qualification/hosts/driver.ts"
@@ -36,7 +36,6 @@ afterAll(() => rmSync(outside, { recursive: true, force: true }))
 describe.each(LINES)("on %s", (line) => {
   test.each([
     ["pack", []],
-    ["git", ["--plugin", gitUrl]],
     // As `init` spells a remote repository that has another name than ours.
     ["git", ["--plugin", `opencode-waybill@${gitUrl}`]],
   ])("installed from %s, with %j: init, work, audit and uninstall", async (form, flags) => {
@@ -56,6 +55,35 @@ describe.each(LINES)("on %s", (line) => {
     await waybill("init", "--remove")
     await stage.run(cwd, "Hello", { title: "Test" })
     expect(stage.provider.requests.map(blocksIn)).toEqual([1, 0])
+  })
+
+  test("the walkthrough's commands give what it shows", async () => {
+    const stage = await openStage(line, {
+      plugins: [],
+      env: { ...installEnvironment(), npm_config_prefer_offline: "true" },
+      timeout: 200_000,
+    })
+    onTestFinished(stage.close)
+    const write = { calls: [stage.tools.write("src/api/orders.ts", "export {}\n")] }
+    stage.replies["Add a handler"] = [write, write, "Done."]
+    const page = readFileSync(join(root, "docs/walkthrough.md"), "utf8").replaceAll(
+      "git+https://HOST/OWNER/waybill.git",
+      gitUrl,
+    )
+    const blocks = (kind) =>
+      Array.from(page.matchAll(new RegExp(`\`\`\`${kind}\\n(.*?)\`\`\``, "gs")), ([, text]) => text)
+    // V2 would leave its shared service running.
+    const script = blocks("sh")
+      .join("")
+      .replace("opencode run", `opencode run ${ADAPTERS[line].standalone.join(" ")} </dev/null`)
+    const prefix = join(stage.root, "global")
+    const env = {
+      ...stage.env,
+      npm_config_prefix: prefix,
+      PATH: [join(prefix, "bin"), dirname(stage.host.binary), stage.env.PATH].join(":"),
+    }
+    const { stdout } = await promisify(execFile)("sh", ["-ec", script], { cwd: stage.env.HOME, env })
+    for (const shown of blocks("text")) expect(stdout).toContain(shown)
   })
 
   test.skipIf(!hasTmux && !process.env.CI)(

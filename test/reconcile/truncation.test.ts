@@ -33,6 +33,11 @@ describe.each(Object.keys(BODIES))("in the %s format", (format) => {
       [[7000], [8192, result(1190)], [8400, result(200)]],
       [0, 0, 0],
     ],
+    [
+      "a search on the provider's side, which is counted once",
+      [[5100], [17_000, result(50)], [9000, result(3500)]],
+      [0, 0, 0],
+    ],
     ["counts that the cache served", [[5100], [{ input: 30, read: 5000, write: 300 }, result(200)]], [0, 0]],
     ["a provider that does not count", [[0], [0, result(900)], [100, result(900)]], [0, 0, 0]],
     ["a count that leaves out what was cached", [[5100], [2200, result(2100)]], [0, 0]],

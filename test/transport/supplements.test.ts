@@ -98,3 +98,18 @@ describe.each(["v1", "v2"])("on %s", (line) => {
     expect((await host.receipts())[1].fold).toBe("setting")
   })
 })
+
+test("a rule that a keyword brought in outlasts a compaction and a restart", async () => {
+  const first = await standIn("v2", { ".opencode/rules/tests.md": rule("keywords: [testing]", "Use vitest.") })
+  await first.call([{ id: "m1", prompt: "About testing" }])
+  await first.close()
+  const second = await standIn("v2", {}, { home: first.home, directory: first.directory })
+  expect(JSON.stringify(await second.call([{ id: "m9", prompt: "Go on" }]))).toContain("Use vitest.")
+})
+
+test("a write waits for a required rule that cannot be sent", async () => {
+  const stale = rule("paths: db/**\nrequirement: required\ndepends_on: gone.md", "Never drop a table.")
+  const host = await standIn("v2", own({ "db.md": stale }))
+  await host.call([HELLO])
+  await expect(host.beforeTool("ses", "write", { path: "db/a.sql" })).rejects.toThrow("Not run yet")
+})

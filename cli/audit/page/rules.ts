@@ -1,5 +1,6 @@
 // The chart of rules against calls, and the rules that each written file had.
-import { type Had, hadIn, isRule, type RuleAccount, wasDue } from "../../../audit/rules.ts"
+import { type Had, hadIn, type RuleAccount, wasDue } from "../../../audit/rules.ts"
+import { isRule } from "../../../records/format.ts"
 import { groupBy, listFew } from "../../../workspace/lists.ts"
 import { type Html, html, path, table } from "../../page/html.ts"
 import { count } from "../../terminal.ts"

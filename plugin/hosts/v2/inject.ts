@@ -58,7 +58,7 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
       const { sessionID: session, tokens } = event.data ?? {}
       if (!session) return
       if (tokens && event.type === "session.step.ended")
-        injector.onCount(session, tokens.input + tokens.cache.read + tokens.cache.write)
+        injector.onCount(session, tokens.input + tokens.cache.read + tokens.cache.write, event.created)
       if (event.type === "session.deleted") injector.onSessionDeleted(session)
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
         injector.onTurnEnd(session, event.created).catch(context.report)

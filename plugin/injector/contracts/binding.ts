@@ -49,7 +49,10 @@ export async function bindByPrompt(core: Core, child: Session, { messages, fresh
 export async function contractOf(core: Core, { binding }: Session): Promise<[OpenContract, child: Session]> {
   const child = await core.session(binding?.session ?? "")
   const state = stateOf(child)
-  state.contract ??= await open(core, findContract(core.catalog.contracts(), binding?.name ?? ""), child)
+  state.contract ??= await core.catalog.open(
+    findContract(core.catalog.contracts(), binding?.name ?? ""),
+    state.hostLoaded,
+  )
   return [state.contract, child]
 }
 
@@ -78,7 +81,7 @@ export async function delegate(
     throw new ContractError("A contract binds a sub-agent from its start. Start a new one instead of resuming this.")
   if (!named && !earlier) await refuseUnbound(core, agent)
   const terms = earlier && earlier.session === resumes ? findContract(files, earlier.name) : named
-  const contract = terms && (await open(core, terms, parent))
+  const contract = terms && (await core.catalog.open(terms, stateOf(parent).hostLoaded))
   if (resumed) stateOf(resumed).contract = contract
   else stateOf(parent).delegations.set(call, contract)
   return contract
@@ -90,9 +93,4 @@ export async function refuseUnbound({ catalog }: Core, agent: string): Promise<v
   const names = oneLine(Array.from(catalog.contracts(), ({ name }) => name).join(", "), 1000) || "none yet"
   const remedy = `Make \`contract: NAME\` the first line of its prompt. The contracts are: ${names}.`
   throw new ContractError(`The agent ${oneLine(agent)} runs only under a contract here. ${remedy}`)
-}
-
-async function open({ catalog }: Core, contract: Contract, session: Session): Promise<OpenContract> {
-  if (!contract.body) throw new ContractError(`${contract.path} has no objective. Write it below the header.`)
-  return catalog.open(contract, stateOf(session).hostLoaded)
 }
