@@ -73,7 +73,7 @@ export function pairedShares(pairs: readonly (readonly [boolean, boolean])[]): D
 
 /** The baseline's share for which `detectableRise` speaks, and how often such a rise must be found. */
 export const [BASE_SHARE, POWER] = [0.2, 0.8]
-const TRIALS = 400
+const TRIALS = 4000
 
 /** The least share to which a check must rise for so many pairs to show it, in steps of 5%. Null if no rise would do. */
 export function detectableRise(pairs: number): number | null {

@@ -32,7 +32,9 @@ export async function run(model: string): Promise<void> {
       const total = ({ usage }): number => usage.input + usage.read
       const later = calls.slice(1).map((call, at) => ({ call, isMiss: call.usage.read < total(calls[at]) - SLACK }))
       const agreed = later.filter(({ call, isMiss }) => isMiss === Boolean(call.cacheBreak)).length
-      const waits = endpoint.waits.filter((_, at) => calls[at].items.length > calls[at - 1]?.items.length).map(Math.round)
+      const waits = endpoint.waits
+        .filter((_, at) => calls[at].items.length > calls[at - 1]?.items.length)
+        .map(Math.round)
       console.log(
         `  ${line} ${late_rules}: ${verdict}; ${later.reduce((sum, { call }) => sum + call.usage.input, 0)} tokens uncached of`,
         `${later.reduce((sum, { call }) => sum + total(call), 0)}; first token after a new rule in ${median(waits)} ms`,

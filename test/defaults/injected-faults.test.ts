@@ -15,8 +15,9 @@ function setUp(requirement) {
   fs.writeFileSync(join(home, "config/waybill/config.json"), JSON.stringify({ layers }))
   const directory = scratch({
     ".git/HEAD": "ref: refs/heads/main",
-    ".waybill/config.json": "{}",
-    ".waybill/context/always.md": rule("summary: >\n  Folded.", "@ALWAYS"),
+    ".waybill/config.json": '{ "budget": 3000 }',
+    // It has more bytes than the budget has tokens, so it must be counted.
+    ".waybill/context/always.md": rule("summary: >\n  Folded.", `@ALWAYS${" word".repeat(700)}`),
     ".waybill/context/main.md": rule("branches: main", "@BRANCH"),
     ".waybill/context/api.md": rule("paths: {api,rpc}/**", "@PATH"),
     "db/.waybill/context/db.md": rule("", "@NESTED"),
