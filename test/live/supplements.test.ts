@@ -153,7 +153,8 @@ describe.each(LINES)("on %s", (line) => {
     stage.replies.Overflow = [full("src/api/a.ts"), full("note.txt"), slowly(full("note.txt")), "Done."]
     const id = await stage.session(directory(), "Overflow")
     expect(stepsOf(stage, id).at(-1).system.join()).toContain(API)
-    expect(await foldsOf(directory(), id)).toContain("cut")
+    const steps = await delivered(stage, directory(), id, ["truncated", "truncated", "truncated", "delivered"])
+    expect(steps.map(({ fold }) => fold)).toContain("cut")
   })
 
   test("a provider that insists on alternating roles accepts every request", async () => {

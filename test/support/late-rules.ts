@@ -27,13 +27,13 @@ export const prefixBreaks = (requests) =>
 
 export const stepsOf = (stage, id) => stage.requestsOf(id).filter(({ purpose }) => purpose === "step")
 
-/** The receipts of a session's steps, all of which must be delivered. */
-export async function delivered(stage, directory, id) {
+/** The receipts of a session's steps. By default, each that the provider accepted must be delivered. */
+export async function delivered(stage, directory, id, codes = undefined) {
   const steps = async () =>
     (await stage.audit(directory, id)).calls.filter((call) => call.session === id && call.purpose === "step")
-  const expected = stepsOf(stage, id).map(() => "delivered")
+  const expected = codes ?? stepsOf(stage, id).map(({ status = 200 }) => (status === 200 ? "delivered" : "rejected"))
   await expect
-    .poll(async () => (await steps()).map(({ code, reason }) => (code === "delivered" ? code : reason)))
+    .poll(async () => (await steps()).map(({ code, reason }, at) => (code === expected[at] ? code : reason)))
     .toEqual(expected)
   return steps()
 }
