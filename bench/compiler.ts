@@ -65,7 +65,7 @@ async function flatItems(): Promise<void> {
       report(`  against ${name} (${other.toPrecision(3)} ms)`, own / other, "x", atMost)
     report(`${number(size)} flat items`, ms.ours, "ms")
     against("priompt as it ships", shipped.ours, shipped.peer, size === 10_000 ? 0.5 : 1)
-    against("priompt with token counting free", ms.ours, ms.peer)
+    against("priompt with token counting free", ms.ours, ms.peer, size === 10_000 ? 0.5 : undefined)
     against("a plain sort", ms.ours, ms.sort, size === 10_000 ? 6 : undefined)
   }
 }

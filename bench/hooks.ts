@@ -59,7 +59,8 @@ for (const calls of [20, 200, 2000]) {
     const [folder, session] = [worktreeFolder(stateFolder(), directories[line]), `ses_${line}_${calls}`]
     // The stand-in for the provider is not the native fetch, so the best verdict here is `assembled`.
     const audit = reconcile([readSession(folder, session)], { acceptAssembled: true })
-    if (audit.verdict !== "pass" || audit.calls.length !== calls) throw new Error(`${line} did not record the session`)
+    if (audit.verdict !== "pass" || audit.calls.length !== calls)
+      throw new Error(`${line} did not record the session. ${audit.gaps[0] ?? ""}`)
     const isStandard = calls === 200
     report(
       `${line}: injector and observer add to a call`,
@@ -67,7 +68,7 @@ for (const calls of [20, 200, 2000]) {
       "ms",
       isStandard ? 0.65 : undefined,
     )
-    if (best) report("  against claude-trace", added(line, bare, "total") / best, "x", isStandard ? 0.5 : undefined)
+    if (best) report("  against claude-trace", added(line, bare, "total") / best, "x", isStandard ? 0.5 : 1)
     report("  before the first byte", added(line, bare, "firstByte"), "ms")
     const bytes = Number.parseInt(execFileSync("du", ["-sk", join(folder, session)], { encoding: "utf8" }), 10) * 1024
     report("  records on disk, in whole blocks", bytes / 1e6, "MB", isStandard ? 0.33 : undefined)

@@ -1,5 +1,8 @@
 import { execFileSync } from "node:child_process"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
+import { temporaryFolder } from "../qualification/hosts/cleanup.ts"
 import { createSandbox, type Line, packageFolder, pinnedHost, toolsFor } from "../qualification/hosts/index.ts"
 import { startProvider } from "../qualification/provider/index.ts"
 import { writeRules } from "./candidates.ts"
@@ -7,7 +10,7 @@ import { heading, median, race, report } from "./measure.ts"
 
 const STEPS = 20
 
-async function measure(line: Line): Promise<void> {
+async function measure(line: Line, installed: string): Promise<void> {
   const tools = toolsFor(line)
   const arrivals = new Map<string, number[]>()
   const provider = await startProvider({
@@ -25,7 +28,7 @@ async function measure(line: Line): Promise<void> {
     execFileSync("sh", ["-c", "rm -r .git && git init -q"], { cwd: directory, env: sandbox.env })
     return { sandbox, directory, steps: { fresh: [] as number[], steady: [] as number[] } }
   }
-  const sides = { bare: await open([]), waybill: await open([packageFolder()]) }
+  const sides = { bare: await open([]), waybill: await open([installed]) }
   heading(`Real OpenCode ${line.toUpperCase()} with 500 rule files, on the scripted provider`)
 
   const start = ({ sandbox, directory }) => sandbox.run(directory, "Hello", { title: "Bench" })
@@ -71,7 +74,21 @@ async function measure(line: Line): Promise<void> {
   await provider.close()
 }
 
+/** As a user has it. V2 watches all of a plugin's folder, which in a checkout holds the tools for development too. */
+function install(prefix: string): string {
+  const run = (program: string, ...args: string[]) =>
+    execFileSync(program, args, { cwd: prefix, encoding: "utf8" }).trim()
+  const tarball = run("npm", "pack", "--silent", "--ignore-scripts", packageFolder())
+  run("npm", "install", "--silent", "--global", "--prefix", prefix, `./${tarball}`)
+  heading("A global install of the packed tarball")
+  report("on disk, in whole blocks", Number.parseInt(run("du", "-sm", "lib"), 10), "MB", 89)
+  return join(prefix, "lib", "node_modules", "opencode-waybill")
+}
+
 export async function run(): Promise<void> {
-  await measure("v1")
-  await measure("v2")
+  const prefix = temporaryFolder(join(tmpdir(), "waybill-bench-"))
+  const installed = install(prefix.path)
+  await measure("v1", installed)
+  await measure("v2", installed)
+  prefix.remove()
 }

@@ -4,7 +4,12 @@ import { bodyOf, type Session } from "./standard-session.ts"
 
 export const URL = "http://127.0.0.1/v1/messages"
 const MODEL = { providerID: "anthropic", id: "m1", modelID: "m1", api: { id: "m1" }, limit: { context: 200_000 } }
-const TOKENS = { input: 12, output: 250, cache: { read: 100_000, write: 700 } }
+const tokensOf = ({ length }: { length: number }) => ({
+  input: 12,
+  output: 250,
+  reasoning: 0,
+  cache: { read: length >> 2, write: 700 },
+})
 
 /** Milliseconds until the answer's first byte could be read, and until all work on the call was done. */
 export interface Timing {
@@ -84,7 +89,10 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
     const firstByte = clock.read()
     await nextTurn()
     await hooks.event?.({
-      event: { type: "message.part.updated", properties: { part: { type: "step-finish", sessionID, tokens: TOKENS } } },
+      event: {
+        type: "message.part.updated",
+        properties: { part: { type: "step-finish", sessionID, tokens: tokensOf(body) } },
+      },
     })
     return { firstByte, total: clock.read() }
   }
@@ -154,7 +162,7 @@ export async function startV2(directory: string | undefined): Promise<Caller> {
     await hooks["http.response"]?.({ ...call, request, response })
     await response.text()
     const firstByte = clock.read()
-    emit({ type: "session.step.ended", created: Date.now() + 1, data: { sessionID, tokens: TOKENS } })
+    emit({ type: "session.step.ended", created: Date.now() + 1, data: { sessionID, tokens: tokensOf(body) } })
     await nextTurn()
     await nextTurn()
     return { firstByte, total: clock.read() }

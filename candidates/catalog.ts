@@ -62,7 +62,7 @@ export function openCatalog(options: CatalogOptions): Catalog {
   const verification = once((item: Item) => watchVerified(worktree, item))
   const matchesOf = once((_: World["paths"]) => new PathMatches())
   const testerOf = once((_: World["paths"]) => new ConditionTester(worktree))
-  const views = memoByKey<View>(32)
+  const views = memoByKey<View>(12)
   const readings = new WeakMap<World["paths"], Reading>()
   const sized = new WeakSet<View>()
   const narrowed = once((whole: ItemSet) =>

@@ -1,13 +1,15 @@
-import { LRUCache } from "lru-cache"
+import QuickLRU from "quick-lru"
 
-/** Gives the value for a key, making it if need be. Only the `max` keys used last are remembered. */
-export function memoByKey<Value extends object>(max: number): (key: string, make: () => Value) => Value {
-  const made = new LRUCache<string, Value, () => Value>({
-    maxSize: max,
-    sizeCalculation: () => 1,
-    memoMethod: (_, __, { context }) => context(),
-  })
-  return (key, make) => made.memo(key, { context: make })
+/** Gives the value for a key, making it if need be. The `max` keys used last are remembered, and at most as many more. */
+export function memoByKey<Value extends object | number>(max: number): (key: string, make: () => Value) => Value {
+  const made = new QuickLRU<string, Value>({ maxSize: max })
+  return (key, make) => {
+    const known = made.get(key)
+    if (known !== undefined) return known
+    const value = make()
+    made.set(key, value)
+    return value
+  }
 }
 
 /** Makes one value for each object, and lets it go with the object. */

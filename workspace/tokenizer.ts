@@ -1,5 +1,5 @@
 import { createRequire } from "node:module"
-import { LRUCache } from "lru-cache"
+import { memoByKey } from "./memo.ts"
 
 const MAX_PIECE_LENGTH = 1000
 const REMEMBERED_PIECES = 10_000
@@ -36,9 +36,6 @@ export async function countInWorker(texts: string[]): Promise<number[]> {
 export async function loadTokenizer(): Promise<(text: string) => number> {
   const { countTokens } = await import("gpt-tokenizer/encoding/o200k_base")
   const plainText = { disallowedSpecial: new Set<string>() }
-  const counts = new LRUCache<string, number>({
-    max: REMEMBERED_PIECES,
-    memoMethod: (piece) => countTokens(piece, plainText),
-  })
-  return (text) => toPieces(text).reduce((sum, piece) => sum + counts.memo(piece), 0)
+  const counts = memoByKey<number>(REMEMBERED_PIECES)
+  return (text) => toPieces(text).reduce((sum, piece) => sum + counts(piece, () => countTokens(piece, plainText)), 0)
 }

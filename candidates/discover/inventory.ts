@@ -43,7 +43,7 @@ export class Inventory {
   readonly #root: () => RuleFolder
   readonly #subfolders = memoByKey<() => RuleFolder>(MAX_FILES)
   readonly #hostFiles = memoByKey<ReturnType<typeof watchHostFile>>(256)
-  readonly #itemSets = memoByKey<() => Promise<ItemSet>>(64)
+  readonly #itemSets = memoByKey<() => Promise<ItemSet>>(32)
   readonly #problemsOf = once((item: Item) =>
     [...item.problems, ...(item.gate || item.included ? [] : findSlips(this.#worktree, item))].map((problem) =>
       problem.at(item.name),

@@ -124,6 +124,9 @@ export class Forms {
   generation = 0
   readonly #mayGuess: boolean
   #mustCount = false
+  /** The texts that were guessed at, until they are counted ahead of need. */
+  readonly #guessed = new Set<string>()
+  #countingAhead: Promise<unknown> | undefined
   readonly #gated = new WeakMap<Item, { gate: Gate; candidate: Candidate }>()
 
   /** With `mayGuess`, the tokenizer is loaded only once a count can decide something. */
@@ -136,6 +139,7 @@ export class Forms {
   async prepare(items: readonly Item[]): Promise<Problem[]> {
     const isGuessing = this.#mayGuess && !this.#mustCount
     this.#mustCount = false
+    if (!isGuessing) await this.#countingAhead
     const fresh = items
       .filter((item) => !this.#open.has(item) || (!isGuessing && this.#estimated.delete(item)))
       .map((item) => ({ item, forms: formsOf(item) }))
@@ -150,6 +154,8 @@ export class Forms {
       for (const form of forms) {
         const count = item.dialect === host ? Math.ceil(Buffer.byteLength(form.content) / 4) : counts.next().value
         if (count === undefined) this.#estimated.add(item)
+        if (count === undefined && isGuessing) this.#guessed.add(form.content)
+        else this.#guessed.delete(form.content)
         // No required item may be refused for a guess, so its guess is on the low side.
         const tokens = count ?? Math.ceil(Buffer.byteLength(form.content) / (isRequired(item) && !isGuessing ? 8 : 4))
         // A poorer form that saves nothing has no use.
@@ -169,7 +175,10 @@ export class Forms {
     ]
   }
 
-  /** Whether these items might not fit, and some were only guessed at. If so, the next `prepare` counts. */
+  /**
+   * Whether these items might not fit, and some were only guessed at. If so, the next `prepare` counts. Once they might
+   * fill half the budget, counting begins in the background, so that no later call need wait for it.
+   */
   needsCount(due: readonly Item[], budget: number): boolean {
     if (!this.#mayGuess || !due.some((item) => this.#estimated.has(item))) return false
     const most = due.reduce((sum, item) => {
@@ -180,6 +189,10 @@ export class Forms {
         ? sum + (own ?? 0) + Buffer.byteLength(`${richest.source_ref}${richest.origin}`) + BLOCK_TOKENS
         : sum
     }, BLOCK_TOKENS)
+    if (most > budget / 2 && this.#guessed.size > 0) {
+      this.#countingAhead = Promise.all([this.#countingAhead, this.#count([...this.#guessed])]).then(Boolean)
+      this.#guessed.clear()
+    }
     if (most <= budget) return false
     this.#mustCount = true
     this.generation++

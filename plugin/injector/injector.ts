@@ -23,6 +23,9 @@ export interface AgentCall extends Identity, CallFacts {
   history?: readonly Message[]
 }
 
+/** For reading ahead, before the model is known. A smaller one could load the tokenizer for nothing. */
+const LARGE_WINDOW = 200_000
+
 const recordOf = once(({ bundle }: Plan) => Buffer.from(JSON.stringify(bundle)))
 const noticesOf = once(({ view, notices }: Plan) => [
   ...notices,
@@ -50,7 +53,7 @@ export class Injector {
     this.#planner = new Planner(this.#core, this.#features)
     // The rules are read once the host has started, while the user is still typing. A call reports any trouble.
     this.#readAhead = setTimeout(
-      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(() => {}),
+      () => Promise.all([catalog.view(firstWorld({ window: LARGE_WINDOW })), loadSignals()]).catch(() => {}),
       1000,
     ).unref()
   }

@@ -45,3 +45,9 @@ test("the tokenizer is loaded only when a count can decide what fits", async () 
   paths.add("api/x.ts")
   expect([(await bundle()).items.map(({ form }) => form), hasCounted()]).toEqual([["full", "reference"], true])
 })
+
+test("rules that may fill half the budget are counted in the background, before any call needs that", async () => {
+  const { bundle, hasCounted } = await session(own({ "a.md": "word ".repeat(1000) }))
+  expect([(await bundle()).items.length, hasCounted()]).toEqual([1, false])
+  await expect.poll(hasCounted, { timeout: 20_000 }).toBe(true)
+})

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process"
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
+import { globSync } from "tinyglobby"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { ADAPTERS } from "../../qualification/hosts/driver.ts"
 import { installEnvironment } from "../../qualification/user-setup.ts"
@@ -33,18 +34,21 @@ beforeAll(async () => {
 })
 afterAll(() => rmSync(outside, { recursive: true, force: true }))
 
+/** A host that can install packages. */
+async function openOutside(line, plugins = []) {
+  const env = { ...installEnvironment(), npm_config_prefer_offline: "true" }
+  const stage = await openStage(line, { plugins, env, timeout: 200_000 })
+  onTestFinished(stage.close)
+  return stage
+}
+
 describe.each(LINES)("on %s", (line) => {
   test.each([
     ["pack", []],
     // As `init` spells a remote repository that has another name than ours.
     ["git", ["--plugin", `opencode-waybill@${gitUrl}`]],
   ])("installed from %s, with %j: init, work, audit and uninstall", async (form, flags) => {
-    const stage = await openStage(line, {
-      plugins: [],
-      env: { ...installEnvironment(), npm_config_prefer_offline: "true" },
-      timeout: 200_000,
-    })
-    onTestFinished(stage.close)
+    const stage = await openOutside(line)
     const cwd = stage.project("app", RULE)
     const waybill = async (...args) =>
       (await promisify(execFile)(commandFrom(form), args, { cwd, env: stage.env })).stdout
@@ -57,13 +61,24 @@ describe.each(LINES)("on %s", (line) => {
     expect(stage.provider.requests.map(blocksIn)).toEqual([1, 0])
   })
 
+  test("a copy that the host installed from git builds its bundle while it works, and the next start uses that", async () => {
+    const stage = await openOutside(line, [`opencode-waybill@${gitUrl}`])
+    const cwd = stage.project("app", RULE)
+    await stage.start()
+    const id = await stage.session(cwd, "Hello")
+    const built = () =>
+      globSync("**/opencode-waybill/dist/sources.json", { cwd: stage.root, dot: true, absolute: true })
+    await expect.poll(built, { timeout: 60_000, interval: 1000 }).toHaveLength(1)
+    await stage.server.prompt(id, "Go on")
+    await stage.server.stop()
+    writeFileSync(join(built()[0], "../../plugin/server.ts"), 'throw new Error("The source was loaded.")')
+    await stage.run(cwd, "Hello", { title: "Test" })
+    expect(stage.provider.requests.map(blocksIn)).toEqual([1, 1, 1])
+    expect((await stage.audit(cwd, id)).verdict).toBe("pass")
+  })
+
   test("the walkthrough's commands give what it shows", async () => {
-    const stage = await openStage(line, {
-      plugins: [],
-      env: { ...installEnvironment(), npm_config_prefer_offline: "true" },
-      timeout: 200_000,
-    })
-    onTestFinished(stage.close)
+    const stage = await openOutside(line)
     const write = { calls: [stage.tools.write("src/api/orders.ts", "export {}\n")] }
     stage.replies["Add a handler"] = [write, write, "Done."]
     const page = readFileSync(join(root, "docs/walkthrough.md"), "utf8").replaceAll(

@@ -1,4 +1,4 @@
-import { z } from "zod"
+import * as z from "zod"
 import type { Format } from "../types.ts"
 import { EVENT_STREAM, fromParts, type MessagePiece, namedEvent, texts, toolInput } from "./shared.ts"
 

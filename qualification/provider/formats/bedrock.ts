@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib"
-import { z } from "zod"
+import * as z from "zod"
 import type { Format } from "../types.ts"
 import { fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 

@@ -1,4 +1,4 @@
-import { z } from "zod"
+import * as z from "zod"
 import type { Format, Message } from "../types.ts"
 import { dataEvent, EVENT_STREAM, splitSystem, texts, toolInputText } from "./shared.ts"
 

@@ -1,4 +1,4 @@
-import { z } from "zod"
+import * as z from "zod"
 import type { Format } from "../types.ts"
 import { dataEvent, EVENT_STREAM, fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 

@@ -1,4 +1,4 @@
-import { z } from "zod"
+import * as z from "zod"
 import type { Answer, Format, Message } from "../types.ts"
 import { EVENT_STREAM, namedEvent, splitSystem, texts, toolInputText } from "./shared.ts"
 

@@ -1,4 +1,4 @@
-import { z } from "zod"
+import * as z from "zod"
 import type { Message } from "../types.ts"
 
 /** A string, or a list of parts of which only the texts count. */
