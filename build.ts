@@ -8,7 +8,11 @@ const root = fileURLToPath(new URL(".", import.meta.url))
 const dist = `${root}dist/`
 
 /** Split, so that a command or a host reads only the few files that it needs. Gives the files that went in. */
-async function bundle(outdir: string, entryPoints: Record<string, string>): Promise<string[]> {
+async function bundle(
+  outdir: string,
+  entryPoints: Record<string, string>,
+  unbundled: string[] = [],
+): Promise<string[]> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints,
@@ -21,8 +25,7 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
     platform: "node",
     target: "node20",
     mainFields: ["module", "main"],
-    // The first two cannot be bundled. The others serve slow commands, and a second copy would only add weight.
-    external: ["gpt-tokenizer", "write-file-atomic", "undici", "ws"],
+    external: ["gpt-tokenizer", "write-file-atomic", ...unbundled],
     // Bundled CommonJS libraries still require Node's own modules.
     banner: {
       js: 'import { createRequire as __require_at } from "node:module"; const require = __require_at(import.meta.url);',
@@ -40,7 +43,8 @@ async function bundle(outdir: string, entryPoints: Record<string, string>): Prom
 
 // A host may be the one that builds, and should not keep esbuild's process.
 const inputs = await Promise.all([
-  bundle(dist, { waybill: "cli/main.ts", index: "index.ts" }),
+  // These libraries serve commands that are slow anyway, where a second copy would only add weight.
+  bundle(dist, { waybill: "cli/main.ts", index: "index.ts" }, ["unbash", "undici", "ws", "yaml"]),
   bundle(`${dist}plugin`, { server: "plugin/server.ts" }),
 ]).finally(stop)
 

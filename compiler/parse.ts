@@ -1,4 +1,5 @@
 import * as z from "zod"
+import { toDotPath } from "zod/v4/core"
 import { FULL_RANK } from "./label.ts"
 import { estimateTokens } from "./tokens.ts"
 import type { Candidate, Input } from "./types.ts"
@@ -86,7 +87,7 @@ const inputSchema = z.object({
 export function parseInput(json: unknown): Input {
   const parsed = inputSchema.safeParse(typeof json === "string" ? parseText(json) : json)
   if (!parsed.success) {
-    throw invalid(parsed.error.issues.map((issue) => `${z.core.toDotPath(issue.path) || "input"}: ${issue.message}`))
+    throw invalid(parsed.error.issues.map((issue) => `${toDotPath(issue.path) || "input"}: ${issue.message}`))
   }
   const { request, policy } = parsed.data
   const candidates = parsed.data.candidates.map(withDefaults)
