@@ -1,4 +1,4 @@
-const SESSIONS = 32
+const SESSIONS = 24
 const BYTES = 12 * 2 ** 20
 /** However large their requests, so many sessions may work at once without losing their state. */
 const AT_LEAST = 16
