@@ -13,29 +13,45 @@ const exported = z.object({
   messages: z.array(z.unknown()),
 })
 
+interface SessionOfLine {
+  id: string
+  updated: number
+  line: Host["line"]
+}
+
 /** Asks the hosts about one worktree. Each line is started once, and only when it is needed. */
 export class HostAccount {
-  readonly #hosts: readonly HostQuery["host"][]
+  readonly #hosts: HostQuery["host"][]
   readonly #worktree: string
   readonly #env: NodeJS.ProcessEnv
   readonly #servers = new Map<Host["line"], Promise<HostServer>>()
 
   /** Of each line in `hosts`, the first that is still there is asked. */
   constructor(hosts: readonly HostQuery["host"][], worktree: string, env: NodeJS.ProcessEnv) {
-    this.#hosts = hosts
+    this.#hosts = [...hosts]
     this.#worktree = worktree
     this.#env = env
   }
 
-  /** The worktree's top-level sessions in that line's store. */
-  async sessions(line: Host["line"]): Promise<{ id: string; updated: number; line: Host["line"] }[]> {
+  /** The worktree's top-level sessions in that line's store. One that is `recorded` here counts even if its folder has gone. */
+  async sessions(line: Host["line"], recorded: { has(id: string): boolean }): Promise<SessionOfLine[]> {
     const listed = await STORES[line].list((await this.#server(line)).get)
     const here = new Set(
       [...new Set(listed.map(({ directory }) => directory))].filter(
         (each) => existsSync(each) && findWorktree(each) === this.#worktree,
       ),
     )
-    return listed.flatMap(({ id, updated, directory }) => (here.has(directory) ? { id, updated, line } : []))
+    return listed.flatMap(({ id, updated, directory }) =>
+      here.has(directory) || recorded.has(id) ? { id, updated, line } : [],
+    )
+  }
+
+  /** The sessions of the OpenCode on PATH, if it is of another line. The plugin may never have loaded there. */
+  async sessionsOfOtherLine(): Promise<SessionOfLine[]> {
+    const current = await hostOnPath(this.#env)
+    if (!current || this.#hosts.some(({ line }) => line === current.line)) return []
+    this.#hosts.push(current)
+    return this.sessions(current.line, new Set())
   }
 
   /** One session's model steps, and the sub-agents that it started. */

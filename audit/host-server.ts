@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto"
 import { once } from "node:events"
 import { type AddressInfo, createServer } from "node:net"
 import type { Host } from "../records/types.ts"
+import { family, killAll } from "../workspace/process-tree.ts"
 import { STORES } from "./host-stores.ts"
 
 export interface HostQuery {
@@ -47,7 +48,8 @@ export async function startServer({ host, directory, env }: HostQuery): Promise<
     ...options,
     stdio: ["pipe", "pipe", "ignore"],
   })
-  const stop = (): void => void child.kill("SIGKILL")
+  // The binary may be a launcher, as npm's is, whose child would go on running.
+  const stop = (): void => killAll(child.pid && child.exitCode === null ? family(child.pid) : [])
   process.once("exit", stop)
   child.once("close", () => process.off("exit", stop))
   const timer = setTimeout(stop, PATIENCE)

@@ -34,12 +34,15 @@ export async function pruneText(
   cause: KeptReceipts["cause"],
   isTurnOver = false,
 ): Promise<boolean> {
-  const [{ readSession }, { examine }, { findGaps }] = await Promise.all([
+  const [{ readSession, wasDeleted }, { examine }, { findGaps }] = await Promise.all([
     import("../records/reader.ts"),
     import("../reconcile/examine.ts"),
     import("../reconcile/gaps.ts"),
   ])
-  if (!recordFiles(sessionFolder(folder, session)).some((name) => name.endsWith(".text"))) return true
+  // A deletion is noted even if the text has gone before, or audits would go on asking the host for the session.
+  const isNews = cause === "deleted" && !wasDeleted(folder, session)
+  const files = recordFiles(sessionFolder(folder, session))
+  if (!files.some((name) => name.endsWith(".text") || (isNews && name.endsWith(".jsonl")))) return true
   const records = readSession(folder, session)
   const receipts = Array.from(examine(records), ({ receipt }) => receipt).filter(({ pruned }) => !pruned)
   const last = receipts.findLast(({ purpose }) => purpose === "step")
@@ -111,9 +114,11 @@ type HostLacks = (session: string) => Promise<boolean>
 /** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
 export async function pruneDeleted(folder: string, store: string, lacks: HostLacks): Promise<void> {
   const sessions = await seldom(folder, async () => {
+    const { wasDeleted } = await import("../records/reader.ts")
     const gone: StoredSession[] = []
     for (const session of listSessions(folder)) {
-      if (session.textBytes > 0 && peekHeader(session).store === store && (await lacks(session.id))) gone.push(session)
+      const isNoted = session.textBytes === 0 && wasDeleted(folder, session.id)
+      if (!isNoted && peekHeader(session).store === store && (await lacks(session.id))) gone.push(session)
     }
     return gone
   })

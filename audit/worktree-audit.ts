@@ -4,7 +4,7 @@ import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../rec
 import { foldersOf, stateFolder } from "../records/folders.ts"
 import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
-import { readSession, readWholeSession } from "../records/reader.ts"
+import { readSession, readWholeSession, wasDeleted } from "../records/reader.ts"
 import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
@@ -126,7 +126,7 @@ async function consult(
   const witness = new Map<string, HostSession>()
   /** Returns whether the session ever called a model. */
   const ask = async (id: string, listedIn = lines[0] ?? "v1"): Promise<boolean> => {
-    if (witness.has(id) || wasDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
+    if (witness.has(id) || isDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
     const line = options.host?.line ?? byId.get(id)?.host?.line ?? listedIn
     const { children, ...known } = await account.session(line, id)
     witness.set(id, known)
@@ -135,7 +135,9 @@ async function consult(
   }
 
   try {
-    const listed = (await Promise.all(session ? [] : lines.map((line) => account.sessions(line)))).flat()
+    const lists = session ? [] : lines.map((line) => account.sessions(line, byId))
+    if (!session && !options.host) lists.push(account.sessionsOfOtherLine())
+    const listed = (await Promise.all(lists)).flat()
     const here = listed.filter(({ updated }) => updated >= since).sort((a, b) => b.updated - a.updated)
     const lineOf = new Map(here.map(({ id, line }) => [id, line]))
     const roots: string[] = []
@@ -157,9 +159,8 @@ async function consult(
   }
 }
 
-function wasDeleted(session: KnownSession | undefined): boolean {
-  if (!session || session.textBytes > 0) return false
-  return readSession(session.folder, session.id).keptReceipts.some(({ cause }) => cause === "deleted")
+function isDeleted(session: KnownSession | undefined): boolean {
+  return session?.textBytes === 0 && wasDeleted(session.folder, session.id)
 }
 
 /** A router's session is deleted as soon as it has answered, which can be before its records say so. */

@@ -41,6 +41,8 @@ interface ObservedSession {
   typed: Set<string>
   /** The latest that was recorded. */
   price?: string
+  /** A turn is running, whose counts and aborts are yet to be recorded. */
+  isBusy?: boolean
 }
 
 interface SystemText {
@@ -98,11 +100,14 @@ export class Observer {
   async onHistory(session: string, history: readonly SeenMessage[]): Promise<void> {
     const { journal, echoes, seen, typed } = await this.#sessions.use(session)
     let stored: ReturnType<ObservedHost["stored"]> | undefined
+    const recorded = journal.recorded()
     for (const { id, read } of history) {
-      if (seen.has(id)) continue
+      if (seen.has(id) && recorded.has(id)) continue
       const said = read()
-      const unrecorded = journal.recorded.has(id) ? [] : said.slice(typed.delete(id) ? 1 : 0)
+      const unrecorded = recorded.has(id) ? [] : said.slice(typed.delete(id) ? 1 : 0)
       for (const { role, text } of unrecorded) if (role === "user") recordPrompt(journal, text)
+      recorded.add(id)
+      if (seen.has(id)) continue
       await echoes.learn(id, said, async () => {
         stored ??= this.#host.stored(session)
         return (await stored).get(id) ?? ""
@@ -121,6 +126,7 @@ export class Observer {
   ): Promise<Assembly> {
     const observed = await this.#sessions.use(session)
     const { journal, echoes: known, seen: stored } = observed
+    observed.isBusy ||= identity.purpose === "step"
     const priced = price?.input ? { type: "price" as const, model: identity.model, ...price } : undefined
     if (priced && identity.purpose !== "title" && observed.price !== JSON.stringify(priced)) {
       journal.append(priced)
@@ -169,6 +175,11 @@ export class Observer {
     this.#sessions.peek(session)?.journal.append({ type: "usage", at, ...usage, cost: cost || undefined, of })
   }
 
+  onTurnEnd(session: string): void {
+    const observed = this.#sessions.peek(session)
+    if (observed) observed.isBusy = false
+  }
+
   forget(session: string): void {
     this.#sessions.forget(session)
   }
@@ -176,7 +187,7 @@ export class Observer {
   /** The host is going, and takes its open requests with it. */
   close(): void {
     for (const attempt of this.#waiting) attempt.failed()
-    for (const { journal, seen } of this.#sessions.all()) journal.close(seen)
+    for (const { journal } of this.#sessions.all()) journal.close()
   }
 
   /** Calls in a row mostly have one system text, and comparing it is cheaper than encoding it. */

@@ -10,7 +10,11 @@ import * as schema from "./schema.ts"
 import type { AnyRecord, Header, Journal, KeptReceipts, SessionRecords } from "./types.ts"
 
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
-export function readSession(worktreeFolder: string, session: string, writer?: Header["writer"]): SessionRecords {
+export function readSession(
+  worktreeFolder: string,
+  session: string,
+  writer?: Header["writer"] | "receipts",
+): SessionRecords {
   const folder = sessionFolder(worktreeFolder, session)
   const names = recordFiles(folder).filter((name) => name.startsWith(writer ?? ""))
   const journals: Journal[] = []
@@ -40,6 +44,11 @@ export function readWholeSession(state: string, session: string, writer?: Header
     keptReceipts: parts.flatMap(({ keptReceipts }) => keptReceipts),
     damage: parts.flatMap(({ damage }) => damage),
   }
+}
+
+/** Whether the records say that the host has deleted the session. */
+export function wasDeleted(worktreeFolder: string, session: string): boolean {
+  return readSession(worktreeFolder, session, "receipts").keptReceipts.some(({ cause }) => cause === "deleted")
 }
 
 function readJournal(folder: string, id: string, damage: string[]): Journal[] {

@@ -34,8 +34,7 @@ export class JournalWriter {
   readonly #lanes = new Map<string, Base>()
   /** The same for the process that had the journal before, until each is needed. */
   readonly #inherited = new Map<string, number>()
-  /** The ids of the messages that that process recorded. */
-  readonly recorded: ReadonlySet<string>
+  readonly #recorded: Set<string>
   /** How many records could not be written. */
   lost = 0
   #records = 1
@@ -52,7 +51,7 @@ export class JournalWriter {
     this.#author = JSON.stringify([FORMAT, author])
     const earlier = takeHandover(this.#folder, author.writer, this.#author)
     this.#path = earlier?.journal ?? this.#newPath()
-    this.recorded = new Set(earlier?.recorded)
+    this.#recorded = new Set(earlier?.recorded)
     if (!earlier) return
     this.#opening = earlier.records
     this.#records = earlier.records + 1
@@ -62,7 +61,7 @@ export class JournalWriter {
   }
 
   /** Lets the next process go on with this journal. Whatever is written after this goes into a new one. */
-  close(recorded: Iterable<string> = []): void {
+  close(): void {
     if (this.#opening === 0 || this.#torn) return
     const lanes = Object.fromEntries([...this.#inherited, ...Array.from(this.#lanes, ([lane, { ref }]) => [lane, ref])])
     const state = { records: this.#opening ?? this.#records, frames: this.#frames, textSize: this.#textSize, lanes }
@@ -70,13 +69,23 @@ export class JournalWriter {
       leaveHandover(this.#path, {
         author: this.#author,
         ...state,
-        recorded: [...new Set([...this.recorded, ...recorded])],
+        recorded: [...this.#recorded],
       })
     } catch {
       // The next process begins a journal of its own.
     }
     this.#path = this.#newPath()
     this.#opening = 0
+  }
+
+  /** The ids of the messages whose text is stored, to which the caller adds. Pruning empties it. */
+  recorded(): Set<string> {
+    try {
+      this.#checkTextFile()
+    } catch (error) {
+      this.#onError(error)
+    }
+    return this.#recorded
   }
 
   /** The bytes held for the next differences. */
@@ -138,6 +147,7 @@ export class JournalWriter {
     if (size < this.#textSize) {
       this.#textSize = 0
       this.#lanes.clear()
+      this.#recorded.clear()
       this.#inherited.clear()
     }
     if (size > 0) truncateSync(`${this.#path}.text`, this.#textSize)

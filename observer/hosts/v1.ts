@@ -78,7 +78,10 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
     },
     async event({ event }) {
       if (event.type === "session.deleted") observer.forget(event.properties.info.id)
-      if (event.type === "session.idle") for (const each of [latest, histories]) each.delete(event.properties.sessionID)
+      if (event.type === "session.idle") {
+        for (const each of [latest, histories]) each.delete(event.properties.sessionID)
+        observer.onTurnEnd(event.properties.sessionID)
+      }
       if (event.type === "session.error") {
         const { sessionID = "", error } = event.properties
         if (error?.name === "MessageAbortedError") observer.interrupted(sessionID)

@@ -183,6 +183,9 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
         const isOver = (call: PendingCall): boolean =>
           type.endsWith("succeeded") ? call.purpose === "step" : isPartOfTurn(call)
         end(sessionID, (call) => isOver(call) && call.began < created, type.endsWith("interrupted"))
+        recording = recording.then(() => {
+          if (!sessions.get(sessionID)?.some(({ purpose }) => purpose === "step")) observer.onTurnEnd(sessionID)
+        })
       }
       if (type === "session.deleted") {
         end(sessionID, () => true, true)

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process"
 import { stripVTControlCharacters } from "node:util"
+import { family, killAll } from "../../workspace/process-tree.ts"
 import { onExit } from "./cleanup.ts"
-import { family, killAll } from "./process-tree.ts"
 
 export interface ProcessOptions {
   cwd?: string
