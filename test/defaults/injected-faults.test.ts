@@ -3,6 +3,7 @@ import fs from "node:fs"
 import Module, { syncBuiltinESMExports } from "node:module"
 import { dirname, join } from "node:path"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
 import { root, scratch } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
 
@@ -33,12 +34,21 @@ const RESUMED = [{ id: "m3", prompt: "Go on" }]
 const AT_FIRST = ["@ALWAYS", "@BRANCH", "@LAYER"]
 const ALL = [...AT_FIRST, "@NESTED", "@PATH"].sort()
 
+/** Counted once, or each of the many sessions would start the tokenizer. */
 let tokens
+async function countTokens() {
+  const { home, directory } = setUp("required")
+  const env = { HOME: home, XDG_CONFIG_HOME: join(home, "config"), XDG_CACHE_HOME: join(home, "cache") }
+  await openCatalog({ worktree: directory, env }).survey(firstWorld())
+  return fs.readFileSync(join(home, "cache/waybill/tokens-o200k"))
+}
+
 /** Told of each read, write and late import. It throws to make one fail. */
 let onUse = () => {}
 
 /** Runs a session across a restart. Gives for each call the rules that it had, or "stopped". It ends after `last`. */
 async function runSession(line, requirement, fault, last = "1.0") {
+  tokens ??= await countTokens()
   const place = setUp(requirement)
   const outcome = { calls: [], healed: [], notices: [] }
   for (const [run, histories] of [[FIRST, SECOND], [RESUMED]].entries()) {
@@ -60,7 +70,6 @@ async function runSession(line, requirement, fault, last = "1.0") {
     await host.close()
     if (last.startsWith(`${run}`)) break
   }
-  tokens ??= fs.readFileSync(join(place.home, "cache/waybill/tokens-o200k"))
   return outcome
 }
 
