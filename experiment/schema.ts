@@ -35,6 +35,12 @@ function whole(least: number, most: number) {
   return z.string(message).regex(/^\d+$/, message).transform(Number).pipe(number)
 }
 
+/** One of a few words, in any letter case. */
+function choice<const Word extends string>(words: readonly Word[]) {
+  const message = `needs one of ${words.join(", ")}`
+  return z.string(message).toLowerCase().pipe(z.enum(words, message))
+}
+
 /** One value stands for a list of one. */
 function list<Entry extends z.ZodType>(entry: Entry, least = 0, message = "needs at least one entry") {
   const wrapped = (value: unknown): unknown => (value === undefined || value === "" ? [] : [value].flat())
@@ -102,11 +108,11 @@ const arm = z
     (value) => (typeof value === "string" ? { context: value } : value),
     table({
       name: name.optional(),
-      context: z.enum(CONTEXTS, `needs one of ${CONTEXTS.join(", ")}`).default("compiled"),
+      context: choice(CONTEXTS).default("compiled"),
       without: optionalList(text),
-      children: z.enum(["items", "objective", "contracts"], "needs items, objective or contracts").default("items"),
-      threads: z.enum(["off", "manual", "auto"], "needs off, manual or auto").default("off"),
-      late_rules: z.enum(["append", "fold"], "needs append or fold").default("append"),
+      children: choice(["items", "objective", "contracts"]).default("items"),
+      threads: choice(["off", "manual", "auto"]).default("off"),
+      late_rules: choice(["append", "fold"]).default("append"),
     }),
   )
   .refine(

@@ -28,6 +28,7 @@ test("a suite means the same however it was saved", () => {
   expect(clean.tasks[0].checks[0].contains).toBe("1.10")
   expect(read(`\ufeff${SUITE.replaceAll("\n", "\r\n")}`)).toEqual(clean)
   expect(read(SUITE.replace("repeats: 3", 'Repeats: "3"').replace("- file:", "  File:"))).toEqual(clean)
+  expect(read(SUITE.replace("none, compiled", "None, { context: COMPILED, threads: Off }"))).toEqual(clean)
 })
 
 test.each([
