@@ -1,7 +1,7 @@
 // The account by rule: in how many calls each item was due, and what the model had of it.
 import type { Examined } from "../reconcile/examine.ts"
 import { lateRules } from "../reconcile/items.ts"
-import { isRule } from "../records/format.ts"
+import { distinctFiles, isRule } from "../records/format.ts"
 import type { Receipt, RecordedBundle } from "../records/types.ts"
 import { costOfBlocks } from "./cost/money.ts"
 
@@ -36,7 +36,6 @@ export function hadIn(receipt: Receipt): Map<string, Had> {
   return had
 }
 
-const distinct = (files: string[]): string[] => [...new Set(files.filter(Boolean)), ...files.filter((file) => !file)]
 const nameOf = (id: string): string => id.slice(0, id.lastIndexOf("#"))
 
 export function neverDue(item: string): RuleAccount {
@@ -76,7 +75,7 @@ export class RuleAccounts {
       [late.length, absent, unproven, reduced, full, 1].findIndex((count) => count > 0)
     return [...this.#accounts.values()]
       .filter(({ item }) => isRule(item))
-      .map((account) => ({ ...account, late: distinct(account.late) }))
+      .map((account) => ({ ...account, late: distinctFiles(account.late) }))
       .sort((a, b) => rank(a) - rank(b) || a.item.localeCompare(b.item, "en", { numeric: true }))
   }
 

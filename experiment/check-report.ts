@@ -1,5 +1,7 @@
 // Each check is judged on its own, so that other checks cannot hide its effect.
+
 import { groupBy } from "../workspace/lists.ts"
+import { once } from "../workspace/memo.ts"
 import type { Run } from "./run/run.ts"
 import { nameOfCheck } from "./schema.ts"
 import { BASE_SHARE, type Difference, detectableRise, POWER, pairedShares } from "./statistics.ts"
@@ -37,16 +39,14 @@ export function reportChecks(suite: Suite, arm: string, baseline: string, runs: 
         if (base.has(repeat)) pairs.push([passed, base.get(repeat) === true])
       return { task, passed: [...own.values()].filter(Boolean).length, runs: own.size }
     })
-    const [sum, difference] = [
-      (key: "passed" | "runs") => tasks.reduce((all, each) => all + each[key], 0),
-      pairedShares(pairs),
-    ]
+    const sum = (key: "passed" | "runs"): number => tasks.reduce((all, each) => all + each[key], 0)
+    const difference = pairedShares(pairs)
     return { name, passed: sum("passed"), runs: sum("runs"), finding: difference?.finding ?? null, difference, tasks }
   })
 }
 
-/** What the planned runs can find, to be said before any is paid for. */
-export function describePower(suite: Suite): string {
+/** What the planned runs can find, to be said before any is paid for. The report says it again. */
+export const describePower = once((suite: Suite): string => {
   const sizes = Array.from(checksByName(suite).values(), ({ length }) => length * suite.repeats)
   const percent = (share: number): string => `${Math.round(100 * share)}%`
   const sentences = [...new Set([Math.min(...sizes), Math.max(...sizes)])].map((pairs) => {
@@ -57,4 +57,4 @@ export function describePower(suite: Suite): string {
       : `${lead} shows a rise from ${percent(BASE_SHARE)} to ${percent(rise)} in ${percent(POWER)} of experiments, and a smaller one less often.`
   })
   return sentences.join(" ")
-}
+})

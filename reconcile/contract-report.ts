@@ -1,3 +1,4 @@
+import { distinctFiles } from "../records/format.ts"
 import type { AnyRecord, Receipt, SessionRecords } from "../records/types.ts"
 
 /** How one child kept its contract. What its own sub-agents did counts as its doing. */
@@ -29,8 +30,7 @@ export function reportContract({ session, journals }: SessionRecords, receipts: 
     session,
     contract: bound.name,
     stopped: records.filter(({ type }) => type === "stopped").length,
-    // A pruned name is empty.
-    breaches: [...new Set(files.filter(Boolean)), ...files.filter((file) => !file)],
+    breaches: distinctFiles(files),
     others: [...new Set(found.flatMap(({ others = [], doubtful }) => (doubtful?.length ? "another shell" : others)))],
     unchecked: found.some(({ unchecked }) => unchecked),
     returns: records.flatMap((record) =>

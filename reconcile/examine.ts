@@ -86,7 +86,8 @@ function asOfToday(kept: Receipt, call: Call): Receipt {
   // Format 1 took any answer for a delivery.
   if ((kept.status ?? 0) >= 300) return { ...kept, ...describeReason("rejected", `${kept.status}`) }
   // A step's count and its writes come after its answer has begun, and the text may have been pruned in between.
-  const later = writesOf(call, kept).wrote !== kept.wrote && writesOf(call, kept)
+  const writes = writesOf(call, kept)
+  const later = writes.wrote !== kept.wrote && writes
   return { ...kept, ...later, ...(call.usage && !kept.usage && describeReason("pruned")) }
 }
 

@@ -22,3 +22,9 @@ export function blocksOf(bundle: RecordedBundle): Block[] {
 
 /** Texts that a session adds for itself, such as notes, are no rules. */
 export const isRule = (item: string): boolean => !/^(?:note|thread|waybill):/.test(item)
+
+/** Each file once. Pruned names are empty, and each may be another file. */
+export const distinctFiles = (files: readonly string[]): string[] => [
+  ...new Set(files.filter(Boolean)),
+  ...files.filter((file) => !file),
+]

@@ -107,7 +107,8 @@ export class SessionThreads {
     const [taken, { count }] = [this.#taken, this.#session]
     if (count) taken.beyond = count - taken.history
     this.#session.count = undefined
-    const share = limit && (this.#measure(history) + Math.max(taken.system, taken.beyond)) / limit
+    const tokens = this.#measure(history)
+    const share = limit && (tokens + Math.max(taken.system, taken.beyond)) / limit
     const whole =
       active === null
         ? "unassigned"
@@ -115,7 +116,8 @@ export class SessionThreads {
           ? "crowded"
           : undefined
     const left = whole ? [] : others
-    taken.history = this.#measure(history) - this.#measure(left)
+    const leftOut = this.#measure(left)
+    taken.history = tokens - leftOut
 
     const summary = history.findLast(({ kind }) => kind === "summary")?.id ?? ""
     const key = [active, whole, last?.id, summary, left.length].join()
@@ -136,7 +138,7 @@ export class SessionThreads {
         return {
           active,
           absent: left.filter(({ kind }) => kind === "prompt").length,
-          tokens: this.#measure(left),
+          tokens: leftOut,
           marks,
           whole,
         }
