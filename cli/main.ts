@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander"
 import manifest from "../package.json" with { type: "json" }
+import { UserError } from "../workspace/problem.ts"
 import { plain } from "../workspace/text.ts"
 import { EXIT } from "./terminal.ts"
 
@@ -50,15 +51,8 @@ try {
   await program.parseAsync()
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.usage
-  else if (isAdvice(error)) {
+  else if (error instanceof UserError) {
     console.error(`waybill: ${plain(error.message)}`)
     process.exitCode = EXIT.usage
   } else throw error
-}
-
-/** What is written for the user is a plain `Error` or a class of our own. The runtime's have a type or a code. */
-function isAdvice(error: unknown): error is Error {
-  return (
-    error instanceof Error && !("code" in error) && !/^(?:Type|Range|Reference|Syntax|URI)Error$|Zod/.test(error.name)
-  )
 }

@@ -1,5 +1,6 @@
 import { closeSync, existsSync, fchmodSync, fstatSync, openSync, statSync, writeFileSync } from "node:fs"
 import { readOpening } from "../workspace/disk.ts"
+import { UserError } from "../workspace/problem.ts"
 
 /** How each of our pages, exports and reports begins. */
 const OURS = [
@@ -13,7 +14,7 @@ export function refuseForeignFile(path: string): void {
   const opening =
     existsSync(path) && statSync(path).isFile() && statSync(path).size > 0 ? (readOpening(path) ?? "") : undefined
   if (opening !== undefined && !OURS.some((start) => start.test(opening)))
-    throw new Error(`${path} was not written by Waybill, so it was left as it is. Move it, or name another place.`)
+    throw new UserError(`${path} was not written by Waybill, so it was left as it is. Move it, or name another place.`)
 }
 
 /** Writes a file that only its owner can read, even where it was there before with a wider mode. */
@@ -27,7 +28,7 @@ export function writePrivately(path: string, chunks: Iterable<string>): void {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException
     throw code
-      ? new Error(`${path} cannot be written (${code}). Name a file in a folder that you can write to.`)
+      ? new UserError(`${path} cannot be written (${code}). Name a file in a folder that you can write to.`)
       : error
   }
 }

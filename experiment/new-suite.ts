@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
 import { parse, stringify } from "yaml"
+import { UserError } from "../workspace/problem.ts"
 import { readSuite } from "./suite.ts"
 
 export interface Question {
@@ -15,7 +16,7 @@ export interface Question {
 /** Writes the suite that asks whether one rule helps with one prompt. Gives its file. */
 export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }: Question): string {
   const file = join(folder, "experiment.yaml")
-  if (existsSync(file)) throw new Error(`${file} is there already. Name another folder.`)
+  if (existsSync(file)) throw new UserError(`${file} is there already. Name another folder.`)
   const repository = relative(resolve(folder), worktree).replaceAll("\\", "/") || "."
   const name = rule.replace(/[*?[\]{}()!]/g, "[$&]")
   const task = { name: prompt.replace(/\s+/g, " ").slice(0, 60), repository, prompt, checks: checks.map(toCheck) }
@@ -28,7 +29,7 @@ export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }
     readSuite(folder)
   } catch (error) {
     rmSync(file)
-    throw new Error(`That makes no valid suite: ${(error as Error).message.replace(/^.*?:\d+: /, "")}`)
+    throw new UserError(`That makes no valid suite: ${(error as Error).message.replace(/^.*?:\d+: /, "")}`)
   }
   return file
 }
@@ -42,7 +43,7 @@ function toCheck(given: string): unknown {
   try {
     return parse(given, { schema: "failsafe" })
   } catch {
-    throw new Error(
+    throw new UserError(
       `--check takes a form such as "reply: tabs" or "{ changed: src/gen, not: true }", and not: ${given}`,
     )
   }

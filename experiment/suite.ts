@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
 import { readText } from "../workspace/disk.ts"
-import { ProblemError } from "../workspace/problem.ts"
+import { ProblemError, UserError } from "../workspace/problem.ts"
 import { oneLine } from "../workspace/text.ts"
 import { realPath } from "../workspace/worktree.ts"
 import { CONTROL, nameOfCheck, suiteSchema, type WrittenSuite } from "./schema.ts"
@@ -24,8 +24,8 @@ const MOST_RUNS = 10_000
 function findFile(given: string): string {
   const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile()
   const file = isFile(given) ? given : NAMES.map((name) => join(given, name)).find(isFile)
-  if (!file) throw new Error(`There is no ${join(given, "experiment.yaml")}. Give the folder that holds a suite.`)
-  if (statSync(file).size > MOST_BYTES) throw new Error(`${file} is larger than 1 MB. Split the suite.`)
+  if (!file) throw new UserError(`There is no ${join(given, "experiment.yaml")}. Give the folder that holds a suite.`)
+  if (statSync(file).size > MOST_BYTES) throw new UserError(`${file} is larger than 1 MB. Split the suite.`)
   return file
 }
 
@@ -33,7 +33,7 @@ function readSuiteText(file: string): string {
   try {
     return readText(file, undefined)
   } catch (error) {
-    throw error instanceof ProblemError ? new Error(`${file} is not UTF-8. Save it as UTF-8.`) : error
+    throw error instanceof ProblemError ? new UserError(`${file} is not UTF-8. Save it as UTF-8.`) : error
   }
 }
 
@@ -46,14 +46,14 @@ export function readSuite(given: string): Suite {
   const document = parseDocument(readSuiteText(file), options)
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line || 1}`
   const [broken] = [...document.errors, ...document.warnings]
-  if (broken) throw new Error(`${at(broken.pos[0])}: This is not valid YAML. ${broken.message}.`)
+  if (broken) throw new UserError(`${at(broken.pos[0])}: This is not valid YAML. ${broken.message}.`)
   visit(document, {
     Pair(_, { key }) {
       if (isScalar(key)) key.value = String(key.value).toLowerCase()
     },
     Alias(_, alias) {
       if (!alias.resolve(document))
-        throw new Error(`${at(alias.range?.[0])}: YAML reads a leading * as an alias. Put the value in quotes.`)
+        throw new UserError(`${at(alias.range?.[0])}: YAML reads a leading * as an alias. Put the value in quotes.`)
     },
   })
 
@@ -69,7 +69,7 @@ export function readSuite(given: string): Suite {
       node = isPair(next) ? next.value : next
     }
     const path = field.map((step) => (typeof step === "number" ? `[${step + 1}]` : `.${String(step)}`)).join("")
-    return new Error(`${at(offset)}: ${oneLine(path.slice(1), 120) || "The suite"} ${cause.replace(/\.$/, "")}.`)
+    return new UserError(`${at(offset)}: ${oneLine(path.slice(1), 120) || "The suite"} ${cause.replace(/\.$/, "")}.`)
   }
 
   const parsed = suiteSchema.safeParse(document.toJS())

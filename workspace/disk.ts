@@ -1,6 +1,6 @@
 import fs, { existsSync, type Stats, statSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, sep } from "node:path"
-import { mayPass, ProblemError } from "./problem.ts"
+import { mayPass, ProblemError, UserError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
 
 export const MAX_FILE_BYTES = 2 * 1024 * 1024
@@ -143,11 +143,11 @@ export function createFile(worktree: string, path: string, text: string, remedy:
   let existing = dirname(file)
   while (!fs.existsSync(existing)) existing = dirname(existing)
   if (beneath(worktree, realPath(existing)) === undefined) {
-    throw new Error(
+    throw new UserError(
       `${dirname(path)} leads outside the worktree, so nothing was written. Replace the link with a folder.`,
     )
   }
-  if (fs.existsSync(file)) throw new Error(`${path} already exists, and was left as it is. ${remedy}`)
+  if (fs.existsSync(file)) throw new UserError(`${path} already exists, and was left as it is. ${remedy}`)
   fs.mkdirSync(dirname(file), { recursive: true })
   fs.writeFileSync(file, text, { flag: "wx" })
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
+import { UserError } from "./problem.ts"
 
 /** Where this package lies, whether it runs from source or from dist/. Hosts load the plugin from there. */
 export function packageFolder(): string {
@@ -9,7 +10,7 @@ export function packageFolder(): string {
   for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, "package.json"))) return folder
   }
-  throw new Error(`There is no package.json above ${start}. Install Waybill again.`)
+  throw new UserError(`There is no package.json above ${start}. Install Waybill again.`)
 }
 
 function homeFolder(env: NodeJS.ProcessEnv): string {

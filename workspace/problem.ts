@@ -10,8 +10,11 @@ export interface Problem {
   severity?: "warning" | "hint"
 }
 
-/** What is wrong with a user's file. The message says what happened and what to do, and names no absolute path. */
-export class ProblemError extends Error {
+/** An error that the user can mend. Its message says what happened and what to do. Any other error is our fault. */
+export class UserError extends Error {}
+
+/** What is wrong with a user's file. The message names no absolute path. */
+export class ProblemError extends UserError {
   readonly line: number | undefined
 
   constructor(message: string, line?: number) {

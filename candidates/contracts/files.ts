@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { confine, type Disk, readText, watched } from "../../workspace/disk.ts"
 import { pathMatcher } from "../../workspace/globs.ts"
-import { describeProblem, ProblemError } from "../../workspace/problem.ts"
+import { describeProblem, ProblemError, UserError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { Fields } from "../parse/fields.ts"
 import { readHeader } from "../parse/header.ts"
@@ -35,9 +35,7 @@ export interface Contract {
 export type ContractFile = Pick<Contract, "name" | "path"> & ({ contract: Contract } | { problem: ProblemError })
 
 /** Why a contract cannot be used, in words for whoever asked for it. */
-export class ContractError extends Error {
-  override name = "ContractError"
-}
+export class ContractError extends UserError {}
 
 /** Gives the same array for as long as the files are untouched. */
 export function watchContracts(worktree: string): () => readonly ContractFile[] {

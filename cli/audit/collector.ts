@@ -7,7 +7,7 @@ import {
   TraceExporterMetricsHelper,
 } from "@opentelemetry/otlp-transformer"
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-base"
-import { describeProblem } from "../../workspace/problem.ts"
+import { describeProblem, UserError } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 import type { AuditReport, CallText } from "./report.ts"
 import { toSpans } from "./spans.ts"
@@ -30,7 +30,7 @@ export async function openCollector(given: string | true): Promise<Collector> {
   const { OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: own, OTEL_EXPORTER_OTLP_PROTOCOL: shared } = process.env
   const protocol = own || shared || "http/protobuf"
   if (protocol !== "http/protobuf" && protocol !== "http/json") {
-    throw new Error(
+    throw new UserError(
       `OTLP over ${protocol} is not supported. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json.`,
     )
   }
@@ -44,7 +44,7 @@ export async function openCollector(given: string | true): Promise<Collector> {
         const trouble = await sendBatch(batch)
         if (trouble) {
           const advice = "Check its URL, OTEL_EXPORTER_OTLP_HEADERS and OTEL_EXPORTER_OTLP_PROTOCOL, then export again."
-          throw new Error(
+          throw new UserError(
             `The export to ${url.origin} failed after ${taken} of ${spans.length} spans: ${trouble}. ${advice}`,
           )
         }
@@ -58,13 +58,13 @@ async function configuredUrl(): Promise<string> {
   const { settings, problems } = await readUserSettings()
   if (settings.export.otlp) return settings.export.otlp
   const advice = 'Give --otlp a URL, or set { "export": { "otlp": URL } } in ~/.config/waybill/config.json.'
-  throw new Error([`No collector is named. ${advice}`, ...problems.map(describeProblem)].join("\n"))
+  throw new UserError([`No collector is named. ${advice}`, ...problems.map(describeProblem)].join("\n"))
 }
 
 function toUrl(given: string): URL {
   const url = URL.canParse(given) ? new URL(given) : undefined
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new Error("--otlp takes an HTTP URL, such as http://localhost:4318. A session id goes before it.")
+    throw new UserError("--otlp takes an HTTP URL, such as http://localhost:4318. A session id goes before it.")
   }
   if (url.pathname === "/") url.pathname = "/v1/traces"
   return url

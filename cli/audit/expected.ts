@@ -1,7 +1,9 @@
 // `audit --expect`: the text to look for, and who is to blame when it is not there.
+
 import type { Examined } from "../../reconcile/examine.ts"
 import { explainItem } from "../../transport/explain.ts"
 import { Disk, readText } from "../../workspace/disk.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { inWorktree, openPreview } from "../items/world.ts"
 
 export interface Expected {
@@ -35,13 +37,13 @@ export async function readExpected(given: string): Promise<Expected> {
 
 function expectedText(given: string): string {
   const stamp = new Disk().stamp(given)
-  if (!stamp && /^\S+\.(md|mdc|txt)$/i.test(given)) throw new Error(`--expect: there is no file ${given}.`)
+  if (!stamp && /^\S+\.(md|mdc|txt)$/i.test(given)) throw new UserError(`--expect: there is no file ${given}.`)
   let text = given
   try {
     if (stamp?.kind === "file") text = readText(given, stamp)
   } catch (error) {
-    throw new Error(`--expect ${given}: ${(error as Error).message}`)
+    throw new UserError(`--expect ${given}: ${(error as Error).message}`)
   }
-  if (text.trim() === "") throw new Error("--expect: the text is empty, so there is nothing to look for.")
+  if (text.trim() === "") throw new UserError("--expect: the text is empty, so there is nothing to look for.")
   return text
 }

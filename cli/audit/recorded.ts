@@ -4,6 +4,7 @@ import { stateFolder } from "../../records/folders.ts"
 import { readSession, readWholeSession } from "../../records/reader.ts"
 import { peekHeader, type StoredSession, sessionsInReach } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import type { WorldOptions } from "../items/world.ts"
 import { count } from "../terminal.ts"
@@ -63,7 +64,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
   const stored = sessionsInReach(stateFolder(), worktree, wantedSession)
   const session = wantedSession ?? latestSession(worktree) ?? ""
   const ids = stored.map(({ id }) => id)
-  if (!ids.includes(session)) throw new Error(adviceOnSession(session, ids))
+  if (!ids.includes(session)) throw new UserError(adviceOnSession(session, ids))
 
   const { journals, keptReceipts } = readWholeSession(stateFolder(), session)
   const calls = pairCalls(journals)
@@ -74,7 +75,7 @@ export function findCall(wantedSession: string | undefined, wantedNumber: string
   const call = calls[number - 1]
   if (!call) {
     const has = `${session} has ${count(calls.length, "call")}, numbered from 1`
-    throw new Error(
+    throw new UserError(
       `There is no call ${wantedNumber ?? "to explain"}: ${has}. \`waybill audit ${session}\` lists them.`,
     )
   }

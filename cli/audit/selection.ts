@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander"
 import type { AuditOptions } from "../../audit/worktree-audit.ts"
 import type { Acceptable } from "../../reconcile/reconcile.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 
 export interface SelectionFlags {
@@ -28,9 +29,9 @@ export function defineSelection(command: Command): Command {
 
 export async function toAuditOptions(session: string | undefined, flags: SelectionFlags): Promise<AuditOptions> {
   const { all, since, recordsOnly } = flags
-  if (session !== undefined && all) throw new Error("Give a session or --all, not both.")
+  if (session !== undefined && all) throw new UserError("Give a session or --all, not both.")
   if (session !== undefined && !/^\w[\w-]*$/.test(session)) {
-    throw new Error(`"${session}" is not a session id. \`opencode session list\` shows them.`)
+    throw new UserError(`"${session}" is not a session id. \`opencode session list\` shows them.`)
   }
   const host = flags.host ? await (await import("../../qualification/hosts/find.ts")).findHost(flags.host) : undefined
   const accept = [...(flags.accept ?? []), ...(await readUserSettings()).settings.accept]

@@ -1,4 +1,5 @@
 // What a change does to the rules, against an earlier commit.
+
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, posix } from "node:path"
@@ -6,6 +7,7 @@ import { projectItems } from "../../candidates/discover/inventory.ts"
 import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
 import type { Item } from "../../candidates/parse/item.ts"
 import { askGit, git } from "../../workspace/git.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import type { Cost } from "./calls.ts"
 import { gitSays, openProject, type Project } from "./project.ts"
@@ -56,7 +58,7 @@ export async function compareWith(ref: string, worktree: string, now: Project, w
 function findBase(worktree: string, ref: string): string {
   const named = askGit(worktree, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`])
   if (named.status !== 0)
-    throw new Error(`--base ${ref} names no commit here. In CI, fetch it first, as with \`fetch-depth: 0\`.`)
+    throw new UserError(`--base ${ref} names no commit here. In CI, fetch it first, as with \`fetch-depth: 0\`.`)
   const commit = named.stdout.trim()
   return askGit(worktree, ["merge-base", commit, "HEAD"]).stdout.trim() || commit
 }

@@ -12,6 +12,7 @@ import { extend } from "../../transport/additions.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { askGit } from "../../workspace/git.ts"
 import type { Problem } from "../../workspace/problem.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { USUAL_CALLER } from "./callers.ts"
 import { Calls, type Cost } from "./calls.ts"
 import type { Finding } from "./finding.ts"
@@ -56,7 +57,7 @@ export async function trackedFiles(worktree: string): Promise<string[]> {
 
 export function gitSays(...question: Parameters<typeof askGit>): string {
   const { status, stdout, stderr, error } = askGit(...question)
-  if (status !== 0) throw new Error(`git ${question[1][0]} failed: ${error?.message ?? stderr.trim()}`)
+  if (status !== 0) throw new UserError(`git ${question[1][0]} failed: ${error?.message ?? stderr.trim()}`)
   return stdout
 }
 

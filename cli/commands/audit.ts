@@ -2,6 +2,7 @@ import type { Command } from "commander"
 import { neverDue, type RuleAccount } from "../../audit/rules.ts"
 import { isRule, roughTokens } from "../../records/format.ts"
 import { explainAll } from "../../transport/explain.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { differenceOf } from "../audit/difference.ts"
@@ -30,7 +31,7 @@ export function define(command: Command): void {
     )
     .action(async (session: string | undefined, flags: Flags) => {
       const { html, withText = false } = flags
-      if (withText && !html) throw new Error("--with-text adds text to a page. Name one with --html FILE.")
+      if (withText && !html) throw new UserError("--with-text adds text to a page. Name one with --html FILE.")
       const expect =
         flags.expect === undefined ? undefined : await (await import("../audit/expected.ts")).readExpected(flags.expect)
       const options = { ...(await toAuditOptions(session, flags)), expect: expect?.text }

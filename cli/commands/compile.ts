@@ -2,7 +2,8 @@ import { createReadStream } from "node:fs"
 import type { Command } from "commander"
 import { compile } from "../../compiler/compile.ts"
 import { parseInput } from "../../compiler/parse.ts"
-import type { Bundle, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
+import type { Bundle, Input, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
 import { count, EXIT, printJson, table } from "../terminal.ts"
@@ -30,12 +31,20 @@ Example:
          "candidates": [{"candidate_id": "style", "content": "Use tabs."}]}' | waybill compile -`,
     )
     .action(async (file: string, options: { json?: boolean }) => {
-      const input = parseInput(await read(file))
+      const input = parse(await read(file))
       const result = compile(input)
       if (options.json) printJson(result)
       else console.log(result.ok ? showBundle(result, input.request.usable_token_budget) : showRefusal(result))
       process.exitCode = result.ok ? EXIT.pass : EXIT.fail
     })
+}
+
+function parse(json: string): Input {
+  try {
+    return parseInput(json)
+  } catch (error) {
+    throw new UserError((error as Error).message)
+  }
 }
 
 async function read(file: string): Promise<string> {
@@ -50,7 +59,9 @@ async function read(file: string): Promise<string> {
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks))
   } catch (error) {
     const name = file === "-" ? "standard input" : file
-    throw new Error(`Cannot read ${name}: ${(error as Error).message}. Give UTF-8 JSON of at most ${MAX_MEGABYTES} MB.`)
+    throw new UserError(
+      `Cannot read ${name}: ${(error as Error).message}. Give UTF-8 JSON of at most ${MAX_MEGABYTES} MB.`,
+    )
   }
 }
 

@@ -14,6 +14,7 @@ import { temporaryFolder } from "../../qualification/hosts/cleanup.ts"
 import { findHost } from "../../qualification/hosts/index.ts"
 import { qualify } from "../../qualification/scripted.ts"
 import { stateFolder } from "../../records/folders.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
@@ -57,7 +58,7 @@ export function define(command: Command): void {
     )
     .action(async (directory: string, flags: Flags) => {
       if (flags.model !== undefined && !MODEL.test(flags.model))
-        throw new Error(`--model takes ${MODEL_FORM}, and not "${flags.model}".`)
+        throw new UserError(`--model takes ${MODEL_FORM}, and not "${flags.model}".`)
       if (flags.rule ?? flags.prompt ?? flags.check) return newSuite(directory, flags)
       const root = temporaryFolder(join(tmpdir(), "waybill-experiment-"))
       await experiment(directory, flags, root.path).finally(root.remove)
@@ -70,14 +71,14 @@ function parseJobs(given: string): number {
 }
 
 async function newSuite(folder: string, { rule, prompt, check: checks, json }: Flags): Promise<void> {
-  if (!rule || !prompt || !checks) throw new Error("A new suite needs --rule, --prompt and --check.")
+  if (!rule || !prompt || !checks) throw new UserError("A new suite needs --rule, --prompt and --check.")
   const { worktree, view } = await openPreview({}, "survey")
   const item = chooseItem(
     rule,
     view.items.map(({ name }) => name),
     worktree,
   )
-  if (!item) throw new Error(`There is no rule ${rule}. \`waybill list\` shows them all.`)
+  if (!item) throw new UserError(`There is no rule ${rule}. \`waybill list\` shows them all.`)
   const file = writeNewSuite(folder, { worktree, rule: item, prompt, checks })
   if (json) return printJson({ file })
   console.log(

@@ -1,5 +1,6 @@
 import type { Command } from "commander"
 import { roughTokens } from "../../records/format.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { type AuditReport, type CallText, forSharing, gatherReport, textOfCall } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
@@ -29,7 +30,8 @@ export function define(command: Command): void {
     )
     .action(async (session: string | undefined, flags: Flags) => {
       const { out, otlp, withText } = flags
-      if (!out && otlp === undefined) throw new Error("Say where the receipts go: --out FILE, --out - or --otlp URL.")
+      if (!out && otlp === undefined)
+        throw new UserError("Say where the receipts go: --out FILE, --out - or --otlp URL.")
       const options = await toAuditOptions(session, flags)
       const collector =
         otlp === undefined ? undefined : await (await import("../audit/collector.ts")).openCollector(otlp)

@@ -9,6 +9,7 @@ import { followWorktree } from "../../records/moved.ts"
 import { readSession } from "../../records/reader.ts"
 import { JournalWriter } from "../../records/writer.ts"
 import { createFile } from "../../workspace/disk.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { oneLine, plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
@@ -54,9 +55,11 @@ function choose(notes: readonly Note[], id: string): Note {
   const matches = start ? notes.filter((note) => note.id.startsWith(start)) : []
   const note = matches.at(-1)
   if (!note)
-    throw new Error(`There is no note ${id} in this worktree, or its text was pruned. \`waybill promote\` lists them.`)
+    throw new UserError(
+      `There is no note ${id} in this worktree, or its text was pruned. \`waybill promote\` lists them.`,
+    )
   if (matches.some(({ text }) => text !== note.text))
-    throw new Error(`Several notes start with ${id}. Give more of the id.`)
+    throw new UserError(`Several notes start with ${id}. Give more of the id.`)
   return note
 }
 
@@ -89,14 +92,14 @@ function handOver(worktree: string, folder: string, note: Note, task: string): s
   const threads = threadNames(readSession(folder, note.session, "injector").journals)
   const [thread] = threads.find(([, name]) => name === toName(task)) ?? []
   const isContract = filesNamed(contracts, task).length > 0
-  if (isContract && thread) throw new Error(`${task} is a thread too. For the contract, write ${task}.md.`)
+  if (isContract && thread) throw new UserError(`${task} is a thread too. For the contract, write ${task}.md.`)
   if (isContract) {
     const { path } = findContract(contracts, task)
     appendFileSync(join(worktree, path), `\n\n${confirmed(note)}`)
     return `Added to the end of ${path}. Each child under that contract now receives it.`
   }
   const journal = notesJournal(folder, thread ? note.session : task)
-  if (!journal) throw new Error(`${task} is no contract or session here, nor a thread of the note's session.`)
+  if (!journal) throw new UserError(`${task} is no contract or session here, nor a thread of the note's session.`)
   appendNote(journal, { ...note, thread, turn: undefined })
   return `${task} receives it from its next turn on.`
 }

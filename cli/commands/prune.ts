@@ -7,7 +7,7 @@ import { stateFolder } from "../../records/folders.ts"
 import { logFiles } from "../../records/log.ts"
 import { removeSession } from "../../records/removal.ts"
 import { allSessions, peekHeader, withDescendants } from "../../records/sessions.ts"
-import { describeProblem } from "../../workspace/problem.ts"
+import { describeProblem, UserError } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 import { plain } from "../../workspace/text.ts"
 import { parseSince } from "../audit/selection.ts"
@@ -72,7 +72,7 @@ function parseBefore(given: string, earlier: number | undefined): number {
 
 async function choose(state: string, session: string | undefined, { all, before }: Flags): Promise<Excess> {
   if ([session, all, before].filter((given) => given !== undefined).length > 1) {
-    throw new Error("Give one of a session, --all and --before.")
+    throw new UserError("Give one of a session, --all and --before.")
   }
   const stored = allSessions(state)
   if (all) return { text: stored, whole: [] }
@@ -80,10 +80,10 @@ async function choose(state: string, session: string | undefined, { all, before 
   if (session === undefined) {
     const { settings, problems } = await readUserSettings()
     if (settings.retention_mb !== "unknown") return findExcess(state, settings.retention_mb)
-    throw new Error(["Your cap is in doubt, so nothing was deleted.", ...problems.map(describeProblem)].join("\n"))
+    throw new UserError(["Your cap is in doubt, so nothing was deleted.", ...problems.map(describeProblem)].join("\n"))
   }
   if (!stored.some(({ id }) => id === session))
-    throw new Error(`There are no records of ${session}. \`waybill audit --all\` lists the sessions.`)
+    throw new UserError(`There are no records of ${session}. \`waybill audit --all\` lists the sessions.`)
   const family = withDescendants(
     [session],
     stored.map((each) => ({ ...peekHeader(each), ...each })),

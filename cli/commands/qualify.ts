@@ -5,6 +5,7 @@ import { qualifyModel } from "../../qualification/real-model.ts"
 import { type Qualification, qualify } from "../../qualification/scripted.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { markQualified } from "../../records/qualified.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { describeCalls, describeFaults, PAINT } from "../audit/receipts.ts"
@@ -31,7 +32,7 @@ export function define(command: Command): void {
     )
     .action(async ({ host: binary, project, model, json }: Flags) => {
       if (model !== undefined && !/^[^/\s]+\/\S+$/.test(model)) {
-        throw new Error(`--model takes provider/id, as \`opencode models\` lists them, and not "${model}".`)
+        throw new UserError(`--model takes provider/id, as \`opencode models\` lists them, and not "${model}".`)
       }
       const result = await withProgress(async (progress) => {
         const host = await findHost(binary, { progress })

@@ -5,6 +5,7 @@ import { totalOf } from "../../audit/cost/layout.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { breakDown, inheritedBytes, type SourceRow } from "../audit/breakdown.ts"
@@ -33,7 +34,7 @@ function printBody(recorded: RecordedCall): void {
   const { request } = recorded.call
   const text = request?.journal.text(request.body)
   if (!text)
-    throw new Error(whyNoBody(recorded) ?? `The recorded request of call ${recorded.number} is lost or damaged.`)
+    throw new UserError(whyNoBody(recorded) ?? `The recorded request of call ${recorded.number} is lost or damaged.`)
   process.stdout.write(process.stdout.isTTY ? plain(text.bytes.toString()) : text.bytes)
 }
 
@@ -54,7 +55,7 @@ async function examineCall({ worktree, session, number, pruned }: RecordedCall):
     if (examined.receipt.number === number) shown = { ...examined, cost }
   }
   await auditWorktree({ directory: worktree, session, recordsOnly: true, onCall })
-  if (!shown) throw new Error(`The records of ${session} were deleted while they were being read.`)
+  if (!shown) throw new UserError(`The records of ${session} were deleted while they were being read.`)
   return shown
 }
 

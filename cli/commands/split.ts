@@ -5,6 +5,7 @@ import { wordsOf } from "../../candidates/contracts/briefs.ts"
 import { type Contract, findContract, watchContracts } from "../../candidates/contracts/files.ts"
 import { findOverlaps } from "../../candidates/contracts/overlap.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "../items/show.ts"
 import { EXIT, printJson } from "../terminal.ts"
@@ -24,7 +25,7 @@ export function define(command: Command): void {
       const worktree = findWorktree(directory)
       const files = watchContracts(worktree)()
       const pair: Pair = [findContract(files, a), findContract(files, b)]
-      if (pair[0] === pair[1]) throw new Error("Both names mean the same contract. Name two.")
+      if (pair[0] === pair[1]) throw new UserError("Both names mean the same contract. Name two.")
 
       const checks = Object.entries({
         "disjoint write sets": sharedWrites(worktree, pair),

@@ -5,6 +5,7 @@ import { sessionsInReach } from "../../records/sessions.ts"
 import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { listFew } from "../../workspace/lists.ts"
+import { UserError } from "../../workspace/problem.ts"
 import type { RecordedCall } from "../audit/recorded.ts"
 import type { Story } from "../audit/story.ts"
 import { cell, inWords, showExplanation, showProblems } from "../items/show.ts"
@@ -41,7 +42,7 @@ export function define(command: Command): void {
         const recorded = findCall(options.session, options.call)
         if (!recorded.pruned) return explainRecorded(wanted, recorded, options)
         // Receipts still tell a session's story, but not one call's trace.
-        if (options.call !== undefined) throw new Error(prunedNotice(recorded))
+        if (options.call !== undefined) throw new UserError(prunedNotice(recorded))
       }
       const preview = await openPreview(options, "survey")
       const explanation = explainNow(wanted, preview)
@@ -86,7 +87,8 @@ async function storyOf(item: string, worktree: string, flags: Flags): Promise<{ 
 export function chooseItem(wanted: string, names: readonly string[], worktree: string): string | undefined {
   const path = inWorktree(worktree, wanted)
   const found = path && names.includes(path) ? [path] : findItems(wanted, names)
-  if (found.length > 1) throw new Error(`${wanted} could be ${found.slice(0, 10).join(" or ")}. Give the whole name.`)
+  if (found.length > 1)
+    throw new UserError(`${wanted} could be ${found.slice(0, 10).join(" or ")}. Give the whole name.`)
   return found[0]
 }
 
@@ -114,7 +116,7 @@ async function explainRecorded(wanted: string, recorded: RecordedCall, options: 
   const bundle = dispatch?.journal.bundle(dispatch.bundle)
   if (!dispatch || !bundle) {
     const cause = call.hook?.purpose === "title" ? "a title call gets no block" : "no compilation is recorded for it"
-    throw new Error(`Call ${number} has no trace: ${cause}. \`waybill audit ${session}\` lists the other calls.`)
+    throw new UserError(`Call ${number} has no trace: ${cause}. \`waybill audit ${session}\` lists the other calls.`)
   }
   const names = [...bundle.trace.map(({ id }) => id), ...bundle.blocking].map((id) => splitId(id).item)
   const item = chooseItem(wanted, names, worktree) ?? wanted

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline/promises"
 import type { Plan } from "../../experiment/plan/plan.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { count } from "../terminal.ts"
 
@@ -11,7 +12,7 @@ export async function askToSpend(plan: Plan, runs: number, commands: boolean, ye
   if (commands) console.error("The model may run any command as you, also outside its copy.")
   if (yes) return true
   if (!process.stdin.isTTY)
-    throw new Error("There is no terminal to ask in, so no model was called. Add --yes to agree.")
+    throw new UserError("There is no terminal to ask in, so no model was called. Add --yes to agree.")
   // Not as a terminal, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false })
   process.stderr.write("Go on? [y/N] ")

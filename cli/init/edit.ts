@@ -6,6 +6,7 @@ import {
   projectConfigPaths,
   userConfigPaths,
 } from "../../workspace/opencode/config-file.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { recognise, toSpec } from "./spec.ts"
 
 /** The configs of one project or of the user, in the order that the hosts load them. */
@@ -64,7 +65,7 @@ export function addPlugin({ files, target, worktree }: ConfigSet, given?: string
   const options = new Set(found.flatMap((entry) => entry.options ?? []))
   if (options.size > 1) {
     const places = [...new Set(found.map(({ file }) => file.path))].join(" and ")
-    throw new Error(`Waybill is listed with different options in ${places}. Keep one entry and run this again.`)
+    throw new UserError(`Waybill is listed with different options in ${places}. Keep one entry and run this again.`)
   }
   for (const file of files) file.removeAll(isOurs(file, asked), false)
   target.addFirst(spec, [...options][0])

@@ -4,6 +4,7 @@ import { unescape as unescapeUrl } from "node:querystring"
 import manifest from "../../package.json" with { type: "json" }
 import { beneath } from "../../workspace/disk.ts"
 import { git } from "../../workspace/git.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
 
 /** The last word of a package name, git URL, tarball or path. */
@@ -55,7 +56,9 @@ export function toSpec(given: string, base: string, worktree: string | undefined
   const path = realPath(given)
   if (path.endsWith(".tgz") && existsSync(path)) return named(`file:${path}`, base)
   if (!isOurFolder(path)) {
-    throw new Error(`${given} is not a folder that holds ${manifest.name}. Give --plugin such a folder, or a git URL.`)
+    throw new UserError(
+      `${given} is not a folder that holds ${manifest.name}. Give --plugin such a folder, or a git URL.`,
+    )
   }
   if (worktree === undefined || beneath(worktree, path) === undefined) return path
   const inner = relative(base, path).split(sep).join("/")

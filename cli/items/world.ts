@@ -10,6 +10,7 @@ import { withAdditions } from "../../transport/additions.ts"
 import { beneath, isFolder } from "../../workspace/disk.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { findWorktree, realPath } from "../../workspace/worktree.ts"
 import { cell } from "./show.ts"
 
@@ -67,7 +68,7 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   const worktree = findWorktree(directory)
   const paths = (options.path ?? []).map((file) => {
     const path = inWorktree(worktree, file)
-    if (!path) throw new Error(`--path ${file} is not a file in this worktree. Give a path inside ${worktree}.`)
+    if (!path) throw new UserError(`--path ${file} is not a file in this worktree. Give a path inside ${worktree}.`)
     return isFolder(resolve(file)) ? `${path}/` : path
   })
   const start = beneath(worktree, directory)

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { openTokenCounter } from "../../candidates/select/token-cache.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { itemsIn } from "../plan/checkout.ts"
 import type { Plan, PlannedRun } from "../plan/plan.ts"
 import { SCRIPTED } from "../schema.ts"
@@ -55,7 +56,7 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
       await Promise.all(Array.from({ length: jobs }, work))
     } catch (cause) {
       isStopped = true
-      throw new Error(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {
+      throw new UserError(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {
         cause,
       })
     } finally {

@@ -14,6 +14,7 @@ import {
 } from "../../qualification/hosts/index.ts"
 import { startProvider } from "../../qualification/provider/index.ts"
 import { configFolder } from "../../workspace/folders.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { SCRIPTED } from "../schema.ts"
 import type { Suite } from "../suite.ts"
 import type { Limits } from "./entry.ts"
@@ -81,7 +82,7 @@ export async function untilGuarded({ host, server }: Setup, copy: string): Promi
   if (host.line === "v2") await server.request("GET", `/api/plugin?location[directory]=${encodeURIComponent(copy)}`)
   for (const deadline = Date.now() + LOAD_LIMITS[host.line]; !existsSync(join(dirname(copy), MARK)); await sleep(10)) {
     if (Date.now() > deadline)
-      throw new Error(
+      throw new UserError(
         "OpenCode did not load the experiment's plugin, so no call was made. Check that its config allows plugins.",
       )
   }

@@ -4,6 +4,7 @@ import { basename, delimiter, dirname, join, resolve } from "node:path"
 import which from "which"
 import { readVersion } from "../../audit/host-version.ts"
 import { cacheFolder } from "../../workspace/folders.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
 import { lastOutput, runProcess } from "./process.ts"
@@ -25,7 +26,7 @@ const INSTALL_LIMIT = 15 * 60_000
 export function platformPackage(line: Line, platform: string, arch: string, musl: boolean): string {
   const system = { linux: "linux", darwin: "darwin", win32: "windows" }[platform]
   if (!system || !["x64", "arm64"].includes(arch)) {
-    throw new Error(`OpenCode has no release for ${platform} on ${arch}. Name a binary with --host.`)
+    throw new UserError(`OpenCode has no release for ${platform} on ${arch}. Name a binary with --host.`)
   }
   return `${line === "v1" ? "opencode" : "@opencode/cli"}-${system}-${arch}${musl ? "-musl" : ""}`
 }
@@ -52,7 +53,7 @@ async function identify(binary: string): Promise<Host> {
     const known = readVersion(answer)
     // V1 prints a bare number, as many programs do.
     if (!known || !(known.line === "v2" || /\bopencode (serve|run)\b/.test(await ask("--help")))) {
-      throw new Error(`${binary} does not answer as OpenCode does. Name another with --host. ${lastOutput(answer)}`)
+      throw new UserError(`${binary} does not answer as OpenCode does. Name another with --host. ${lastOutput(answer)}`)
     }
     return { binary, ...known }
   } finally {
@@ -76,7 +77,9 @@ async function install(line: Line, target: string, { progress, env = process.env
     const [program = "", ...args] = WINDOWS ? ["cmd.exe", "/c", ...npm] : npm
     const { code, stderr } = await runProcess(program, args, { cwd: staging.path, env, timeout: INSTALL_LIMIT })
     if (code !== 0) {
-      throw new Error(`npm could not install ${spec}. Try again, or name a binary with --host. ${lastOutput(stderr)}`)
+      throw new UserError(
+        `npm could not install ${spec}. Try again, or name a binary with --host. ${lastOutput(stderr)}`,
+      )
     }
     renameSync(join(staging.path, "node_modules", name, "bin"), target)
   } catch (error) {
@@ -106,7 +109,7 @@ export async function findHost(given?: string, options: FindOptions = {}): Promi
   const binary = (given === basename(given) && onPath(given, env)) || resolve(given)
   if (!onPath(binary, env)) {
     const fault = existsSync(binary) ? "is not an executable file" : "does not exist"
-    throw new Error(`${binary} ${fault}. Give --host the path of an opencode binary.`)
+    throw new UserError(`${binary} ${fault}. Give --host the path of an opencode binary.`)
   }
   return identify(binary)
 }

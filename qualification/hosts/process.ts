@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process"
 import { stripVTControlCharacters } from "node:util"
+import { UserError } from "../../workspace/problem.ts"
 import { family, killAll } from "../../workspace/process-tree.ts"
 import { onExit } from "./cleanup.ts"
 
@@ -84,12 +85,12 @@ export function startProcess(program: string, args: string[], options: ProcessOp
   async function wait<Result>(what: string, work: Promise<Result>): Promise<Result> {
     let timer: NodeJS.Timeout | undefined
     const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`no result after ${timeout / 1000} s`)), timeout)
+      timer = setTimeout(() => reject(new UserError(`no result after ${timeout / 1000} s`)), timeout)
     })
     try {
       return await Promise.race([work, late])
     } catch (cause) {
-      throw new Error(`${what} failed: ${(cause as Error).message}. ${lastOutput(text.both)}`, { cause })
+      throw new UserError(`${what} failed: ${(cause as Error).message}. ${lastOutput(text.both)}`, { cause })
     } finally {
       clearTimeout(timer)
     }
@@ -110,7 +111,7 @@ export function startProcess(program: string, args: string[], options: ProcessOp
           const match = pattern.exec(text.stdout)
           if (match) resolve(match[0])
         })
-        finished.then(({ code }) => reject(new Error(`it ended with code ${code}`)))
+        finished.then(({ code }) => reject(new UserError(`it ended with code ${code}`)))
       }),
     wait,
     async stop() {

@@ -4,6 +4,7 @@ import { findNodeAtLocation, getNodeValue, type Node } from "jsonc-parser"
 import writeAtomically from "write-file-atomic"
 import { userConfigFolder, usualConfigFolder } from "../folders.ts"
 import { end, insert, lineAt, parseJsonc, remove } from "../jsonc.ts"
+import { UserError } from "../problem.ts"
 
 /** `plugin` is read by both lines of OpenCode, `plugins` by V2 alone. */
 const KEYS = ["plugin", "plugins"] as const
@@ -58,12 +59,12 @@ export class ConfigFile {
       return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(fs.readFileSync(this.path))
     } catch (error) {
       const cause = error instanceof TypeError ? "is not UTF-8 text" : `cannot be read (${(error as Error).message})`
-      throw new Error(`${this.path} ${cause}. Nothing was changed: mend it and run this again.`)
+      throw new UserError(`${this.path} ${cause}. Nothing was changed: mend it and run this again.`)
     }
   }
 
   #fail(offset: number, cause: string): never {
-    throw new Error(
+    throw new UserError(
       `${this.path}:${lineAt(this.text, offset)}: ${cause}. Nothing was changed: mend it and run this again.`,
     )
   }
@@ -137,7 +138,7 @@ export class ConfigFile {
       writeAtomically.sync(this.path, this.text)
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException
-      throw new Error(`${this.path} cannot be written (${code}). Check its permissions.`)
+      throw new UserError(`${this.path} cannot be written (${code}). Check its permissions.`)
     }
   }
 }
