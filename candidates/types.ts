@@ -1,20 +1,20 @@
 import type { Candidate, Requirement } from "../compiler/types.ts"
 import type { Problem } from "../workspace/problem.ts"
 import type { Settings } from "../workspace/settings.ts"
-import type { Contract, ContractFile } from "./contracts/files.ts"
+import type { Contract } from "./contracts/files.ts"
 import type { GateCode } from "./parse/gates.ts"
-import type { Activation } from "./parse/item.ts"
+import type { Activation, Rule } from "./parse/rule.ts"
 
 /** Everything about one call that decides what it receives. Taken from the host and git, never from a file's claims. */
 export interface World {
-  /** Files and folders touched so far, relative to the worktree with forward slashes. A folder ends with one. Only ever grows. */
+  /** Files and folders touched so far, relative to the worktree with forward slashes. A folder ends with one. */
   paths: ReadonlySet<string>
   agent: string
   /** `provider/id`. */
   model: string
   /** The model's context window in tokens; 0 when the host reports none. */
   window: number
-  /** Whether the session is shared, which keeps personal items out. */
+  /** Whether the session is shared, which keeps personal rules out. */
   shared: boolean
   hostLoaded: readonly HostLoaded[]
   /**
@@ -22,14 +22,16 @@ export interface World {
    * in a preview: then a touch counts as a read, and the host is taken to send every AGENTS.md.
    */
   opened?: ReadonlySet<string>
-  /** What the user has typed. Only ever grows. */
+  /** What the user has typed. */
   prompts?: readonly string[]
-  /** The items that were in force when the host last ran. The prompts that met their conditions may have been compacted. */
+  /** The rules that were in force when the host last ran. The prompts that met their conditions may have been compacted. */
   earlier?: ReadonlySet<string>
   /** The host's tools, and `mcp_NAME` for each MCP server. Needed only if the view says so. */
   tools?: readonly string[]
-  /** Since the last view for these `paths` there was no prompt, and no tool that can write. Only the items in force are checked then. */
-  isQuiet?: boolean
+  /** The rules whose `fileContains` an earlier call has met. They stay due when that file changes. */
+  contained?: ReadonlySet<string>
+  /** What the session sends beside the rules. */
+  additions?: readonly Addition[]
   /** Stands in for the branch that is checked out, in a preview. */
   branch?: string
   /** A sub-agent is not offered the contracts. */
@@ -38,22 +40,65 @@ export interface World {
   bound?: { contract: OpenContract; isDirect: boolean }
 }
 
+/** What the disk says at the time of a call, beyond the rules themselves. */
+export interface DiskFacts {
+  branch: string | null
+  now: number
+  /** The kinds of project that this is, as opencode-rules names them. */
+  projects: readonly string[]
+  /** Whether subfolders hold rules, while no rule within reach has globs. */
+  onlyNestedRules: boolean
+  /** By a rule's name, the first of its verified files that has changed. */
+  unverified: ReadonlyMap<string, string>
+  /** The names of the rules whose `fileContains` is met. */
+  containing: readonly string[]
+}
+
+/** All that rules are judged against. */
+export type Facts = Omit<World, "branch"> & DiskFacts
+
+/** The rules within reach of a call, as they were read. It never changes: an edit gives another. */
+export interface RuleSet {
+  rules: readonly Rule[]
+  /** The count of every text that one of them may be sent as. */
+  tokens: ReadonlyMap<string, number>
+  settings: Settings
+  hostFiles: readonly HostFile[]
+  problems: readonly Problem[]
+  /** Apart, since `check` knows all the files and can say more. */
+  deadGlobs: readonly Problem[]
+  /** The settings files whose faults may hide required rules. */
+  brokenSettings: readonly string[]
+}
+
+/** An instruction file that the host puts into a call itself. */
+export interface HostFile extends Pick<HostLoaded, "path" | "sentBefore"> {
+  real: string
+  /** Its path in the worktree, if it lies there. */
+  name: string | undefined
+  label: string
+  /** As the call holds it. */
+  body: string
+  /** Whether that is the file as it is now. A heading alone proves nothing: any file can hold such a line. */
+  isWhole: boolean
+}
+
 /** An instruction file that the host has headed with its path. */
 export interface HostLoaded {
   /** Absolute. */
   path: string
   /** The text from below the heading on. Without it, the host is taken to send the file as it is. */
   sent?: string
-  /** Only for one that came in the conversation: the items that had been sent before it. */
-  except?: ReadonlySet<string>
+  /** Only for one that came in the conversation: the rules that had been sent before it. */
+  sentBefore?: ReadonlySet<string>
 }
 
-/** A contract as it stood when its delegation began, with the subfolders that may hold its items. */
+/** A contract as it stood when its delegation began, with the subfolders that may hold its rules. */
 export interface OpenContract extends Contract {
   folders: readonly string[]
 }
 
-/** One item as it was found, whatever the world. */
+/** One rule as it was found, whatever the world. */
 export interface Listing {
   name: string
   dialect: string
@@ -67,56 +112,44 @@ export interface Listing {
   reason: string | null
 }
 
-/** What a candidate is made from: an item, or a text that a session adds. */
+/** What a candidate is made from: a rule, or a text that a session adds. */
 export interface Offer {
   name: string
   requirement: Requirement
-  /** A team's items have from a half to one. */
+  /** A team's rules have from a half to one. */
   relevance: number
   role: string
   origin?: string | null
   floor?: number
 }
 
-/** Text that goes beside the team's items, such as a note. Its name goes into receipts, so it quotes no conversation. */
+/** Text that goes beside the team's rules, such as a note. Its name goes into receipts, so it quotes no conversation. */
 export interface Addition extends Offer {
   text: string
   /** Stands in for the text when the budget is tight. */
   summary?: string
 }
 
-/** The candidates of one world. A catalog returns the same object for as long as nothing that matters has changed. */
+/** The candidates of one world. Calls that are judged alike mostly get the same object. */
 export interface View {
-  /** `source_ref` is the item's name: its path in the worktree, or its layer's name and its path there. */
+  /** `source_ref` is the rule's name: its path in the worktree, or its layer's name and its path there. */
   candidates: readonly Candidate[]
-  /** Why each item that stays out does so, by its name. */
+  /** Why each rule that stays out does so, by its name. */
   gates: ReadonlyMap<string, GateCode>
-  /** Ids that the bundle must hold. One without a candidate stands for a required item that could not be read. */
+  /** Ids that the bundle must hold. One without a candidate stands for a required rule that could not be read. */
   requiredIds: readonly string[]
   /** Tokens for all the blocks of a call, delimiters included. */
   budget: number
   branch: string | null
+  containing: readonly string[]
   problems: readonly Problem[]
-  items: readonly Listing[]
+  rules: readonly Listing[]
   settings: Settings
-  /** Whether sharing the session could keep an item out: one that is personal, or that names its readers. */
+  /** Whether sharing the session could keep a rule out: one that is personal, or that names its readers. */
   sharingMatters: boolean
   toolsMatter: boolean
   /** Whether more may fall due as a session goes on. */
   mayGrow: boolean
   /** The names of the rules that are due for a touched file: those that match it, and those that match any. */
   rulesFor(path: string): string[]
-}
-
-export interface Catalog {
-  /** Checks the files and judges them for this world. Trouble with a file is a problem in the view. Only a broken contract throws. */
-  view(world: World): Promise<View>
-  /** As `view`, but it also searches the folders that the world has not touched. Too slow for a model call. */
-  survey(world: World): Promise<View>
-  settings(): Promise<Settings>
-  contracts(): readonly ContractFile[]
-  /** What the block says about contracts in this world: a child's brief, or the lead's list. */
-  contractTexts(world: World): readonly Addition[]
-  /** Throws a ContractError if the contract cannot be kept. It searches all subfolders, so it is not for every call. */
-  open(contract: Contract, hostLoaded: World["hostLoaded"]): Promise<OpenContract>
 }

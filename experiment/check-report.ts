@@ -1,7 +1,7 @@
 // Each check is judged on its own, so that other checks cannot hide its effect.
 
 import { groupBy } from "../workspace/lists.ts"
-import { once } from "../workspace/memo.ts"
+import { memoByObject } from "../workspace/memo.ts"
 import type { Run } from "./run/run.ts"
 import { nameOfCheck } from "./schema.ts"
 import { BASE_SHARE, type Difference, detectableRise, POWER, pairedShares } from "./statistics.ts"
@@ -46,7 +46,7 @@ export function reportChecks(suite: Suite, arm: string, baseline: string, runs: 
 }
 
 /** What the planned runs can find, to be said before any is paid for. The report says it again. */
-export const describePower = once((suite: Suite): string => {
+export const describePower = memoByObject((suite: Suite): string => {
   const sizes = Array.from(checksByName(suite).values(), ({ length }) => length * suite.repeats)
   const percent = (share: number): string => `${Math.round(100 * share)}%`
   const sentences = [...new Set([Math.min(...sizes), Math.max(...sizes)])].map((pairs) => {

@@ -9,6 +9,19 @@ const FORBIDDEN = [
   ["compiler/a.ts", "node:fs"],
   ["records/a.ts", "../workspace/disk.ts"],
   ["candidates/a.ts", "../compiler/compile.ts"],
+  ["candidates/discover/a.ts", "../select/judge.ts"],
+  ["candidates/discover/b.ts", "../catalog.ts"],
+  ["candidates/select/a.ts", "node:fs"],
+  ["candidates/select/b.ts", "fs/promises"],
+  ["candidates/select/c.ts", "../../workspace/disk.ts"],
+  ["candidates/select/d.ts", "../../workspace/worktree.ts"],
+  ["candidates/select/e.ts", "../discover/inventory.ts"],
+  ["candidates/select/f.ts", "../../workspace/settings.ts", "watchSettings"],
+  ["candidates/parse/a.ts", "node:fs"],
+  ["transport/b.ts", "node:fs"],
+  ["transport/c.ts", "../workspace/disk.ts"],
+  ["transport/d.ts", "../candidates/catalog.ts"],
+  ["transport/e.ts", "../candidates/discover/inventory.ts"],
   ["transport/a.ts", "../records/reader.ts"],
   ["observer/a.ts", "../transport/block.ts"],
   ["observer/b.ts", "../plugin/host.ts"],
@@ -24,6 +37,7 @@ const FORBIDDEN = [
   ["experiment/a.ts", "../cli/terminal.ts"],
 ]
 const ALLOWED = [
+  ["candidates/select/g.ts", "../../workspace/settings.ts"],
   ["candidates/b.ts", "../compiler/types.ts"],
   ["plugin/hosts/v1/start.ts", "../../../observer/hosts/v1.ts"],
 ]
@@ -33,9 +47,9 @@ const CYCLE = [
 ]
 
 test("the linter fails each import that the rooms forbid, and a cycle, even of types", () => {
-  const files = [...FORBIDDEN, ...ALLOWED, ...CYCLE].map(([file, from]) => [
+  const files = [...FORBIDDEN, ...ALLOWED, ...CYCLE].map(([file, from, name = "A"]) => [
     file,
-    `import type { A } from "${from}"\nexport type B = A\n`,
+    `import type { ${name} } from "${from}"\nexport type B = ${name}\n`,
   ])
   const cwd = scratch({
     ...Object.fromEntries(files),

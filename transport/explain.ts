@@ -45,7 +45,7 @@ export function findItems(wanted: string, names: Iterable<string>): string[] {
 
 const WHY_ADMITTED: Record<string, string> = {
   required: "it is required",
-  pulled_in: "another item needs it",
+  pulled_in: "another rule needs it",
   sent: "it was due earlier, and still is",
 }
 
@@ -86,17 +86,17 @@ export function explainItem(item: string, trace: readonly TraceRow[]): Explanati
   }
 
   const [cheapest] = entries.toSorted((a, b) => a.cost - b.cost)
-  if (!cheapest) return out("absent", "no item of that name was found")
+  if (!cheapest) return out("absent", "no rule of that name was found")
   for (const { reason, detail, gate } of entries) {
     const outcome = CAUSES[gate as GateCode] ?? GATES[reason]
     if (outcome) return out(outcome, detail ?? reason)
   }
   const blocked = entries.find(({ reason }) => reason === "dependency_blocked")
-  const needed = blocked?.detail ? splitId(blocked.detail).item : "another item"
+  const needed = blocked?.detail ? splitId(blocked.detail).item : "another rule"
   if (blocked) return out("blocked", `it goes only with ${needed}, which stayed out`)
   if (entries.some(({ reason }) => reason === "refused"))
     return out("refused", "the call was stopped, so nothing was sent")
-  return out("outbid", `even its smallest form (${tokens(cheapest)}) did not fit beside the items that rank higher`)
+  return out("outbid", `even its smallest form (${tokens(cheapest)}) did not fit beside the rules that rank higher`)
 }
 
 /** Every item of a trace, in the trace's order. */

@@ -19,12 +19,12 @@ export interface Payload {
 
 const REMEDIES: Record<RefusalReason, string> = {
   REQUIRED_SOURCE_UNAVAILABLE: "A file that may hold a required rule cannot be read or understood. Mend it",
-  NO_LEGAL_REPRESENTATION: "A required item has no form that its floor allows. Lower the floor",
-  REQUIRED_INELIGIBLE: "A required item is stale or not authorised here. Bring it up to date, or make it preferred",
-  UNSATISFIED_DEPENDENCY: "A required item depends on one that cannot be sent. Mend or remove the dependency",
+  NO_LEGAL_REPRESENTATION: "A required rule has no form that its floor allows. Lower the floor",
+  REQUIRED_INELIGIBLE: "A required rule is stale or not authorised here. Bring it up to date, or make it preferred",
+  UNSATISFIED_DEPENDENCY: "A required rule depends on one that cannot be sent. Mend or remove the dependency",
   UNRESOLVED_REQUIRED_GROUP: "A required group cannot be sent whole. Raise the budget, or mend its members",
-  INSUFFICIENT_BUDGET: "The required items do not fit the budget. Raise `budget` in Waybill's config, or shorten them",
-  SEARCH_LIMIT: "The required items are too entangled to fit. Give them fewer dependencies",
+  INSUFFICIENT_BUDGET: "The required rules do not fit the budget. Raise `budget` in Waybill's config, or shorten them",
+  SEARCH_LIMIT: "The required rules are too entangled to fit. Give them fewer dependencies",
 }
 
 const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
@@ -84,7 +84,7 @@ export function toOpening(view: View, tag?: string, kept: readonly Block[] = [])
     const announced = toPayload(view, openingLead(tag), kept)
     const { bundle, refusal } = announced
     const isOfUse = bundle.items.length > 0 || view.mayGrow
-    // The announcement never costs a call its required items.
+    // The announcement never costs a call its required rules.
     if (!refusal && isOfUse && bundle.tokens <= view.budget) return announced
   }
   return toPayload(view, NO_LEAD, kept)
@@ -96,7 +96,7 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const trace = result.trace.map(({ id, decision, reason, detail, cost }) => {
     return { id, decision, reason, detail, gate: view.gates.get(splitId(id).item), cost }
   })
-  const byPath = view.items.flatMap(({ name, activation }) =>
+  const byPath = view.rules.flatMap(({ name, activation }) =>
     activation === "paths" && !view.gates.has(name) ? name : [],
   )
   const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath }

@@ -38,7 +38,7 @@ export function planCall(last: Plan | undefined, situation: Situation): Planned 
   const { placed = [] } = anchors
   // What is in the messages cannot be taken back. The next call will be rid of it.
   if (last && findChange(placed, view)) return { plan: last }
-  const opening = placed.length > 0 ? toOpening(view, tag, placed) : openingOf(view, tag)
+  const opening = toOpening(view, tag, placed)
   if (opening.refusal) return { plan: { ...opening, view } }
   const bundle = { ...opening.bundle, ...(placed.length > 0 && { supplements: [...placed] }), basis }
   return { plan: { ...opening, bundle, view }, fold: textOf(bundle) === textOf(last?.bundle) ? undefined : extended }
@@ -111,26 +111,11 @@ function findChange(blocks: readonly Block[], { candidates }: View): "withdrawn"
   return blocks.every(isSame) ? undefined : "edited"
 }
 
-const names = new WeakMap<Plan, ReadonlySet<string>>()
-
 /** The items that a plan sends. */
-export function itemNamesIn(plan: Plan): ReadonlySet<string> {
-  const known = names.get(plan) ?? new Set(blocksOf(plan.bundle).flatMap(({ items }) => items.map(({ name }) => name)))
-  names.set(plan, known)
-  return known
+export function itemNamesIn({ bundle }: Plan): ReadonlySet<string> {
+  return new Set(blocksOf(bundle).flatMap(({ items }) => items.map(({ name }) => name)))
 }
 
 function textOf(bundle: RecordedBundle | undefined): string {
   return bundle ? Array.from(blocksOf(bundle), ({ block }) => block).join() : ""
-}
-
-const openings = new WeakMap<View, { tag: string; opening: Payload }>()
-
-/** Most sessions begin with the same view, which is compiled once. */
-function openingOf(view: View, tag: string): Payload {
-  const known = openings.get(view)
-  if (known?.tag === tag) return known.opening
-  const opening = toOpening(view, tag)
-  openings.set(view, { tag, opening })
-  return opening
 }

@@ -13,7 +13,7 @@ export function memoByKey<Value extends object | number>(max: number): (key: str
 }
 
 /** Makes one value for each object, and lets it go with the object. */
-export function once<K extends object, V>(make: (key: K) => V): (key: K) => V {
+export function memoByObject<K extends object, V>(make: (key: K) => V): (key: K) => V {
   const made = new WeakMap<K, V>()
   return (key) => {
     if (!made.has(key)) made.set(key, make(key))
@@ -24,4 +24,4 @@ export function once<K extends object, V>(make: (key: K) => V): (key: K) => V {
 let serial = 0
 
 /** A number for an object's identity, for use in keys. */
-export const idOf = once((_: object): number => serial++)
+export const idOf = memoByObject((_: object): number => serial++)

@@ -1,10 +1,10 @@
 import { findNodeAtLocation, getNodeValue } from "jsonc-parser"
 import { PROJECT_SETTINGS } from "./folders.ts"
 import { globProblem } from "./globs.ts"
+import type { HiddenSetting } from "./hidden-settings.ts"
+import { findHidden } from "./hidden-settings.ts"
 import { lineAt, parseJsonc } from "./jsonc.ts"
 import { ProblemError } from "./problem.ts"
-import type { Doubt } from "./settings-doubts.ts"
-import { doubtsIn } from "./settings-doubts.ts"
 import { projectSettingsSchema, userSettingsSchema, type WrittenSettings } from "./settings-schema.ts"
 import { oneLine } from "./text.ts"
 
@@ -12,7 +12,7 @@ import { oneLine } from "./text.ts"
 export interface CheckedFile {
   valid: WrittenSettings
   problems: ProblemError[]
-  doubtful: Doubt[]
+  hidden: HiddenSetting[]
   /** The line of each entry of `rules`. */
   ruleLines?: Record<string, number>
 }
@@ -35,7 +35,7 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
     const { cause = "object expected", offset = 0 } = error ?? {}
     problems.push(new ProblemError(`It is not valid JSON (${cause}). Mend it.`, lineAt(text, offset)))
     const budget = schema.shape.budget.safeParse(written.budget).data
-    return { valid: { budget }, problems, doubtful: doubtsIn(text) }
+    return { valid: { budget }, problems, hidden: findHidden(text) }
   }
 
   const refused = new Set<string>()
@@ -89,7 +89,7 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
     (key) => ![userSettingsSchema, projectSettingsSchema].some(({ shape }) => Object.hasOwn(shape, key)),
   )
   // What was refused may have set more than its key says, as `rules` with a misspelt requirement would.
-  const inDoubt = [...refused].map((key) =>
+  const refusedTexts = [...refused].map((key) =>
     JSON.stringify({ [key]: written[key] ?? (written.rules as typeof written)?.[key.slice("rules.".length)] ?? "" }),
   )
   // Any unknown key may be the audience, misspelt.
@@ -98,6 +98,6 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
     valid,
     problems,
     ruleLines,
-    doubtful: doubtsIn(inDoubt.join()).filter((key) => key !== "audience" || !isAudienceKnown),
+    hidden: findHidden(refusedTexts.join()).filter((key) => key !== "audience" || !isAudienceKnown),
   }
 }

@@ -16,9 +16,9 @@ const MODEL = '"provider/id"'
 
 export const layerSchema = z.strictObject(
   {
-    name: described(z.string(NAME).check(z.regex(/^\w[\w.-]+$/, NAME)), "Its items are named NAME:PATH."),
+    name: described(z.string(NAME).check(z.regex(/^\w[\w.-]+$/, NAME)), "Its rules are named NAME:PATH."),
     kind: z.enum(["organisation", "organization", "team", "personal"], '"organisation", "team" or "personal"'),
-    path: described(folder.clone(), "The folder that holds the items."),
+    path: described(folder.clone(), "The folder that holds the rules."),
     projects: described(
       z.union([z.literal("all"), z.array(folder)], `"all", or a list in which each is ${FOLDER}`),
       "The projects that receive it.",
@@ -77,7 +77,7 @@ export const projectSettingsSchema = z.strictObject({
 /** `$XDG_CONFIG_HOME/waybill/config.json`. */
 export const userSettingsSchema = z.strictObject({
   ...shared,
-  layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of items.")),
+  layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of rules.")),
   home_rules: z.optional(
     described(
       z.boolean("true or false"),

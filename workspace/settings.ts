@@ -1,12 +1,12 @@
 import { join, posix, resolve } from "node:path"
 import { confine, type Disk, isLink, readOpening, readText, watched } from "./disk.ts"
 import { expandHome, PROJECT_SETTINGS, userSettingsPath } from "./folders.ts"
+import { findHidden } from "./hidden-settings.ts"
 import { lazy } from "./lazy.ts"
 import { mayPass, type Problem, ProblemError } from "./problem.ts"
-import { doubtsIn } from "./settings-doubts.ts"
 import type { CheckedFile } from "./settings-file.ts"
 
-/** A folder of items outside the worktree, mounted by the user's own settings. */
+/** A folder of rules outside the worktree, mounted by the user's own settings. */
 export interface Layer {
   name: string
   kind: "organisation" | "team" | "personal"
@@ -27,7 +27,7 @@ export interface Override {
 
 /** The project's and the user's settings as they take effect. `layers` holds absolute paths: never record it. */
 export interface Settings {
-  /** Null leaves it to the model's window. "unknown" when a broken file hides it, so only required items go. */
+  /** Null leaves it to the model's window. "unknown" when a broken file hides it, so only required rules go. */
   budget: number | "unknown" | null
   /** Whether the user's own settings name a budget. A project's word alone cannot fill the window. */
   budgetFromUser: boolean
@@ -56,8 +56,8 @@ export interface Settings {
 export interface LoadedSettings {
   settings: Settings
   problems: readonly Problem[]
-  /** The files whose faults may hide required items. */
-  hiding: readonly string[]
+  /** The files whose faults may hide required rules. */
+  brokenSettings: readonly string[]
 }
 
 export const DEFAULT_RETENTION_MB = 500
@@ -95,9 +95,9 @@ function readSettingsFile(disk: Disk, path: string, root: string | null): FileTe
 }
 
 async function check(file: FileText, owner: "project" | "user"): Promise<CheckedFile> {
-  if (!file) return { valid: {}, problems: [], doubtful: [] }
+  if (!file) return { valid: {}, problems: [], hidden: [] }
   const { text, problem } = file
-  if (problem) return { valid: {}, problems: [problem], doubtful: doubtsIn(text) }
+  if (problem) return { valid: {}, problems: [problem], hidden: findHidden(text) }
   const { checkSettingsFile } = await import("./settings-file.ts")
   try {
     return checkSettingsFile(text ?? "", owner)
@@ -113,10 +113,10 @@ async function combine(
 ): Promise<LoadedSettings> {
   const [user, project] = [await check(userText, "user"), await check(projectText, "project")]
   const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
-  const isHidden = [user, project].some(({ valid, doubtful }) => !valid.budget && doubtful.includes("budget"))
+  const isHidden = [user, project].some(({ valid, hidden }) => !valid.budget && hidden.includes("budget"))
   // A larger audience is entitled to less, so a project can add to the user's and never take from it.
   const members = [user, project].flatMap(({ valid }) => valid.audience ?? []).map((name) => name.trim().toLowerCase())
-  const known = members.length > 0 && ![...user.doubtful, ...project.doubtful].includes("audience")
+  const known = members.length > 0 && ![...user.hidden, ...project.hidden].includes("audience")
   const { layers = [], threads = "off", router_model, retention_mb, export: exported = {} } = user.valid
   const absolute = (path: string): string => resolve(expandHome(path, env ?? {}))
   const settings: Settings = {
@@ -132,7 +132,7 @@ async function combine(
         projects: projects === "all" ? projects : projects.map(absolute),
       }),
     ),
-    home_rules: env !== null && (user.valid.home_rules ?? !user.doubtful.includes("home_rules")),
+    home_rules: env !== null && (user.valid.home_rules ?? !user.hidden.includes("home_rules")),
     rules: Object.entries(project.valid.rules ?? {}).map(([glob, { requirement, ...rest }]) => ({
       glob,
       line: project.ruleLines?.[glob],
@@ -142,7 +142,7 @@ async function combine(
     sources: [
       ...new Set(project.valid.sources?.map((path) => posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""))),
     ],
-    require_contract: project.doubtful.includes("require_contract")
+    require_contract: project.hidden.includes("require_contract")
       ? ["*"]
       : (project.valid.require_contract ?? []).map((agent) => agent.trim().toLowerCase()),
     notes: user.valid.notes ?? false,
@@ -151,7 +151,7 @@ async function combine(
     accept: user.valid.accept ?? [],
     threads,
     router_model,
-    retention_mb: retention_mb ?? (user.doubtful.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),
+    retention_mb: retention_mb ?? (user.hidden.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),
     export: { ...exported },
   }
   const userFile = `${env?.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
@@ -162,9 +162,9 @@ async function combine(
   return {
     settings,
     problems,
-    hiding: [
-      ...(user.doubtful.includes("layers") ? [userFile] : []),
-      ...(project.doubtful.includes("rules") ? [PROJECT_SETTINGS] : []),
+    brokenSettings: [
+      ...(user.hidden.includes("layers") ? [userFile] : []),
+      ...(project.hidden.includes("rules") ? [PROJECT_SETTINGS] : []),
     ],
   }
 }

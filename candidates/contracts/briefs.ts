@@ -1,6 +1,6 @@
 import { listFew } from "../../workspace/lists.ts"
 import { oneLine } from "../../workspace/text.ts"
-import type { Addition } from "../types.ts"
+import type { Addition, World } from "../types.ts"
 import { type Contract, type ContractFile, sectionsOf } from "./files.ts"
 
 // What a block says about contracts.
@@ -17,8 +17,17 @@ export function wordsOf(text: string): string[] {
   return Array.from(text.toLowerCase().matchAll(/[\p{L}\p{N}]+/gu), ([word]) => word.replace(/s$/, ""))
 }
 
+/** What a block says about contracts in this world: a child's brief, or the lead's list. */
+export function contractTexts(
+  files: readonly ContractFile[],
+  { bound, isChild }: Pick<World, "bound" | "isChild">,
+): Addition[] {
+  if (bound) return brief(bound.contract, bound.isDirect)
+  return isChild ? [] : offer(files)
+}
+
 /** For the lead. It has no more of a contract than it needs in order to choose one. */
-export function offer(files: readonly ContractFile[]): Addition[] {
+function offer(files: readonly ContractFile[]): Addition[] {
   if (files.length === 0) return []
   const how = "To delegate under a contract, make `contract: NAME` the first line of the sub-agent's prompt."
   const describe = (file: ContractFile): string => {
@@ -33,7 +42,7 @@ export function offer(files: readonly ContractFile[]): Addition[] {
 }
 
 /** For the child. The body is an item of its own, so that it cannot pass for the terms. */
-export function brief(contract: Contract, isDirect: boolean): Addition[] {
+function brief(contract: Contract, isDirect: boolean): Addition[] {
   const [{ path, body, writes = [], openDecisions }, returns] = [contract, sectionsOf(contract)]
   const terms = [
     `You work under the contract in ${oneLine(path, 300)}.`,

@@ -1,17 +1,9 @@
-import { readdirSync } from "node:fs"
-import { join } from "node:path"
-import { confine, type Disk, readText, watched } from "../../workspace/disk.ts"
 import { pathMatcher } from "../../workspace/globs.ts"
-import { describeProblem, ProblemError, UserError } from "../../workspace/problem.ts"
+import { describeProblem, type ProblemError, UserError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
-import { Fields } from "../parse/fields.ts"
-import { readHeader } from "../parse/header.ts"
 
 export const CONTRACTS = ".waybill/contracts"
-
-const KEYS = ["agent", "receives", "withholds", "writes", "returns", "open_decisions", "description"]
-const MARKDOWN = /\.(?:md|markdown)$/i
-const MOST_CONTRACTS = 1000
+export const MARKDOWN = /\.(?:md|markdown)$/i
 
 /** The terms of one delegation. */
 export interface Contract {
@@ -36,48 +28,6 @@ export type ContractFile = Pick<Contract, "name" | "path"> & ({ contract: Contra
 
 /** Why a contract cannot be used, in words for whoever asked for it. */
 export class ContractError extends UserError {}
-
-/** Gives the same array for as long as the files are untouched. */
-export function watchContracts(worktree: string): () => readonly ContractFile[] {
-  return watched((disk) => {
-    const folder = join(worktree, CONTRACTS)
-    if (disk.stamp(folder)?.kind !== "folder") return []
-    const files = readdirSync(folder).filter((file) => MARKDOWN.test(file) && !/^(?:\.|readme\.)/i.test(file))
-    if (files.length > MOST_CONTRACTS) {
-      const problem = new ProblemError("It goes past the limit of 1,000 files. Move some out of it.")
-      return [{ name: "", path: CONTRACTS, problem }]
-    }
-    return files.sort().map((file) => readContract(disk, worktree, file))
-  })
-}
-
-function readContract(disk: Disk, worktree: string, file: string): ContractFile {
-  const named = { name: file.replace(MARKDOWN, "").normalize(), path: `${CONTRACTS}/${file}` }
-  const whole = join(worktree, named.path)
-  const stamp = disk.stamp(whole)
-  try {
-    const real = confine(worktree, whole)
-    if (!MARKDOWN.test(real))
-      throw new ProblemError("It is a link to something other than Markdown. Link to a contract.")
-    const document = readHeader(readText(real, stamp))
-    const fields = new Fields(document)
-    fields.refuseOthers(KEYS)
-    const contract: Contract = {
-      ...named,
-      body: document.body,
-      description: fields.text("description"),
-      agent: fields.text("agent"),
-      receives: fields.globs("receives") ?? [],
-      withholds: fields.globs("withholds") ?? [],
-      writes: fields.globs("writes"),
-      returns: fields.list("returns")?.map((section) => oneLine(section.replace(/^#+/, ""))),
-      openDecisions: fields.list("open_decisions") ?? [],
-    }
-    return { ...named, contract }
-  } catch (error) {
-    return { ...named, problem: disk.explain(error) }
-  }
-}
 
 /** The files that a name may mean: the one spelt so, else those that differ only in letter case. */
 export function filesNamed(files: readonly ContractFile[], given: string): ContractFile[] {
@@ -106,11 +56,11 @@ export function sectionsOf({ returns = ["Assumptions", "Decisions"] }: Contract)
   return returns
 }
 
-/** Whether a contract's patterns name an item: by its path, or by its path within `.waybill/context`, in any case. */
-export function itemMatcher(patterns: readonly string[]): (name: string) => boolean {
+/** Whether a contract's patterns name a rule: by its path, or by its path within `.waybill/context`, in any case. */
+export function ruleMatcher(patterns: readonly string[]): (name: string) => boolean {
   const fromTop = (text: string): string =>
     text.toLowerCase().replace(/^(!?)(?:\.\/)?(?:\.waybill\/)?context\/(?=.)/, "$1/")
-  // An item may be named without its extension, as in `depends_on`.
+  // A rule may be named without its extension, as in `depends_on`.
   const spellings = patterns.map(fromTop).flatMap((each) => (/[*/]$|\.\w+$/.test(each) ? each : [each, `${each}.md`]))
   const matches = pathMatcher(spellings)
   const isExcepted = pathMatcher(spellings.flatMap((each) => (each.startsWith("!") ? each.slice(1) : [])))

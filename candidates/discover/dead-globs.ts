@@ -1,27 +1,43 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { isNegative } from "../../workspace/globs.ts"
-import { type ProblemError, Warning } from "../../workspace/problem.ts"
+import { listFew } from "../../workspace/lists.ts"
+import { type Problem, Warning } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
-import type { Item } from "../parse/item.ts"
+import type { Rule } from "../parse/rule.ts"
 import { entriesOf } from "./walk.ts"
 
 /** The whole names with which a glob begins. */
 const startOf = (glob: string): string => /^(?:[^*?{(|[/]*(?:\/|$))*/.exec(glob)?.[0] ?? ""
 
-/** The globs that name nothing in the worktree, and would but for a slip. A folder that is yet to be made is no slip. */
-export function findSlips(worktree: string, { globs = [], globsLine, base }: Item): ProblemError[] {
+/**
+ * Warnings for the globs that match no file. Without `matchesNone`, only for those whose mistake is plain to see, since a
+ * folder may be yet to be made.
+ */
+export function findDeadGlobs(worktree: string, rule: Rule, matchesNone?: (glob: string) => boolean): Problem[] {
+  const { globs = [], globsLine, base, name } = rule
+  if (rule.gate || rule.included) return []
   const exists = (path: string): boolean => existsSync(join(worktree, base, path)) || existsSync(join(worktree, path))
-  return globs.flatMap((glob) => {
+  function remedyFor(glob: string): string | undefined {
     const start = startOf(glob)
-    if (isNegative(glob) || !/[/ ]/.test(start) || exists(start)) return []
+    if (!/[/ ]/.test(start) || exists(start)) return undefined
     const respelt = respell(join(worktree, base), start)
-    const remedy =
-      (respelt && `Globs mind letter case: write ${oneLine(respelt)}`) ||
-      (start.split(/ +/).every(exists) && "Part several with commas") ||
-      (start.startsWith(`${worktree}/`) && "Start it from the worktree's root")
-    return remedy ? new Warning(`"${oneLine(glob.replace(worktree, "…"))}" matches no file. ${remedy}.`, globsLine) : []
+    if (respelt) return `Globs mind letter case: write ${oneLine(respelt)}`
+    if (start.split(/ +/).every(exists)) return "Part several with commas"
+    return start.startsWith(`${worktree}/`) ? "Start it from the worktree's root" : undefined
+  }
+  const wanted = globs.filter((glob) => !isNegative(glob))
+  const messages = wanted.flatMap((glob) => {
+    const remedy = remedyFor(glob)
+    return remedy ? `"${oneLine(glob.replace(worktree, "…"))}" matches no file. ${remedy}.` : []
   })
+  const dead = matchesNone && messages.length === 0 ? wanted.filter(matchesNone) : []
+  const effect = dead.length === wanted.length ? ", so the rule applies to none" : ""
+  if (dead.length > 0)
+    messages.push(
+      `No tracked file matches ${oneLine(listFew(dead, 5), 200)}${effect}. Mend or remove the glob, unless such files are yet to come.`,
+    )
+  return messages.map((message) => new Warning(message, globsLine).at(name))
 }
 
 function respell(folder: string, path: string): string | undefined {

@@ -8,9 +8,9 @@ import { Hint, ProblemError, Warning } from "../../workspace/problem.ts"
 import { oneLine, withoutFolders } from "../../workspace/text.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import { withoutHeader } from "../parse/header.ts"
-import { type Include, type Item, readBody } from "../parse/item.ts"
 import { refuseLeftovers } from "../parse/leftovers.ts"
 import { MOST_INCLUDES } from "../parse/markdown.ts"
+import { type Include, type Rule, readBody } from "../parse/rule.ts"
 import { sameMembers } from "./rule-folder.ts"
 
 const MOST_HOPS = 4
@@ -21,10 +21,10 @@ const MEANT_AS_FILE = /^(?:\.\.?|~)\/|^[^/].*\.(?:mdc?|markdown|txt|json|ya?ml|t
 
 /** One rule, and what it has included so far. */
 interface Expansion {
-  rule: Item
+  rule: Rule
   root: string
   /** By real path. */
-  files: Map<string, Pick<Item, "body" | "includes"> & { path: string }>
+  files: Map<string, Pick<Rule, "body" | "includes"> & { path: string }>
   bytes: number
   problems: ProblemError[]
 }
@@ -35,13 +35,13 @@ interface Step extends Include {
   from: string
 }
 
-/** The items, each followed by one for every file that it includes. Those have its scope, and a budget of their own. */
-export function watchIncludes(worktree: string, items: readonly Item[], env: NodeJS.ProcessEnv): () => readonly Item[] {
-  const rules = items.filter(({ includes, gate, activation }) => includes && !gate && activation !== "on-request")
-  if (rules.length === 0) return () => items
-  return watched<readonly Item[]>((disk, previous = []) => {
+/** The rules, each followed by one for every file that it includes. Those have its scope, and a budget of their own. */
+export function watchIncludes(worktree: string, rules: readonly Rule[], env: NodeJS.ProcessEnv): () => readonly Rule[] {
+  const including = rules.filter(({ includes, gate, activation }) => includes && !gate && activation !== "on-request")
+  if (including.length === 0) return () => rules
+  return watched<readonly Rule[]>((disk, previous = []) => {
     const expansions = new Map(
-      rules.map((rule): [Item, Expansion] => [
+      including.map((rule): [Rule, Expansion] => [
         rule,
         { rule, root: rootOf(worktree, rule), files: new Map(), bytes: 0, problems: [] },
       ]),
@@ -50,19 +50,19 @@ export function watchIncludes(worktree: string, items: readonly Item[], env: Nod
       stepsOf(expansion.rule.includes, expansion, expansion.rule.file),
     )
     for (let hop = 1; steps.length > 0; hop++) steps = follow(disk, steps, hop, env)
-    const all = items.flatMap((item) => (expansions.has(item) ? itemsOf(expansions.get(item) as Expansion) : item))
+    const all = rules.flatMap((rule) => (expansions.has(rule) ? rulesOf(expansions.get(rule) as Expansion) : rule))
     return sameMembers(previous, all) ? previous : all
   })
 }
 
 /** An include stays within the worktree, the layer, or the tool's own folder in the home folder. */
-function rootOf(worktree: string, { layer, name }: Item): string {
+function rootOf(worktree: string, { layer, name }: Rule): string {
   return layer
     ? realPath(layer.name === "~" ? join(layer.path, name.slice(2).split("/")[0] ?? "") : layer.path)
     : worktree
 }
 
-function stepsOf(includes: Item["includes"] = [], expansion: Expansion, from: string, line?: number): Step[] {
+function stepsOf(includes: Rule["includes"] = [], expansion: Expansion, from: string, line?: number): Step[] {
   return includes.map((include) => ({ ...include, line: line ?? include.line, expansion, from }))
 }
 
@@ -137,20 +137,20 @@ function refuse(step: Step, cause: string): never[] {
   return []
 }
 
-const lastMade = new WeakMap<Item, { files: unknown; told: string; items: Item[] }>()
+const lastMade = new WeakMap<Rule, { files: unknown; told: string; rules: Rule[] }>()
 
-/** The same items for as long as they say the same, so that nothing is counted or compiled again. */
-function itemsOf({ rule, files, problems }: Expansion): Item[] {
+/** The same rules for as long as they say the same, so that nothing is counted or compiled again. */
+function rulesOf({ rule, files, problems }: Expansion): Rule[] {
   const told = problems.map(({ message, line }) => `${line} ${message}`).join()
   const known = lastMade.get(rule)
-  if (known?.told === told && isDeepStrictEqual(known.files, files)) return known.items
+  if (known?.told === told && isDeepStrictEqual(known.files, files)) return known.rules
   const included = [...files]
     .filter(([, { body }]) => body)
-    .map(([file, { path, body, includes }]): Item => {
+    .map(([file, { path, body, includes }]): Rule => {
       const own = { name: `${rule.name}@${path}`, file, body, included: { by: rule.name, path } }
       return { ...rule, ...own, description: undefined, includes, problems: [] }
     })
-  const items = [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
-  lastMade.set(rule, { files, told, items })
-  return items
+  const rules = [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
+  lastMade.set(rule, { files, told, rules })
+  return rules
 }

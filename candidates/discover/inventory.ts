@@ -1,17 +1,16 @@
 import { isAbsolute, posix } from "node:path"
 import { PROJECT_SETTINGS } from "../../workspace/folders.ts"
 import { lazy } from "../../workspace/lazy.ts"
-import { idOf, memoByKey, once } from "../../workspace/memo.ts"
-import type { LoadedSettings } from "../../workspace/settings.ts"
-import { watchSettings } from "../../workspace/settings.ts"
+import { idOf, memoByKey, memoByObject } from "../../workspace/memo.ts"
+import type { Problem } from "../../workspace/problem.ts"
+import { type LoadedSettings, watchSettings } from "../../workspace/settings.ts"
 import { host } from "../parse/dialects/index.ts"
-import { type Item, readItem } from "../parse/item.ts"
-import { asLate, type HostFile, watchHostFile } from "../select/duplicates.ts"
-import type { Forms } from "../select/forms.ts"
-import { findLinks } from "../select/links.ts"
-import type { ItemSet } from "../select/view.ts"
-import type { HostLoaded, World } from "../types.ts"
-import { findSlips } from "./dead-globs.ts"
+import { everyTextOf } from "../parse/forms.ts"
+import { gate } from "../parse/gates.ts"
+import { type Rule, readRule } from "../parse/rule.ts"
+import type { HostFile, HostLoaded, RuleSet } from "../types.ts"
+import { findDeadGlobs } from "./dead-globs.ts"
+import { watchHostFile } from "./host-files.ts"
 import { watchIncludes } from "./includes.ts"
 import { isMounted } from "./layers.ts"
 import { applyOverrides, findIdle } from "./overrides.ts"
@@ -24,132 +23,138 @@ import {
 } from "./rule-folder.ts"
 import { MAX_FILES } from "./search.ts"
 import { findFoldersWithRules } from "./subfolders.ts"
+import { openTokenCounter, type TokenCounter } from "./token-counts.ts"
+
+export interface InventoryOptions {
+  worktree: string
+  env?: NodeJS.ProcessEnv
+  /** Reads the project as its whole team has it: no user's settings, layers or home folder play a part. */
+  withoutUser?: boolean
+  /** The names of the rules that an experiment leaves out. */
+  masked?: readonly string[]
+  countTokens?: TokenCounter
+}
 
 /** Where to look, beyond the root, the sources and the layers. */
 export interface Reach {
   /** Each parent comes before its children. */
-  folders: Iterable<string>
+  folders: readonly string[]
   /** Whether those are all the subfolders that hold rules. */
-  isWhole?: boolean
+  isWhole: boolean
 }
 
-/** The items of each place that holds rules. */
-export type Groups = readonly (readonly Item[])[]
+/** The rules of each place that holds some. */
+type Groups = readonly (readonly Rule[])[]
 
-/** Gathers the items that are within reach, with what they include, as the project's settings leave them. */
+const UNCOUNTED: Problem = {
+  path: "gpt-tokenizer",
+  severity: "warning",
+  message: "It could not be run, so rules' sizes are estimated. If this stays, install Waybill again.",
+}
+
+/** Reads the rules that are within reach, with what they include, as the project's settings leave them. */
 export class Inventory {
+  readonly settings: () => Promise<LoadedSettings>
   readonly #worktree: string
   readonly #env: NodeJS.ProcessEnv
-  readonly #root: () => RuleFolder
-  readonly #subfolders = memoByKey<() => RuleFolder>(MAX_FILES)
+  readonly #masked: ReadonlySet<string>
+  readonly #countTokens: TokenCounter
+  readonly #folders = memoByKey<() => RuleFolder>(MAX_FILES)
   readonly #hostFiles = memoByKey<ReturnType<typeof watchHostFile>>(256)
-  readonly #itemSets = memoByKey<() => Promise<ItemSet>>(32)
-  readonly #problemsOf = once((item: Item) =>
-    [...item.problems, ...(item.gate || item.included ? [] : findSlips(this.#worktree, item))].map((problem) =>
-      problem.at(item.name),
-    ),
-  )
-  readonly #mounted = once(({ settings: { layers, sources, home_rules } }: LoadedSettings) => [
+  readonly #ruleSets = memoByKey<() => Promise<RuleSet>>(16)
+  readonly #mounted = memoByObject(({ settings: { layers, sources, home_rules } }: LoadedSettings) => [
     ...layers.filter((layer) => isMounted(layer, this.#worktree)).map((layer) => watchLayerFolder(layer, this.#env)),
     ...(home_rules ? [watchHomeFolders(this.#env)] : []),
     ...sources.map((source) => watchSourceFolder(this.#worktree, source, this.#env)),
   ])
-  readonly #withIncludes = once((items: readonly Item[]) => watchIncludes(this.#worktree, items, this.#env))
-  readonly #overridden = once(({ settings }: LoadedSettings) =>
-    once((item: Item) => applyOverrides(settings.rules, item)),
-  )
-  readonly #lateFiles = once(({ path, sent, except }: HostLoaded) => asLate(this.#hostFile({ path, sent }), except))
+  readonly #withIncludes = memoByObject((rules: readonly Rule[]) => watchIncludes(this.#worktree, rules, this.#env))
 
-  constructor(worktree: string, env: NodeJS.ProcessEnv) {
+  constructor({ worktree, env = process.env, withoutUser, masked, countTokens }: InventoryOptions) {
+    this.settings = watchSettings(worktree, withoutUser ? null : env)
     this.#worktree = worktree
     this.#env = env
-    this.#root = watchWorktreeFolder(worktree, "", env)
+    this.#masked = new Set(masked)
+    this.#countTokens = countTokens ?? openTokenCounter(env)
   }
 
-  /** All the items, without counting their tokens. */
-  items(loaded: LoadedSettings, reach: Reach): Item[] {
-    return this.#join(loaded, this.groups(loaded, reach))
+  /** Checks every file within reach. It gives the same set for as long as they say the same. */
+  async read({ folders, isWhole }: Reach, hostLoaded: readonly HostLoaded[]): Promise<RuleSet> {
+    const loaded = await this.settings()
+    const groups = this.#groups(loaded, folders)
+    const named = hostLoaded.filter(({ path }) => isAbsolute(path))
+    const files = named.map(({ path, sent }) => this.#hostFiles(path, () => watchHostFile(this.#worktree, path))(sent))
+    const parts = [loaded, ...groups, ...files, ...named.flatMap(({ sentBefore }) => sentBefore ?? [])]
+    return this.#ruleSets(`${parts.map(idOf)} ${isWhole}`, () => {
+      const hostFiles = files.map((file, at) => ({ ...file, sentBefore: named[at]?.sentBefore }))
+      const uncounted = this.#gather(loaded, this.#join(loaded, groups), hostFiles, isWhole)
+      const count = lazy(() => this.#count(uncounted))
+      return () => count().catch(() => ({ ...uncounted, problems: [...uncounted.problems, UNCOUNTED] }))
+    })()
   }
 
-  /** The same set for as long as the same items are in reach. */
-  itemSet(
-    loaded: LoadedSettings,
-    reach: Reach,
-    hostLoaded: World["hostLoaded"],
-    forms: Forms,
-    groups = this.groups(loaded, reach),
-  ): Promise<ItemSet> {
-    const hostFiles = hostLoaded
-      .filter(({ path }) => isAbsolute(path))
-      .map((each) => (each.except ? this.#lateFiles(each) : this.#hostFile(each)))
-    const key = `${[loaded, ...groups, ...hostFiles].map(idOf)} ${reach.isWhole} ${forms.generation}`
-    return this.#itemSets(key, () =>
-      lazy(() => this.#gather(loaded, this.#join(loaded, groups), hostFiles, forms, reach.isWhole)),
-    )()
+  /** Every rule of the worktree, without counting their tokens. */
+  async all(): Promise<Rule[]> {
+    const loaded = await this.settings()
+    return this.#join(loaded, this.#groups(loaded, findFoldersWithRules(this.#worktree)))
   }
 
-  hasRules(folder: string): boolean {
-    return this.#subfolder(folder).items.length > 0
-  }
-
-  /** Checks every file within reach. */
-  groups(loaded: LoadedSettings, { folders }: Reach): Groups {
+  #groups(loaded: LoadedSettings, folders: readonly string[]): Groups {
     const own = new Set(["./"])
-    const nested: (readonly Item[])[] = []
-    for (const folder of folders) {
-      const ruleFolder = own.has(`${posix.dirname(folder)}/`) ? this.#subfolder(folder) : undefined
+    const nested: (readonly Rule[])[] = []
+    for (const folder of new Set(folders)) {
+      const ruleFolder = own.has(`${posix.dirname(folder)}/`) ? this.#folder(folder) : undefined
       if (!ruleFolder || ruleFolder.foreign) continue
       own.add(folder)
-      if (ruleFolder.items.length > 0) nested.push(ruleFolder.items)
+      if (ruleFolder.rules.length > 0) nested.push(ruleFolder.rules)
     }
     // The order in which folders were touched must not decide anything.
     nested.sort((a, b) => ((a[0]?.base ?? "") < (b[0]?.base ?? "") ? -1 : 1))
-    const groups = [...this.#mounted(loaded).map((ruleFolder) => ruleFolder().items), this.#root().items, ...nested]
-    return groups.map((items) => this.#withIncludes(items)())
+    const groups = [...this.#mounted(loaded).map((ruleFolder) => ruleFolder().rules), this.#folder("").rules, ...nested]
+    return groups.map((rules) => this.#withIncludes(rules)())
   }
 
-  /** A source may lie where rules are found anyway. Then its reading counts. */
-  #join(loaded: LoadedSettings, groups: Groups): Item[] {
+  #folder(base: string): RuleFolder {
+    return this.#folders(base, () => watchWorktreeFolder(this.#worktree, base, this.#env))()
+  }
+
+  /** A file that is found both through `sources` and in a tool's own folder counts once, as the source's. */
+  #join({ settings }: LoadedSettings, groups: Groups): Rule[] {
     const names = new Set<string>()
     return groups
       .flat()
       .filter(({ name }) => !names.has(name) && names.add(name))
-      .map(this.#overridden(loaded))
+      .map((rule) => applyOverrides(settings.rules, rule))
+      .map((rule) => (this.#masked.has(rule.name) ? { ...rule, gate: gate("masked") } : rule))
   }
 
-  #hostFile({ path, sent }: HostLoaded): HostFile {
-    return this.#hostFiles(path, () => watchHostFile(this.#worktree, path))(sent)
-  }
-
-  #subfolder(folder: string): RuleFolder {
-    return this.#subfolders(folder, () => watchWorktreeFolder(this.#worktree, folder, this.#env))()
-  }
-
-  async #gather(
-    loaded: LoadedSettings,
-    items: Item[],
-    hostFiles: HostFile[],
-    forms: Forms,
-    isWhole = false,
-  ): Promise<ItemSet> {
-    const names = new Set(items.map((item) => item.name))
-    for (const { name, real } of hostFiles.filter((file) => file.isWhole && !file.isLate)) {
-      if (!name || names.has(name)) continue
-      names.add(name)
-      items.push(readItem({ name, file: real, base: "", layer: null, dialect: host }, "", this.#env))
+  #gather(loaded: LoadedSettings, rules: Rule[], hostFiles: HostFile[], isWhole: boolean): RuleSet {
+    // The host's other instruction files are listed too, so that `why` can say who sends them.
+    for (const { name, real, isWhole, sentBefore } of hostFiles) {
+      if (name && isWhole && !sentBefore && !rules.some((rule) => rule.name === name))
+        rules.push(readRule({ name, file: real, base: "", layer: null, dialect: host }, "", this.#env))
     }
-    const uncounted = await forms.prepare(items)
-    const links = findLinks(items)
-    const own = items.flatMap(this.#problemsOf)
-    const idle = findIdle(this.#worktree, loaded.settings.rules, items, isWhole)
-    const hiding = [...new Set([...loaded.hiding, ...(idle.isPinLost ? [PROJECT_SETTINGS] : [])])]
-    const problems = [...loaded.problems, ...idle.problems, ...own, ...links.problems, ...uncounted]
-    return { items, listings: items.map((item) => forms.listing(item)), links, hostFiles, problems, hiding }
+    const own = rules.flatMap(({ name, problems }) => problems.map((problem) => problem.at(name)))
+    const idle = findIdle(this.#worktree, loaded.settings.rules, rules, isWhole)
+    return {
+      rules,
+      tokens: new Map(),
+      settings: loaded.settings,
+      hostFiles,
+      problems: [...loaded.problems, ...idle.problems, ...own],
+      deadGlobs: rules.flatMap((rule) => findDeadGlobs(this.#worktree, rule)),
+      brokenSettings: [...new Set([...loaded.brokenSettings, ...(idle.isPinLost ? [PROJECT_SETTINGS] : [])])],
+    }
+  }
+
+  /** Rules that are not due yet are counted too, so that the tokenizer is waited for once. */
+  async #count(ruleSet: RuleSet): Promise<RuleSet> {
+    const texts = ruleSet.rules.flatMap(everyTextOf)
+    const counts = await this.#countTokens(texts)
+    return { ...ruleSet, tokens: new Map(texts.map((text, at) => [text, counts[at] as number])) }
   }
 }
 
-/** Every item that a worktree holds, whoever works in it. */
-export async function projectItems(worktree: string): Promise<Item[]> {
-  const loaded = await watchSettings(worktree, null)()
-  return new Inventory(worktree, process.env).items(loaded, { folders: findFoldersWithRules(worktree), isWhole: true })
+/** Every rule that a worktree holds, whoever works in it. */
+export function projectRules(worktree: string): Promise<Rule[]> {
+  return new Inventory({ worktree, withoutUser: true }).all()
 }

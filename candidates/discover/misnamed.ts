@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Disk } from "../../workspace/disk.ts"
 import { ProblemError, Warning } from "../../workspace/problem.ts"
-import type { Dialect } from "../parse/item.ts"
+import type { Dialect } from "../parse/rule.ts"
 import { entriesOf } from "./walk.ts"
 
 /** As git's merge tools, Dropbox, Nextcloud and Syncthing name the other side of a conflict. */

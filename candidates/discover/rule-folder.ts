@@ -1,7 +1,7 @@
 import { join, parse } from "node:path"
 import { type Disk, isFolder, readOpening, readText, type Stamp, unchanged, watched } from "../../workspace/disk.ts"
 import { expandHome, PROJECT_SETTINGS, userConfigFolder } from "../../workspace/folders.ts"
-import { once } from "../../workspace/memo.ts"
+import { memoByObject } from "../../workspace/memo.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
@@ -9,8 +9,8 @@ import { anyTool, DIALECTS, host } from "../parse/dialects/index.ts"
 import { opencodeRules } from "../parse/dialects/opencode-rules.ts"
 import { waybill } from "../parse/dialects/waybill.ts"
 import { gate } from "../parse/gates.ts"
-import type { Dialect, ItemPlace } from "../parse/item.ts"
-import { brokenItem, type Item, readItem } from "../parse/item.ts"
+import type { Dialect, RulePlace } from "../parse/rule.ts"
+import { brokenRule, type Rule, readRule } from "../parse/rule.ts"
 import { findMisplaced } from "./misnamed.ts"
 import type { FoundFile } from "./search.ts"
 import { MAX_FILES, search, searchPlaces } from "./search.ts"
@@ -18,10 +18,10 @@ import { readRuleFolderNames } from "./subfolders.ts"
 
 const MAY_BE_REQUIRED = { requirement: "REQUIRED" } as const
 
-/** The items of the worktree's root, or of one subfolder, source or layer. */
+/** The rules of the worktree's root, or of one subfolder, source or layer. */
 export interface RuleFolder {
-  /** The same array, with the same items, for as long as their files say the same. */
-  items: readonly Item[]
+  /** The same array, with the same rules, for as long as their files say the same. */
+  rules: readonly Rule[]
   /** The subfolder is another repository or somebody else's code, and so is all beneath it. */
   foreign: boolean
   entries: ReadonlyMap<string, LoadedFile>
@@ -31,7 +31,7 @@ interface LoadedFile {
   stamp?: Stamp
   /** The file's text, or what went wrong. */
   said: string
-  item: Item
+  rule: Rule
 }
 
 /** `base` is a subfolder with a final slash, or empty for the root. */
@@ -120,7 +120,7 @@ export function watchHomeFolders(env: NodeJS.ProcessEnv): () => RuleFolder {
   )
 }
 
-function searchHidden(disk: Disk, root: string, within: Omit<ItemPlace, "dialect">): FoundFile[] {
+function searchHidden(disk: Disk, root: string, within: Omit<RulePlace, "dialect">): FoundFile[] {
   return searchPlaces(disk, root, within, DIALECTS, (first) => first.startsWith("."))
 }
 
@@ -133,26 +133,26 @@ function loadAll(
   found: FoundFile[],
   previous: RuleFolder | undefined,
   env: NodeJS.ProcessEnv,
-): Pick<RuleFolder, "items" | "entries"> {
+): Pick<RuleFolder, "rules" | "entries"> {
   const entries = new Map<string, LoadedFile>()
   for (const find of found) {
     const { name } = find.source
     if (!entries.has(name)) entries.set(name, load(disk, find, previous?.entries.get(name), env))
   }
-  const read = Array.from(entries.values(), ({ item }) => item)
-  const items = read.map((item) => (isReplaced(item, read) ? asReplaced(item) : item))
-  return { entries, items: previous && sameMembers(previous.items, items) ? previous.items : items }
+  const read = Array.from(entries.values(), ({ rule }) => rule)
+  const rules = read.map((rule) => (isReplaced(rule, read) ? asReplaced(rule) : rule))
+  return { entries, rules: previous && sameMembers(previous.rules, rules) ? previous.rules : rules }
 }
 
-function isReplaced({ dialect: { yieldsTo, places }, name }: Item, all: readonly Item[]): boolean {
+function isReplaced({ dialect: { yieldsTo, places }, name }: Rule, all: readonly Rule[]): boolean {
   if (!yieldsTo) return false
   const folder = name.slice(0, Math.max(...places.map((place) => name.lastIndexOf(place))))
   return all.some((other) => yieldsTo.some((place) => `${other.name}/`.startsWith(`${folder}${place}/`)))
 }
 
-const asReplaced = once((item: Item): Item => {
-  const { tool, yieldsTo = [] } = item.dialect
-  return { ...item, activation: "inactive", gate: gate("older_file", tool, yieldsTo.join(" or ")) }
+const asReplaced = memoByObject((rule: Rule): Rule => {
+  const { tool, yieldsTo = [] } = rule.dialect
+  return { ...rule, activation: "inactive", gate: gate("older_file", tool, yieldsTo.join(" or ")) }
 })
 
 export function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
@@ -168,7 +168,7 @@ function load(disk: Disk, find: FoundFile, old: LoadedFile | undefined, env: Nod
     const salvaged =
       opening === undefined ? source.dialect.salvage && MAY_BE_REQUIRED : source.dialect.salvage?.(opening)
     const said = `\0${cause.message}${JSON.stringify(salvaged)}`
-    return { said, item: old?.said === said ? old.item : brokenItem(source, cause, salvaged) }
+    return { said, rule: old?.said === said ? old.rule : brokenRule(source, cause, salvaged) }
   }
   if (problem) return refuse(problem)
   if (old?.stamp && unchanged(old.stamp, stamp)) return old
@@ -178,5 +178,5 @@ function load(disk: Disk, find: FoundFile, old: LoadedFile | undefined, env: Nod
   } catch (error) {
     return refuse(disk.explain(error))
   }
-  return { stamp, said, item: old?.said === said ? old.item : readItem(source, said, env) }
+  return { stamp, said, rule: old?.said === said ? old.rule : readRule(source, said, env) }
 }

@@ -3,14 +3,14 @@ import { basename, dirname, join, sep } from "node:path"
 import { beneath, confine, type Disk, isFolder, isLink } from "../../workspace/disk.ts"
 import { mayPass, ProblemError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
-import type { Dialect, ItemPlace } from "../parse/item.ts"
+import type { Dialect, RulePlace } from "../parse/rule.ts"
 import { refuseConflictCopy, refuseEnding } from "./misnamed.ts"
 
 export const MAX_FILES = 20_000
 
 /** A file to read, or a file or folder that was refused. */
 export interface FoundFile {
-  source: ItemPlace
+  source: RulePlace
   problem?: ProblemError
   /** What required content may lie behind the problem. By default, what its header says. */
   holds?: "nothing" | "its header" | "anything"
@@ -20,7 +20,7 @@ export interface FoundFile {
 export function searchPlaces(
   disk: Disk,
   root: string,
-  within: Omit<ItemPlace, "dialect">,
+  within: Omit<RulePlace, "dialect">,
   dialects: readonly Dialect[],
   isWanted = (_first: string): boolean => true,
 ): FoundFile[] {
@@ -40,14 +40,14 @@ export function searchPlaces(
 }
 
 /** The files of one place, in order of name. Nothing is read yet, so a place past the limit is refused quickly. */
-export function search(disk: Disk, root: string, place: ItemPlace, room: number): FoundFile[] {
+export function search(disk: Disk, root: string, place: RulePlace, room: number): FoundFile[] {
   const found: FoundFile[] = []
   const visited = new Set<string>()
   const prefix = place.name.endsWith(":") ? place.name : `${place.name}/`
   const { dialect } = place
   let left = room
 
-  function add(inner: string, source: ItemPlace): void {
+  function add(inner: string, source: RulePlace): void {
     if (inner && dialect.ignores?.test(inner)) return
     const isRead = !inner || dialect.files.test(inner)
     const [copy, ending] = isRead ? [refuseConflictCopy(inner)] : [undefined, refuseEnding(inner, dialect)]

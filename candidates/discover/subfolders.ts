@@ -24,9 +24,10 @@ export function findFoldersWithRules(worktree: string): string[] {
 /** A call waits for this, so only the folders nearest to the root are looked at. */
 const NEAREST = 500
 
-export function hasRulesNearby(worktree: string): boolean {
+export function hasRulesNearby(disk: Disk, worktree: string): boolean {
   let left = NEAREST
   for (const { folder, entries, isForeign } of walkFolders(worktree)) {
+    disk.stamp(`${worktree}/${folder}`)
     if (folder && !isForeign && entries.some(({ name }) => RULE_FOLDER_NAMES.has(name))) return true
     if (--left === 0) break
   }
@@ -34,12 +35,10 @@ export function hasRulesNearby(worktree: string): boolean {
 }
 
 /** The subfolders with rules, and those above them, from a list of the worktree's files. */
-export function foldersWithRulesAmong(files: readonly string[]): Set<string> {
+export function foldersWithRulesAmong(files: readonly string[]): string[] {
   const place = new RegExp(`/(?:${[...RULE_FOLDER_NAMES].join("|").replaceAll(".", "\\.")})(?:/|$)`)
-  return new Set(
-    files.flatMap((file) => {
-      const at = file.search(place)
-      return at < 0 ? [] : foldersAbove(file.slice(0, at + 1))
-    }),
-  )
+  return files.flatMap((file) => {
+    const at = file.search(place)
+    return at < 0 ? [] : foldersAbove(file.slice(0, at + 1))
+  })
 }

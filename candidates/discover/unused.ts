@@ -34,7 +34,7 @@ const OTHERS: [RegExp, reason: string][] = [
   [/^\.github\/.*\.instructions\.md$/i, "Copilot reads such files only in .github/instructions/. Move it there"],
 ]
 
-/** What lies in and just above a worktree without being read. `read` are the names of its items. */
+/** What lies in and just above a worktree without being read. `read` are the names of its rules. */
 export function findUnused(worktree: string, read: readonly string[], { layers, sources }: Settings): Unused[] {
   const isRead = (path: string): boolean =>
     [...read, ...sources].some((name) => name === path || name.startsWith(`${path}/`)) ||

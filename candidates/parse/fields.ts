@@ -88,7 +88,7 @@ export class Fields {
     return globs
   }
 
-  /** For a key that narrows an item, where an empty list could mean everyone or no one. */
+  /** For a key that narrows a rule, where an empty list could mean everyone or no one. */
   some(key: string, values = this.list(key)): string[] | undefined {
     if (values?.length === 0) throw this.problem(key, "is empty. Give it a value, or remove the key.")
     return values

@@ -1,6 +1,6 @@
 type Words = (...facts: string[]) => string
 
-/** Every reason for which an item can stay out of a call. Records hold these codes, so none is ever renamed. */
+/** Every reason for which a rule can stay out of a call. Records hold these codes, so none is ever renamed. */
 const WORDS = {
   empty: () => "it has no text",
   unreadable: () => "it could not be read, so its scope is unknown",
@@ -31,8 +31,8 @@ const WORDS = {
     `branches: it is for ${wanted}, and ${own ? `the branch is ${own}` : "no branch is checked out"}`,
   expired: (moment) => `it expired at ${moment}`,
   unverified: (path) =>
-    `verified: ${path} has changed or cannot be read: check the item, then renew the digest in its header`,
-  budget_unknown: () => "a broken config hides the budget, so only required items go",
+    `verified: ${path} has changed or cannot be read: check the rule, then renew the digest in its header`,
+  budget_unknown: () => "a broken config hides the budget, so only required rules go",
   contract_withholds: (contract) => `contract: ${contract} withholds it`,
   contract_omits: (contract) => `contract: ${contract} does not name it in \`receives\``,
   shared_personal: () => "audience: it is personal, and the session is shared",
@@ -40,10 +40,10 @@ const WORDS = {
   audience_unknown: (whose) =>
     `audience: it names its readers, and the audience is not known: set \`audience\` in ${whose} config`,
   outsiders: (names) => `audience: its readers do not include ${names}`,
-  missing_dependency: () => "it depends on a missing item",
-  outranked: (item) => `it would supersede ${item}, which a layer requires`,
-  superseded: (item) => `it is superseded by ${item}`,
-  duplicate: (item) => `it mirrors ${item}, which stands for both`,
+  missing_dependency: () => "it depends on a missing rule",
+  outranked: (rule) => `it would supersede ${rule}, which a layer requires`,
+  superseded: (rule) => `it is superseded by ${rule}`,
+  duplicate: (rule) => `it mirrors ${rule}, which stands for both`,
   host_file: () => "OpenCode is expected to load it itself",
   host_loads: (file) => (file ? `the host loads the same text from ${file}` : "the host loads it itself"),
 } satisfies Record<string, Words>
@@ -55,7 +55,7 @@ const BLOCKED: GateCode[] = ["unreadable", "broken", "unverified", "audience_unk
 const FRESHNESS: GateCode[] = ["retired", "decision_ended", "expired", "unverified", "superseded"]
 const AUTHORITY: GateCode[] = [...WITHHELD, "audience_unknown", "decision_open", "budget_unknown", "outranked"]
 
-/** Why an item stays out of a call. */
+/** Why a rule stays out of a call. */
 export interface Gate {
   code: GateCode
   facts: readonly string[]

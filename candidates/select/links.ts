@@ -1,107 +1,109 @@
 import { posix } from "node:path"
 import { groupBy } from "../../workspace/lists.ts"
+import { memoByObject } from "../../workspace/memo.ts"
 import type { Problem } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { type Gate, gate } from "../parse/gates.ts"
-import { type Item, isRequired, ruleName } from "../parse/item.ts"
+import { isRequired, ownerName, type Rule } from "../parse/rule.ts"
 
-/** The items that stay out of a call, each with its reason. */
-export type Gates = Map<Item, Gate>
+/** The rules that stay out of a call, each with its reason. */
+export type Gates = Map<Rule, Gate>
 
-/** What the items say about one another, whatever the world. */
-export interface Links {
-  dependencies: ReadonlyMap<Item, readonly Item[]>
-  supersedes: ReadonlyMap<Item, readonly Item[]>
-  /** Items that depend on one that does not exist. */
-  dangling: ReadonlySet<Item>
+/** What the rules say about one another, whatever the world. */
+interface Links {
+  dependencies: ReadonlyMap<Rule, readonly Rule[]>
+  supersedes: ReadonlyMap<Rule, readonly Rule[]>
+  /** Rules that depend on one that does not exist. */
+  dangling: ReadonlySet<Rule>
   problems: readonly Problem[]
 }
 
 const AUTHORITY = { organisation: 3, team: 2, project: 1, personal: 0 }
 
-export function authority(item: Item): number {
-  return AUTHORITY[item.layer?.kind ?? "project"]
+export function authority(rule: Rule): number {
+  return AUTHORITY[rule.layer?.kind ?? "project"]
 }
 
 /** A group never reaches across layers. */
-export function groupOf(item: Item): string | undefined {
-  return item.group && `${item.layer?.name ?? ""}:${item.base}${item.group}`
+export function groupOf(rule: Rule): string | undefined {
+  return rule.group && `${rule.layer?.name ?? ""}:${rule.base}${rule.group}`
 }
 
-export function findLinks(items: readonly Item[]): Links {
-  const byName = new Map(items.map((item) => [item.name, item]))
-  const withIncludes = groupBy(items, ruleName)
-  const dependencies = new Map<Item, Item[]>()
-  const supersedes = new Map<Item, Item[]>()
-  const dangling = new Set<Item>()
+export const findLinks = memoByObject((rules: readonly Rule[]): Links => {
+  const byName = new Map(rules.map((rule) => [rule.name, rule]))
+  const withIncludes = groupBy(rules, ownerName)
+  const dependencies = new Map<Rule, Rule[]>()
+  const supersedes = new Map<Rule, Rule[]>()
+  const dangling = new Set<Rule>()
   const problems: Problem[] = []
 
-  /** By its path from the item's own folder, from the top of its items, or by its whole name. */
-  function find(from: Item, name: string): Item | undefined {
+  /** By its path from the rule's own folder, from the top of its rules, or by its whole name. */
+  function find(from: Rule, name: string): Rule | undefined {
     const top = from.top ?? `${from.base}.waybill/context/`
     const beside = posix.join(posix.dirname(from.name.slice(top.length)), name)
     const names = [top + beside, top + name, `${top}.waybill/context/${name}`, name].flatMap((whole) => [
       whole,
       `${whole}.md`,
     ])
-    return names.map((whole) => byName.get(whole)).find((item) => item && item !== from)
+    return names.map((whole) => byName.get(whole)).find((rule) => rule && rule !== from)
   }
 
-  for (const item of items) {
-    // What an item replaced may well have been deleted since.
-    const named = (names: readonly string[]): Item[] =>
-      names.flatMap((name) => withIncludes.get(find(item, name)?.name ?? "") ?? [])
-    if (item.supersedes) supersedes.set(item, named(item.supersedes))
-    if (!item.dependsOn) continue
-    dependencies.set(item, named(item.dependsOn))
-    for (const name of item.dependsOn.filter((name) => !find(item, name))) {
-      dangling.add(item)
+  for (const rule of rules) {
+    // What a rule replaced may well have been deleted since.
+    const named = (names: readonly string[]): Rule[] =>
+      names.flatMap((name) => withIncludes.get(find(rule, name)?.name ?? "") ?? [])
+    if (rule.supersedes) supersedes.set(rule, named(rule.supersedes))
+    if (!rule.dependsOn) continue
+    dependencies.set(rule, named(rule.dependsOn))
+    for (const name of rule.dependsOn.filter((name) => !find(rule, name))) {
+      dangling.add(rule)
       problems.push({
-        path: item.name,
-        message: `\`depends_on\` names "${oneLine(name)}", which is no item. Mend the name.`,
+        path: rule.name,
+        message: `\`depends_on\` names "${oneLine(name)}", which is no rule. Mend the name.`,
       })
     }
   }
-  const circular = [...supersedes].filter(([item, older]) => reach(older, supersedes).has(item))
-  for (const [item] of circular) {
-    supersedes.delete(item)
+  const circular = [...supersedes].filter(([rule, older]) => reach(older, supersedes).has(rule))
+  for (const [rule] of circular) {
+    supersedes.delete(rule)
     problems.push({
-      path: item.name,
-      message: "`supersedes` leads back to this item, so it has no effect. Break the circle.",
+      path: rule.name,
+      message: "`supersedes` leads back to this rule, so it has no effect. Break the circle.",
     })
   }
   return { dependencies, supersedes, dangling, problems }
-}
+})
 
-function reach(start: Iterable<Item>, next: ReadonlyMap<Item, readonly Item[]>): Set<Item> {
+function reach(start: Iterable<Rule>, next: ReadonlyMap<Rule, readonly Rule[]>): Set<Rule> {
   const reached = new Set(start)
-  for (const item of reached) for (const other of next.get(item) ?? []) reached.add(other)
+  for (const rule of reached) for (const other of next.get(rule) ?? []) reached.add(other)
   return reached
 }
 
-/** An item replaces another only in calls that it enters itself, so that no call is left with neither. */
-export function applyLinks(items: readonly Item[], links: Links, gates: Gates): void {
-  for (const item of links.dangling) {
-    if (!gates.has(item)) gates.set(item, gate("missing_dependency"))
+/** A rule replaces another only in calls that it enters itself, so that no call is left with neither. */
+export function applyLinks(rules: readonly Rule[], gates: Gates): void {
+  const links = findLinks(rules)
+  for (const rule of links.dangling) {
+    if (!gates.has(rule)) gates.set(rule, gate("missing_dependency"))
   }
-  const successors = [...links.supersedes].filter(([item]) => !gates.has(item))
+  const successors = [...links.supersedes].filter(([rule]) => !gates.has(rule))
   if (successors.length === 0) return
 
-  const due = items.filter((item) => gates.get(item)?.effect !== "idle")
+  const due = rules.filter((rule) => gates.get(rule)?.effect !== "idle")
   // A repository cannot lift what its user requires, even in a personal layer.
-  const guarded = (above: number): Set<Item> => {
+  const guarded = (above: number): Set<Rule> => {
     const required = due.filter(
-      (item) => isRequired(item) && (authority(item) > above || (item.layer && above === AUTHORITY.project)),
+      (rule) => isRequired(rule) && (authority(rule) > above || (rule.layer && above === AUTHORITY.project)),
     )
     const groups = new Set(required.map(groupOf).filter(Boolean))
-    return reach([...required, ...due.filter((item) => groups.has(groupOf(item)))], links.dependencies)
+    return reach([...required, ...due.filter((rule) => groups.has(groupOf(rule)))], links.dependencies)
   }
   const guardedFrom = Object.values(AUTHORITY).sort().map(guarded)
-  for (const [item, older] of successors) {
-    const higher = older.find((old) => guardedFrom[authority(item)]?.has(old))
-    if (higher) gates.set(item, gate("outranked", higher.name))
+  for (const [rule, older] of successors) {
+    const higher = older.find((old) => guardedFrom[authority(rule)]?.has(old))
+    if (higher) gates.set(rule, gate("outranked", higher.name))
     for (const old of higher ? [] : older) {
-      if (!old.broken && gates.get(old)?.effect !== "idle") gates.set(old, gate("superseded", item.name))
+      if (!old.broken && gates.get(old)?.effect !== "idle") gates.set(old, gate("superseded", rule.name))
     }
   }
 }

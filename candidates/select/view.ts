@@ -1,57 +1,58 @@
 import type { Candidate, Requirement } from "../../compiler/types.ts"
+import { memoByObject } from "../../workspace/memo.ts"
 import type { Problem } from "../../workspace/problem.ts"
-import { describeGate } from "../parse/gates.ts"
-import { type Item, isRequired } from "../parse/item.ts"
-import type { Listing, View } from "../types.ts"
-import { dropDuplicates, type HostFile } from "./duplicates.ts"
-import { type Facts, findGate, isPersonal } from "./eligibility.ts"
-import { candidateId, type Forms } from "./forms.ts"
-import { applyLinks, type Gates, groupOf, type Links } from "./links.ts"
-import { matcherOf } from "./path-matches.ts"
+import { describeGate, type Gate } from "../parse/gates.ts"
+import { isRequired, type Rule } from "../parse/rule.ts"
+import { matcherOf } from "../parse/scope.ts"
+import type { Facts, RuleSet, View } from "../types.ts"
+import { candidateId, candidatesOf, candidatesOfAddition, listingOf } from "./candidates.ts"
+import { isPersonal } from "./eligibility.ts"
+import { findLinks, type Gates, groupOf } from "./links.ts"
 
-/** The items within reach of a world, before they are judged. */
-export interface ItemSet {
-  items: readonly Item[]
-  listings: readonly Listing[]
-  links: Links
-  hostFiles: readonly HostFile[]
-  problems: readonly Problem[]
-  /** Broken settings files, behind which required items may lie. */
-  hiding: readonly string[]
+/** All that judging has settled for one call. It is plain data, so two calls can be compared by it. */
+export interface Judgement extends Pick<Facts, "branch" | "additions" | "containing" | "onlyNestedRules"> {
+  budget: number
+  /** In the order of the rules. */
+  gates: readonly (Gate | undefined)[]
 }
 
 const OPENED_BY_SESSION = /^(?:paths|unopened|keywords|commands|contains)$/
 const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRED", "MANDATORY"]
 
-export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms: Forms): View {
-  const { items, links } = itemSet
+const listingsOf = memoByObject((ruleSet: RuleSet) => ruleSet.rules.map((rule) => listingOf(rule, ruleSet)))
+
+export function toView(ruleSet: RuleSet, judgement: Judgement): View {
+  const [{ rules }, { budget, branch, containing, additions = [] }] = [ruleSet, judgement]
+  const links = findLinks(rules)
   const gates: Gates = new Map()
-  for (const item of items) {
-    const gate = findGate(item, facts)
-    if (gate) gates.set(item, gate)
+  for (const [at, gate] of judgement.gates.entries()) if (gate) gates.set(rules[at] as Rule, gate)
+
+  /** The rule in which this one's text goes. There is none if the host sends it. */
+  function carrierOf(rule: Rule): Rule | undefined {
+    const { code, facts = [] } = gates.get(rule) ?? {}
+    const kept = code === "duplicate" ? rules.find(({ name }) => name === facts[0]) : undefined
+    return kept ? carrierOf(kept) : code === "host_loads" ? undefined : rule
   }
-  applyLinks(items, links, gates)
-  const carriers = dropDuplicates(items, itemSet.hostFiles, gates, facts.touched)
 
   // An id without a candidate makes the compiler refuse.
-  const unreadable = new Set(items.filter((item) => item.broken && isRequired(item)))
-  const groups = strongestInGroups(items, gates)
-  const dependencyIds = (item: Item): string[] =>
-    (gates.has(item) ? [] : (links.dependencies.get(item) ?? []))
-      .map((needed) => (carriers.has(needed) ? carriers.get(needed) : needed))
-      .flatMap((needed) => (needed && needed !== item && !unreadable.has(needed) ? candidateId(needed) : []))
+  const unreadable = new Set(rules.filter((rule) => rule.broken && isRequired(rule)))
+  const groups = strongestInGroups(rules, gates)
+  const dependencyIds = (rule: Rule): string[] =>
+    (gates.has(rule) ? [] : (links.dependencies.get(rule) ?? []))
+      .map(carrierOf)
+      .flatMap((needed) => (needed && needed !== rule && !unreadable.has(needed) ? candidateId(needed) : []))
 
-  const isBlocking = (item: Item): boolean => isRequired(item) && gates.get(item)?.effect === "blocked"
+  const isBlocking = (rule: Rule): boolean => isRequired(rule) && gates.get(rule)?.effect === "blocked"
 
   const candidates: Candidate[] = []
-  for (const item of items) {
-    if (unreadable.has(item)) continue
-    const group = gates.get(item)?.effect === "idle" ? undefined : groupOf(item)
-    for (const candidate of forms.candidates(item, gates.get(item))) {
-      if (!group && !item.dependsOn) candidates.push(candidate)
+  for (const rule of rules) {
+    if (unreadable.has(rule)) continue
+    const group = gates.get(rule)?.effect === "idle" ? undefined : groupOf(rule)
+    for (const candidate of candidatesOf(rule, gates.get(rule), ruleSet)) {
+      if (!group && !rule.dependsOn) candidates.push(candidate)
       else {
         const linked = {
-          depends_on: [...new Set(dependencyIds(item))],
+          depends_on: [...new Set(dependencyIds(rule))],
           group_id: group ?? null,
           group_required: !!group,
         }
@@ -60,45 +61,49 @@ export function buildView(itemSet: ItemSet, facts: Facts, budget: number, forms:
     }
   }
   return {
-    candidates,
-    gates: new Map(Array.from(gates, ([item, { code }]) => [item.name, code])),
-    requiredIds: [...Array.from(unreadable, candidateId), ...itemSet.hiding.map((path) => `${path}#full`)],
+    candidates: [...candidates, ...additions.flatMap(candidatesOfAddition)],
+    gates: new Map(Array.from(gates, ([rule, { code }]) => [rule.name, code])),
+    requiredIds: [...Array.from(unreadable, candidateId), ...ruleSet.brokenSettings.map((path) => `${path}#full`)],
     budget,
-    branch: facts.branch,
-    problems: [...itemSet.problems, ...heldBack(gates)],
-    items: itemSet.listings,
-    settings: facts.settings,
-    sharingMatters: items.some((item) => item.readers || isPersonal(item)),
-    mayGrow: [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
-    toolsMatter: items.some((item) => item.conditions?.tools && !item.gate),
+    branch,
+    containing,
+    problems: [...ruleSet.problems, ...ruleSet.deadGlobs, ...links.problems, ...heldBack(gates)],
+    rules: listingsOf(ruleSet),
+    settings: ruleSet.settings,
+    sharingMatters: rules.some((rule) => rule.readers || isPersonal(rule)),
+    // Without an opening that announces supplements, a subfolder's first rule would cost the session its cache.
+    mayGrow: judgement.onlyNestedRules || [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
+    toolsMatter: rules.some((rule) => rule.conditions?.tools && !rule.gate),
     rulesFor: (path) =>
-      items
-        .filter((item) => item.activation !== "on-request" && matcherOf(item)(path))
-        .flatMap((item) => (gates.has(item) && !isBlocking(item) ? carriers.get(item) : item)?.name ?? []),
+      rules
+        .filter((rule) => rule.activation !== "on-request" && matcherOf(rule)(path))
+        .flatMap((rule) => carrierOf(rule) ?? [])
+        .filter((rule) => !gates.has(rule) || isBlocking(rule))
+        .map(({ name }) => name),
   }
 }
 
 /** A group goes whole, so it is as required as its strongest member that is due. */
-function strongestInGroups(items: readonly Item[], gates: Gates): Map<string | undefined, Requirement> {
+function strongestInGroups(rules: readonly Rule[], gates: Gates): Map<string | undefined, Requirement> {
   const groups = new Map<string | undefined, Requirement>()
-  for (const item of items) {
-    const [group, effect] = [groupOf(item), gates.get(item)?.effect]
+  for (const rule of rules) {
+    const [group, effect] = [groupOf(rule), gates.get(rule)?.effect]
     if (!group || effect === "idle") continue
-    const own = effect === "withheld" ? "DISCRETIONARY" : item.requirement
+    const own = effect === "withheld" ? "DISCRETIONARY" : rule.requirement
     const sofar = groups.get(group) ?? own
     groups.set(group, STRENGTH.indexOf(own) > STRENGTH.indexOf(sofar) ? own : sofar)
   }
   return groups
 }
 
-/** A required item that applies to the work and still stays out is never passed over in silence. */
+/** A required rule that applies to the work and still stays out is never passed over in silence. */
 function heldBack(gates: Gates): Problem[] {
-  return [...gates].flatMap(([item, gate]) => {
-    const isMissed = isRequired(item) && !item.broken && gate.effect !== "idle"
-    const isNamed = item.handedOver && ["agents", "models", "branches"].includes(gate.code)
+  return [...gates].flatMap(([rule, gate]) => {
+    const isMissed = isRequired(rule) && !rule.broken && gate.effect !== "idle"
+    const isNamed = rule.handedOver && ["agents", "models", "branches"].includes(gate.code)
     const lead = isMissed ? "It is required, but" : isNamed && "A contract names it, but it"
     return lead
-      ? { path: item.name, severity: "warning" as const, message: `${lead} stays out (${describeGate(gate)}).` }
+      ? { path: rule.name, severity: "warning" as const, message: `${lead} stays out (${describeGate(gate)}).` }
       : []
   })
 }

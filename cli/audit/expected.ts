@@ -4,7 +4,7 @@ import type { Examined } from "../../reconcile/examine.ts"
 import { explainItem } from "../../transport/explain.ts"
 import { Disk, readText } from "../../workspace/disk.ts"
 import { UserError } from "../../workspace/problem.ts"
-import { inWorktree, openPreview } from "../items/world.ts"
+import { inWorktree, openPreview } from "../rules/world.ts"
 
 export interface Expected {
   text: string
@@ -17,7 +17,7 @@ export async function readExpected(given: string): Promise<Expected> {
   const { worktree, view } = await openPreview({}, "survey")
   const path = inWorktree(worktree, given)
   const rule =
-    view.items.find(({ name }) => name === path)?.name ??
+    view.rules.find(({ name }) => name === path)?.name ??
     view.candidates.find(({ content }) => content.includes(text.trim()))?.source_ref
   return {
     text,

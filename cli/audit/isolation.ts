@@ -2,7 +2,7 @@ import type { ContractReport } from "../../reconcile/contract-report.ts"
 import type { Audit } from "../../reconcile/reconcile.ts"
 import type { ThreadReport } from "../../reconcile/thread-report.ts"
 import { listFew } from "../../workspace/lists.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count } from "../terminal.ts"
 import { figure, someFiles } from "./words.ts"
 

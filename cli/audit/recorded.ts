@@ -6,7 +6,7 @@ import { peekHeader, type StoredSession, sessionsInReach } from "../../records/s
 import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import type { WorldOptions } from "../items/world.ts"
+import type { WorldOptions } from "../rules/world.ts"
 import { count } from "../terminal.ts"
 
 export interface RecordedCall {

@@ -2,7 +2,7 @@
 import colors from "picocolors"
 import { type RuleAccount, wasDue } from "../../audit/rules.ts"
 import { listFew } from "../../workspace/lists.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import { dollars, someFiles } from "./words.ts"
 

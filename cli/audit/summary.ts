@@ -1,5 +1,5 @@
 import colors from "picocolors"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count } from "../terminal.ts"
 import { describeIsolation } from "./isolation.ts"
 import { describeCalls, describeFaults, PAINT } from "./receipts.ts"

@@ -3,9 +3,10 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, posix } from "node:path"
-import { projectItems } from "../../candidates/discover/inventory.ts"
+import { projectRules } from "../../candidates/discover/inventory.ts"
 import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
+import { listingOf } from "../../candidates/select/candidates.ts"
 import { askGit, git } from "../../workspace/git.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
@@ -41,13 +42,13 @@ export async function compareWith(ref: string, worktree: string, now: Project, w
   try {
     const copy = await copyRules(worktree, commit, files, scratch)
     const before = await openProject(copy, files, window)
-    const sources = [before, now].flatMap(({ inspection }) => inspection.settings.sources)
+    const sources = [before, now].flatMap(({ ruleSet }) => ruleSet.settings.sources)
     const uncompared = [...new Set(sources)].filter(
       (source) =>
         sources.indexOf(source) !== sources.lastIndexOf(source) && !files.some((file) => file.startsWith(`${source}/`)),
     )
     const isCompared = ({ path }: Change): boolean => !uncompared.some((source) => `${path}/`.startsWith(`${source}/`))
-    const { start, costliest } = before.summary
+    const { start, costliest } = before.costs
     return { commit, changes: findChanges(before, now).filter(isCompared), start, costliest, uncompared }
   } finally {
     rmSync(scratch, { recursive: true, force: true })
@@ -76,12 +77,12 @@ async function copyRules(worktree: string, commit: string, files: readonly strin
   git(copy, "init", "--template=")
   gitSays(worktree, ["read-tree", commit], { env })
   write(files.filter((file) => MAY_BE_RULE.test(file)))
-  const named = new Set((await projectItems(copy)).flatMap(filesNamedBy))
+  const named = new Set((await projectRules(copy)).flatMap(filesNamedBy))
   write(files.filter((file) => named.has(file)))
   return copy
 }
 
-function filesNamedBy({ name, included, base, includes = [], verified = [] }: Item): string[] {
+function filesNamedBy({ name, included, base, includes = [], verified = [] }: Rule): string[] {
   const folder = posix.dirname(included?.path ?? name)
   return [
     ...includes.flatMap(({ path }) => [posix.join(folder, path), path]),
@@ -90,10 +91,10 @@ function filesNamedBy({ name, included, base, includes = [], verified = [] }: It
 }
 
 function findChanges(before: Project, now: Project): Change[] {
-  const [old, current] = [before, now].map(({ inspection }) => {
-    const active = inspection.items.filter(({ gate }) => !gate)
+  const [old, current] = [before, now].map(({ ruleSet }) => {
+    const active = ruleSet.rules.filter(({ gate }) => !gate)
     return new Map(
-      active.map((item) => [item.name, { meaning: meaningOf(item), tokens: inspection.listing(item).tokens ?? 0 }]),
+      active.map((rule) => [rule.name, { meaning: meaningOf(rule), tokens: listingOf(rule, ruleSet).tokens ?? 0 }]),
     )
   }) as [Meanings, Meanings]
   return [...new Set([...current.keys(), ...old.keys()])].flatMap((path): Change[] => {
@@ -108,7 +109,7 @@ function findChanges(before: Project, now: Project): Change[] {
 type Meanings = Map<string, { meaning: string; tokens: number }>
 
 /** All that a rule says, without where its file lies or how its lines fall. */
-function meaningOf({ file, dialect, problems, globsLine, includes, ...meant }: Item): string {
+function meaningOf({ file, dialect, problems, globsLine, includes, ...meant }: Rule): string {
   return JSON.stringify(
     meant,
     Object.keys(meant).sort().concat("keywords", "commands", "tools", "projects", "contains"),

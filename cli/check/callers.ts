@@ -1,6 +1,8 @@
-import type { Caller } from "../../candidates/inspection.ts"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
+import type { Facts } from "../../candidates/types.ts"
 import { expandBraces } from "../../workspace/globs.ts"
+
+export type Caller = Pick<Facts, "agent" | "model" | "branch">
 
 const MOST_CALLERS = 256
 
@@ -14,10 +16,10 @@ function samples(patterns: readonly string[]): string[] {
   return [...plain, ...both].map((pattern) => pattern.replace(/\*+|\?/g, "x"))
 }
 
-/** One call for each mix of the agents, models and branches that these items tell apart. The usual one comes first. */
-export function callersOf(items: readonly Item[]): Caller[] {
+/** One call for each mix of the agents, models and branches that these rules tell apart. The usual one comes first. */
+export function callersOf(rules: readonly Rule[]): Caller[] {
   const names = (key: "agents" | "models" | "branches", usual: string | null): string[] => {
-    const named = samples(items.flatMap((item) => item[key] ?? []))
+    const named = samples(rules.flatMap((rule) => rule[key] ?? []))
     return [...new Set([usual ?? "", ...named, ...(named.length > 0 ? ["other"] : [])])]
   }
   const callers: Caller[] = []

@@ -1,14 +1,19 @@
 // The calls that a project's files can bring about: which are stopped, which lose text, and which costs most.
 
-import type { Caller, Inspection } from "../../candidates/inspection.ts"
-import { type Item, isRequired } from "../../candidates/parse/item.ts"
-import type { FileMatches } from "../../candidates/select/file-matches.ts"
+import { isRequired, type Rule } from "../../candidates/parse/rule.ts"
+import { budgetFor } from "../../candidates/select/budget.ts"
+import { listingOf } from "../../candidates/select/candidates.ts"
+import { judge } from "../../candidates/select/judge.ts"
+import { findLinks } from "../../candidates/select/links.ts"
+import type { View } from "../../candidates/types.ts"
 import { DELIMITER_TOKENS, openingLead } from "../../transport/block.ts"
 import { explainAll, splitId } from "../../transport/explain.ts"
 import { type Payload, toOpening, unbounded } from "../../transport/payload.ts"
 import { groupBy } from "../../workspace/lists.ts"
-import { callersOf, describeCall, USUAL_CALLER } from "./callers.ts"
+import { type Caller, callersOf, describeCall, USUAL_CALLER } from "./callers.ts"
+import type { FileMatches } from "./file-matches.ts"
 import { type Finding, findingIn, hasKey } from "./finding.ts"
+import type { TeamRules } from "./team-rules.ts"
 
 /** Any tag costs the same. */
 const TAG = "0".repeat(16)
@@ -19,7 +24,7 @@ const MOST_STOPPED = 200
 /** The files that have the same path rules. Each group is one that was split off its parent by the rules in `added`. */
 interface FileGroup {
   parent?: FileGroup
-  added: readonly Item[]
+  added: readonly Rule[]
   /** No call for it can need more. */
   most: number
   file?: string
@@ -32,31 +37,38 @@ export interface Cost {
 }
 
 export class Calls {
-  readonly #inspection: Inspection
+  readonly budget: number
+  readonly #team: TeamRules
+  /** The rules that name another, or are named by one. */
+  readonly #linked: ReadonlySet<Rule>
   readonly #files: readonly string[]
   readonly #matches: FileMatches
-  readonly #items: readonly Item[]
-  readonly #byName: ReadonlyMap<string, Item>
+  readonly #rules: readonly Rule[]
+  readonly #byName: ReadonlyMap<string, Rule>
   readonly #all: FileGroup[]
 
-  constructor(inspection: Inspection, files: readonly string[], matches: FileMatches) {
-    this.#inspection = inspection
+  constructor(team: TeamRules, files: readonly string[], matches: FileMatches) {
+    const { rules, settings } = team.ruleSet
+    const { dependencies, supersedes } = findLinks(rules)
+    this.budget = budgetFor(settings, team.facts.window)
+    this.#team = team
+    this.#linked = new Set([...[...dependencies, ...supersedes].flat(2), ...rules.filter(({ group }) => group)])
     this.#files = files
     this.#matches = matches
-    this.#items = inspection.items.filter(
-      (item) => !item.gate && (item.dialect.name !== "host" || (item.base && isRequired(item))),
+    this.#rules = rules.filter(
+      (rule) => !rule.gate && (rule.dialect.name !== "host" || (rule.base && isRequired(rule))),
     )
-    this.#byName = new Map(inspection.items.map((item) => [item.name, item]))
-    this.#all = this.#groups(this.#items)
+    this.#byName = new Map(rules.map((rule) => [rule.name, rule]))
+    this.#all = this.#groups(this.#rules)
   }
 
-  /** Errors for the calls that would be stopped. Only required and linked items can stop one. */
+  /** Errors for the calls that would be stopped. Only required and linked rules can stop one. */
   stopped(): Finding[] {
-    const { linked, budget } = this.#inspection
-    const strict = this.#items.filter((item) => isRequired(item) || linked.has(item))
-    const isFragile = (item: Item): boolean => Boolean(linked.has(item) || item.verified || item.floor)
+    const linked = this.#linked
+    const strict = this.#rules.filter((rule) => isRequired(rule) || linked.has(rule))
+    const isFragile = (rule: Rule): boolean => Boolean(linked.has(rule) || rule.verified || rule.floor)
     const isAtRisk = (group: FileGroup): boolean =>
-      !group.parent || group.most > budget || itemsOf(group).some((item) => isByPath(item) && isFragile(item))
+      !group.parent || group.most > this.budget || rulesOf(group).some((rule) => isByPath(rule) && isFragile(rule))
     const found = new Map<string, Finding>()
     let stopped = 0
     for (const group of this.#groups(strict).filter(isAtRisk)) {
@@ -66,7 +78,8 @@ export class Calls {
         if (payload.refusal && ++stopped >= MOST_STOPPED) return [...found.values()]
       }
     }
-    const { refusal } = toOpening(this.#inspection.view(strict, USUAL_CALLER), TAG)
+    const files = strict.filter(isByPath).map((rule) => this.#files[this.#matches.of(rule)[0] ?? -1])
+    const { refusal } = toOpening(this.#view(strict, files, USUAL_CALLER), TAG)
     const [first] = strict
     if (found.size > 0 || !first || !refusal?.enoughBudget) return [...found.values()]
     const message = `The required rules need ${number(refusal.enoughBudget)} tokens together, so a session that touches all their paths would be stopped. Raise \`budget\`, or shorten them.`
@@ -76,19 +89,19 @@ export class Calls {
   /** Warnings for the rules that lose text to the budget, each tried on the file where that is likeliest. */
   reduced(): Finding[] {
     const found = new Map<string, Finding>()
-    const tried = new Set<readonly Item[]>()
-    for (const group of this.#all.filter(({ most }) => most > this.#inspection.budget)) {
+    const tried = new Set<readonly Rule[]>()
+    for (const group of this.#all.filter(({ most }) => most > this.budget)) {
       const scopes = chainOf(group).map(({ added }) => added)
       if (group.parent && scopes.every((scope) => tried.has(scope))) continue
       for (const scope of scopes) tried.add(scope)
       for (const { caller, payload } of this.#compile(group)) {
         for (const { item: name, outcome, form } of payload.refusal ? [] : explainAll(payload.bundle.trace)) {
-          const item = this.#byName.get(name)
-          if (!item || found.has(name) || item.activation === "on-request" || !/^(?:reduced|outbid)$/.test(outcome))
+          const rule = this.#byName.get(name)
+          if (!rule || found.has(name) || rule.activation === "on-request" || !/^(?:reduced|outbid)$/.test(outcome))
             continue
           const fate = form ? `reduced to its ${form}` : "left out"
-          const message = `It would be ${fate} ${describeCall(group.file, caller)}, since the rules do not all fit ${number(this.#inspection.budget)} tokens. Shorten or narrow them, or raise its \`priority\` or the \`budget\`.`
-          found.set(name, findingIn(item, "warning", message))
+          const message = `It would be ${fate} ${describeCall(group.file, caller)}, since the rules do not all fit ${number(this.budget)} tokens. Shorten or narrow them, or raise its \`priority\` or the \`budget\`.`
+          found.set(name, findingIn(rule, "warning", message))
         }
       }
     }
@@ -99,18 +112,26 @@ export class Calls {
   costs(): { start: Cost; costliest: Cost } {
     // Copies and other agents' rules are in the bounds, so the highest bound need not be the highest cost.
     const [start, ...others] = this.#all.slice(0, 21).map((group): Cost => {
-      const view = this.#inspection.view(itemsOf(group), USUAL_CALLER)
+      const view = this.#view(rulesOf(group), [group.file], USUAL_CALLER)
       const { tokens, items } = toOpening(unbounded(view), TAG).bundle
       return { path: group.file ?? null, tokens, rules: items.map(({ name }) => name) }
     }) as [Cost, ...Cost[]]
     return { start, costliest: others.reduce((most, each) => (each.tokens > most.tokens ? each : most), start) }
   }
 
+  /** Only the rules that can matter are judged, so that a call costs no more for the others. */
+  #view(due: readonly Rule[], files: readonly (string | undefined)[], caller: Caller): View {
+    const { ruleSet, facts } = this.#team
+    const rules = [...new Set([...due, ...this.#linked])]
+    const paths = new Set(files.filter((file) => file !== undefined))
+    return judge({ ...ruleSet, rules, problems: [], brokenSettings: [] }, { ...facts, ...caller, paths })
+  }
+
   #compile(group: FileGroup): { caller: Caller; payload: Payload }[] {
-    const due = itemsOf(group)
-    return callersOf([...due, ...this.#inspection.linked]).map((caller) => ({
+    const due = rulesOf(group)
+    return callersOf([...due, ...this.#linked]).map((caller) => ({
       caller,
-      payload: toOpening(this.#inspection.view(due, caller), TAG),
+      payload: toOpening(this.#view(due, [group.file], caller), TAG),
     }))
   }
 
@@ -124,12 +145,12 @@ export class Calls {
       ? ` They need ${number(refusal.enoughBudget)} of ${number(bundle.budget)} tokens.`
       : ""
     return bundle.blocking.flatMap((name) => {
-      const item = this.#byName.get(name) ?? this.#byName.get(splitId(name).item)
-      const cause = item && details.get(item.name)
+      const rule = this.#byName.get(name) ?? this.#byName.get(splitId(name).item)
+      const cause = rule && details.get(rule.name)
       const message = `Calls would be stopped ${call}: ${refusal.reason}${cause ? ` (${cause})` : ""}. ${refusal.remedy}.${needs}`
-      return item
+      return rule
         ? findingIn(
-            item,
+            rule,
             "error",
             message,
             hasKey(cause ? "verified" : refusal.enoughBudget ? "requirement" : "(?:depends.?on|group)"),
@@ -139,21 +160,21 @@ export class Calls {
   }
 
   /** The group of a session's start, and then those of the files, the costliest first. */
-  #groups(items: readonly Item[]): FileGroup[] {
-    const split = (parent: FileGroup | undefined, added: readonly Item[], cost: number): FileGroup => ({
+  #groups(rules: readonly Rule[]): FileGroup[] {
+    const split = (parent: FileGroup | undefined, added: readonly Rule[], cost: number): FileGroup => ({
       parent,
       added,
       most: (parent?.most ?? FRAME) + cost,
     })
-    const costOf = (own: readonly Item[]): number =>
+    const costOf = (own: readonly Rule[]): number =>
       own.reduce(
-        (sum, item) => sum + (this.#inspection.listing(item).tokens ?? 0) + Buffer.byteLength(item.name) + 40,
+        (sum, rule) => sum + (listingOf(rule, this.#team.ruleSet).tokens ?? 0) + Buffer.byteLength(rule.name) + 40,
         0,
       )
-    const always = items.filter((item) => !isByPath(item))
+    const always = rules.filter((rule) => !isByPath(rule))
     const start = split(undefined, always, costOf(always))
     const groups = this.#files.map(() => start)
-    for (const [files, added] of groupBy(items.filter(isByPath), (item) => this.#matches.of(item))) {
+    for (const [files, added] of groupBy(rules.filter(isByPath), (rule) => this.#matches.of(rule))) {
       const [children, cost] = [new Map<FileGroup, FileGroup>(), costOf(added)]
       for (const at of files) {
         const parent = groups[at] as FileGroup
@@ -168,7 +189,7 @@ export class Calls {
 }
 
 const number = (value: number): string => value.toLocaleString("en")
-const isByPath = ({ globs, base }: Item): boolean => Boolean(globs || base)
+const isByPath = ({ globs, base }: Rule): boolean => Boolean(globs || base)
 
 function chainOf(group: FileGroup): FileGroup[] {
   const chain: FileGroup[] = []
@@ -176,6 +197,6 @@ function chainOf(group: FileGroup): FileGroup[] {
   return chain
 }
 
-function itemsOf(group: FileGroup): Item[] {
+function rulesOf(group: FileGroup): Rule[] {
   return chainOf(group).flatMap(({ added }) => added)
 }

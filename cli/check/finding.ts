@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
+import type { Problem } from "../../workspace/problem.ts"
 
 export interface Finding {
   severity: "error" | "warning"
@@ -10,17 +11,21 @@ export interface Finding {
   message: string
 }
 
-/** A finding at the first line of an item's file that `isLine` accepts, else at its top. */
+export function toFinding({ path, line = 1, message, severity }: Problem): Finding {
+  return { severity: severity ? "warning" : "error", path, line, message }
+}
+
+/** A finding at the first line of a rule's file that `isLine` accepts, else at its top. */
 export function findingIn(
-  item: Item,
+  rule: Rule,
   severity: Finding["severity"],
   message: string,
   isLine?: (line: string) => boolean,
 ): Finding {
-  const lines = isLine ? readFileSync(item.file, "utf8").split("\n") : []
+  const lines = isLine ? readFileSync(rule.file, "utf8").split("\n") : []
   return {
     severity,
-    path: item.included?.path ?? item.name,
+    path: rule.included?.path ?? rule.name,
     line: Math.max(1, lines.findIndex((line) => isLine?.(line)) + 1),
     message,
   }

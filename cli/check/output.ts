@@ -1,11 +1,11 @@
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import type { Comparison } from "./base.ts"
 import type { Cost } from "./calls.ts"
 import type { Finding } from "./finding.ts"
-import type { Summary } from "./project.ts"
+import type { RuleCosts } from "./project.ts"
 
-export interface CheckReport extends Summary {
+export interface CheckReport extends RuleCosts {
   ok: boolean
   window: number
   findings: Finding[]

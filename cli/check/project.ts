@@ -1,23 +1,25 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { brief } from "../../candidates/contracts/briefs.ts"
-import { ContractError, watchContracts, writeMatcher } from "../../candidates/contracts/files.ts"
-import { unmatched } from "../../candidates/contracts/narrow.ts"
-import { type Inspection, inspect } from "../../candidates/inspection.ts"
-import { isRequired } from "../../candidates/parse/item.ts"
-import { FileMatches } from "../../candidates/select/file-matches.ts"
-import { matcherOf } from "../../candidates/select/path-matches.ts"
-import type { Listing } from "../../candidates/types.ts"
-import { extend } from "../../transport/additions.ts"
+import { contractTexts } from "../../candidates/contracts/briefs.ts"
+import { type Contract, ContractError, writeMatcher } from "../../candidates/contracts/files.ts"
+import { watchContracts } from "../../candidates/discover/contracts.ts"
+import { isRequired } from "../../candidates/parse/rule.ts"
+import { matcherOf } from "../../candidates/parse/scope.ts"
+import { listingOf } from "../../candidates/select/candidates.ts"
+import { judge } from "../../candidates/select/judge.ts"
+import { findLinks } from "../../candidates/select/links.ts"
+import { refuseUnusable, unmatched } from "../../candidates/select/narrow.ts"
+import type { Listing, RuleSet } from "../../candidates/types.ts"
 import { toOpening } from "../../transport/payload.ts"
 import { askGit } from "../../workspace/git.ts"
-import type { Problem } from "../../workspace/problem.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { USUAL_CALLER } from "./callers.ts"
 import { Calls, type Cost } from "./calls.ts"
-import type { Finding } from "./finding.ts"
+import { FileMatches } from "./file-matches.ts"
+import { type Finding, toFinding } from "./finding.ts"
 import { checkRule } from "./rules.ts"
 import { findSimilar } from "./similar.ts"
+import { readTeamRules, type TeamRules } from "./team-rules.ts"
 
 export interface CheckedRule extends Pick<Listing, "activation" | "globs" | "tokens"> {
   path: string
@@ -27,7 +29,7 @@ export interface CheckedRule extends Pick<Listing, "activation" | "globs" | "tok
 }
 
 /** A project's rules, and what they cost. */
-export interface Summary {
+export interface RuleCosts {
   files: number
   budget: number
   rules: CheckedRule[]
@@ -36,9 +38,9 @@ export interface Summary {
 }
 
 export interface Project {
-  inspection: Inspection
-  summary: Summary
-  findings(): Promise<Finding[]>
+  ruleSet: RuleSet
+  costs: RuleCosts
+  findings(): Finding[]
 }
 
 /** Outside git, every file that is not a dependency. */
@@ -62,70 +64,62 @@ export function gitSays(...question: Parameters<typeof askGit>): string {
 }
 
 export async function openProject(worktree: string, files: readonly string[], window: number): Promise<Project> {
-  const inspection = await inspect(worktree, files, window)
-  const { items, budget } = inspection
-  const active = items.filter(({ gate }) => !gate)
+  const team = await readTeamRules(worktree, files, window)
+  const { ruleSet } = team
+  const { rules } = ruleSet
+  const active = rules.filter(({ gate }) => !gate)
   const matches = new FileMatches(files, active)
-  const calls = new Calls(inspection, files, matches)
-  const rules = items.map((item): CheckedRule => {
-    const { name, activation, globs, requirement, tokens } = inspection.listing(item)
-    const matched = activation === "paths" ? matches.of(item).length : null
+  const calls = new Calls(team, files, matches)
+  const checked = rules.map((rule): CheckedRule => {
+    const { name, activation, globs, requirement, tokens } = listingOf(rule, ruleSet)
+    const matched = activation === "paths" ? matches.of(rule).length : null
     return { path: name, activation, requirement: requirement.toLowerCase(), globs, tokens, files: matched }
   })
   const inForce = active.filter(({ dialect }) => dialect.name !== "decision")
 
-  async function findings(): Promise<Finding[]> {
+  function findings(): Finding[] {
     const all = [
-      ...inspection.problems.map(toFinding),
-      ...(await checkContracts(worktree, inspection, files)),
+      ...[...ruleSet.problems, ...findLinks(rules).problems].map(toFinding),
+      ...watchContracts(worktree)().flatMap((file) =>
+        "problem" in file ? toFinding(file.problem.at(file.path)) : checkContract(file.contract, team, files),
+      ),
       ...calls.stopped(),
       ...calls.reduced(),
-      ...inForce.flatMap((item) => checkRule(worktree, item, inspection, matches)),
+      ...inForce.flatMap((rule) => checkRule(worktree, rule, team, matches)),
       ...findSimilar(inForce.filter(({ activation }) => activation !== "on-request")),
     ]
-    // A file that several rules include is met several times, and a slip in a glob also leaves it without a match.
-    const told = new Set<string>()
-    const keyOf = ({ path, line, message }: Finding): string =>
-      `${path}:${line} ${/matches no file|No tracked file/.test(message) || message}`
-    return all
-      .filter((finding) => !told.has(keyOf(finding)) && told.add(keyOf(finding)))
-      .sort((a, b) => a.severity.localeCompare(b.severity) || a.path.localeCompare(b.path, "en") || a.line - b.line)
+    // A file that several rules include is met several times.
+    return [...new Map(all.map((each) => [`${each.path}:${each.line} ${each.message}`, each])).values()].sort(
+      (a, b) => a.severity.localeCompare(b.severity) || a.path.localeCompare(b.path, "en") || a.line - b.line,
+    )
   }
 
-  return { inspection, findings, summary: { files: files.length, budget, rules, ...calls.costs() } }
+  return { ruleSet, findings, costs: { files: files.length, budget: calls.budget, rules: checked, ...calls.costs() } }
 }
 
-function toFinding({ path, line = 1, message, severity }: Problem): Finding {
-  return { severity: severity ? "warning" : "error", path, line, message }
-}
-
-async function checkContracts(worktree: string, inspection: Inspection, files: readonly string[]): Promise<Finding[]> {
-  const findings: Finding[] = []
-  for (const file of watchContracts(worktree)()) {
-    const { path } = file
-    try {
-      if ("problem" in file) findings.push(toFinding(file.problem.at(path)))
-      else {
-        const { contract } = file
-        for (const glob of unmatched(contract, inspection.items).filter((each) => each.includes("*")))
-          findings.push(
-            toFinding({
-              path,
-              severity: "warning",
-              message: `It receives "${glob}", which matches no item. Mend or remove that.`,
-            }),
-          )
-        const written = files.filter(writeMatcher(contract))
-        const due = inspection.items.filter((item) => isRequired(item) && written.some(matcherOf(item)))
-        const view = await inspection.viewUnder(contract, due, { ...USUAL_CALLER, agent: contract.agent ?? "general" })
-        const { refusal } = toOpening(extend(view, brief(contract, true)))
-        if (refusal)
-          throw new ContractError(`Its sub-agent's calls would be stopped: ${refusal.reason}. ${refusal.remedy}.`)
-      }
-    } catch (error) {
-      if (!(error instanceof ContractError)) throw error
-      findings.push(toFinding({ path, message: error.message.replace(path, "It") }))
-    }
+function checkContract(contract: Contract, { ruleSet, facts }: TeamRules, files: readonly string[]): Finding[] {
+  const { path, agent = "general" } = contract
+  const warnings = unmatched(contract, ruleSet.rules)
+    .filter((glob) => glob.includes("*"))
+    .map((glob) =>
+      toFinding({
+        path,
+        severity: "warning",
+        message: `It receives "${glob}", which matches no rule. Mend or remove that.`,
+      }),
+    )
+  const written = files.filter(writeMatcher(contract))
+  const paths = new Set(ruleSet.rules.filter(isRequired).flatMap((rule) => written.find(matcherOf(rule)) ?? []))
+  const bound = { contract: { ...contract, folders: [] }, isDirect: true }
+  try {
+    const child = { ...facts, ...USUAL_CALLER, agent, paths, bound, additions: contractTexts([], { bound }) }
+    const { refusal } = toOpening(judge({ ...ruleSet, brokenSettings: [] }, child))
+    refuseUnusable(contract, ruleSet.rules)
+    if (refusal)
+      throw new ContractError(`Its sub-agent's calls would be stopped: ${refusal.reason}. ${refusal.remedy}.`)
+    return warnings
+  } catch (error) {
+    if (!(error instanceof ContractError)) throw error
+    return [...warnings, toFinding({ path, message: error.message.replace(path, "It") })]
   }
-  return findings
 }

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
 import { bareTextOf } from "../../candidates/select/duplicates.ts"
 import { type Finding, findingIn } from "./finding.ts"
 
@@ -30,11 +30,11 @@ function likeness(a: Uint32Array, b: Uint32Array): number {
 }
 
 /** Rules that nearly repeat an earlier one. Exact copies are no fault: only one of them is sent. */
-export function findSimilar(items: readonly Item[]): Finding[] {
+export function findSimilar(rules: readonly Rule[]): Finding[] {
   const texts = new Set<string>()
-  const byHash = new Map<number, { item: Item; phrases: Uint32Array }[]>()
-  return items.flatMap((item) => {
-    const text = bareTextOf(item)
+  const byHash = new Map<number, { rule: Rule; phrases: Uint32Array }[]>()
+  return rules.flatMap((rule) => {
+    const text = bareTextOf(rule)
     const phrases = texts.has(text) ? new Uint32Array() : phrasesOf(text)
     texts.add(text)
     if (phrases.length < FEWEST_PHRASES) return []
@@ -44,11 +44,11 @@ export function findSimilar(items: readonly Item[]): Finding[] {
     )
     if (near)
       return findingIn(
-        item,
+        rule,
         "warning",
-        `It is nearly the same as ${near.item.name}, and a call that is due both pays for both. Make them equal, so that one is sent, or remove one.`,
+        `It is nearly the same as ${near.rule.name}, and a call that is due both pays for both. Make them equal, so that one is sent, or remove one.`,
       )
-    const own = { item, phrases }
+    const own = { rule, phrases }
     for (const hash of lowest) byHash.set(hash, [...(byHash.get(hash) ?? []), own].slice(-MOST_COMPARED))
     return []
   })

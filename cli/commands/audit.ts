@@ -63,7 +63,7 @@ export function define(command: Command): void {
 
 /** A rule in a folder that no session has touched is in none of their records. */
 async function rulesNeverSeen({ rules }: AuditReport): Promise<RuleAccount[]> {
-  const { view } = await (await import("../items/world.ts")).openPreview({}, "survey")
+  const { view } = await (await import("../rules/world.ts")).openPreview({}, "survey")
   const seen = new Set(rules.map(({ item }) => item))
   const { toOpening } = await import("../../transport/payload.ts")
   return explainAll(toOpening(view, "").bundle.trace).flatMap(({ item, outcome }) =>

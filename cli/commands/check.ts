@@ -2,7 +2,7 @@ import { type Command, Option } from "commander"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { asAnnotations, asText, type CheckReport } from "../check/output.ts"
 import { openProject, trackedFiles } from "../check/project.ts"
-import { wholeNumber } from "../items/world.ts"
+import { wholeNumber } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
 
 interface Flags {
@@ -23,9 +23,9 @@ export function define(command: Command): void {
     .action(async ({ base, format, strict, window, json }: Flags) => {
       const worktree = findWorktree(process.cwd())
       const project = await openProject(worktree, await trackedFiles(worktree), window)
-      const findings = await project.findings()
+      const findings = project.findings()
       const ok = !findings.some(({ severity }) => strict || severity === "error")
-      const report: CheckReport = { ok, findings, window, ...project.summary }
+      const report: CheckReport = { ok, findings, window, ...project.costs }
       if (base !== undefined)
         report.base = await (await import("../check/base.ts")).compareWith(base, worktree, project, window)
       if (json) printJson(report)

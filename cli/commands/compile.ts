@@ -5,7 +5,7 @@ import { parseInput } from "../../compiler/parse.ts"
 import type { Bundle, Input, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count, EXIT, printJson, table } from "../terminal.ts"
 
 const MAX_MEGABYTES = 128

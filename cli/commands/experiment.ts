@@ -21,9 +21,9 @@ import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { askToSpend } from "../experiment/consent.ts"
 import { toPage } from "../experiment/page.ts"
 import { describeReport } from "../experiment/terminal.ts"
-import { openPreview, repeated } from "../items/world.ts"
 import { refuseForeignFile, writePrivately } from "../output.ts"
 import { withProgress } from "../progress.ts"
+import { openPreview, repeated } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
 import { chooseItem } from "./why.ts"
 
@@ -75,7 +75,7 @@ async function newSuite(folder: string, { rule, prompt, check: checks, json }: F
   const { worktree, view } = await openPreview({}, "survey")
   const item = chooseItem(
     rule,
-    view.items.map(({ name }) => name),
+    view.rules.map(({ name }) => name),
     worktree,
   )
   if (!item) throw new UserError(`There is no rule ${rule}. \`waybill list\` shows them all.`)

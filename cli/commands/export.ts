@@ -5,8 +5,8 @@ import { type AuditReport, type CallText, forSharing, gatherReport, textOfCall }
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
 import { ROUGH } from "../audit/words.ts"
-import { cell } from "../items/show.ts"
 import { writePrivately } from "../output.ts"
+import { cell } from "../rules/show.ts"
 import { count, toJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {

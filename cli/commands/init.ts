@@ -8,8 +8,8 @@ import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { addPlugin, type Change, type ConfigSet, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
 import { followInTerminal } from "../init/terminal.ts"
-import { inWords } from "../items/show.ts"
-import { openPreview } from "../items/world.ts"
+import { inWords } from "../rules/show.ts"
+import { openPreview } from "../rules/world.ts"
 import { count, printJson } from "../terminal.ts"
 
 interface Flags {
@@ -67,7 +67,7 @@ interface Survey {
 async function survey(): Promise<Survey> {
   const { view, tag } = await openPreview({ window: Number.MAX_SAFE_INTEGER }, "survey")
   const found: Record<string, number> = {}
-  for (const { dialect } of view.items) found[dialect] = (found[dialect] ?? 0) + 1
+  for (const { dialect } of view.rules) found[dialect] = (found[dialect] ?? 0) + 1
   const { items, tokens } = toOpening(unbounded(view), tag).bundle
   const { settings, budget } = view
   const window = smallestWindow(settings, tokens)

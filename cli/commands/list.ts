@@ -4,8 +4,8 @@ import { findUnused } from "../../candidates/discover/unused.ts"
 import type { View } from "../../candidates/types.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import { oneLine } from "../../workspace/text.ts"
-import { cell, inWords, showProblems } from "../items/show.ts"
-import { openPreview } from "../items/world.ts"
+import { cell, inWords, showProblems } from "../rules/show.ts"
+import { openPreview } from "../rules/world.ts"
 import { count, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
@@ -13,7 +13,7 @@ export function define(command: Command): void {
     const { view, worktree } = await openPreview({}, "survey")
     const unused = findUnused(
       worktree,
-      view.items.map(({ name }) => name),
+      view.rules.map(({ name }) => name),
       view.settings,
     )
     if (options.json)
@@ -21,35 +21,35 @@ export function define(command: Command): void {
         ...toJson(view),
         ...unused.map((each) => ({ ...each, activation: "inactive", globs: [], problems: [] })),
       ])
-    else console.log([showItems(view), ...showUnused(unused), ...showProblems(view.problems)].join("\n\n"))
+    else console.log([showRules(view), ...showUnused(unused), ...showProblems(view.problems)].join("\n\n"))
   })
 }
 
-function toJson({ items, problems }: View): object[] {
+function toJson({ rules, problems }: View): object[] {
   const byPath = groupBy(problems, ({ path }) => path)
-  const rows = items.map(({ name, requirement, ...rest }) => ({
+  const rows = rules.map(({ name, requirement, ...rest }) => ({
     path: name,
     ...rest,
     requirement: requirement.toLowerCase(),
     ...inWords(byPath.get(name) ?? []),
   }))
-  for (const { name } of items) byPath.delete(name)
-  // A settings file is no item, but its problems must not go unseen.
+  for (const { name } of rules) byPath.delete(name)
+  // A settings file is no rule, but its problems must not go unseen.
   const rest = [...byPath].map(([path, own]) => ({ path, ...inWords(own) }))
   return [...rows, ...rest.map((row) => ({ ...row, activation: "inactive", globs: [] }))]
 }
 
-function showItems({ items }: View): string {
-  if (items.length === 0) return "No items found. Write a rule in a Markdown file under .waybill/context/."
-  const rows = items.map(({ name, dialect, activation, requirement, tokens, globs, origin, reason }) => [
+function showRules({ rules }: View): string {
+  if (rules.length === 0) return "No rules found. Write a rule in a Markdown file under .waybill/context/."
+  const rows = rules.map(({ name, dialect, activation, requirement, tokens, globs, origin, reason }) => [
     cell(name),
     activation,
     activation === "inactive" ? "" : dialect === "host" ? "left to the host" : requirement.toLowerCase(),
     tokens ?? "",
     cell([reason ?? oneLine(globs.join(", "), 60), origin && `(${origin})`].filter(Boolean).join(" ")),
   ])
-  const listed = table([["Item", "Activation", "Requirement", "Tokens", "Paths, or why it is inactive"], ...rows])
-  return `${listed}\n\n${count(items.length, "item")}. See what a call receives with \`waybill preview\`.`
+  const listed = table([["Rule", "Activation", "Requirement", "Tokens", "Paths, or why it is inactive"], ...rows])
+  return `${listed}\n\n${count(rules.length, "rule")}. See what a call receives with \`waybill preview\`.`
 }
 
 function showUnused(unused: readonly Unused[]): string[] {

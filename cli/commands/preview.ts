@@ -4,7 +4,7 @@ import type { RecordedBundle } from "../../records/types.ts"
 import { type Explanation, explainAll, splitId } from "../../transport/explain.ts"
 import { type Payload, toOpening } from "../../transport/payload.ts"
 import { plain } from "../../workspace/text.ts"
-import { cell, inWords, outcomeInWords, showProblems } from "../items/show.ts"
+import { cell, inWords, outcomeInWords, showProblems } from "../rules/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -12,7 +12,7 @@ import {
   type Preview,
   showWorld,
   type WorldOptions,
-} from "../items/world.ts"
+} from "../rules/world.ts"
 import { count, EXIT, printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {
@@ -78,7 +78,7 @@ function stopped(
   { reason, enoughBudget }: NonNullable<Payload["refusal"]>,
   blocking: string[],
 ): WouldStop {
-  const known = new Set(view.items.map(({ name }) => name))
+  const known = new Set(view.rules.map(({ name }) => name))
   const enough = enoughBudget === undefined ? "" : ` to ${enoughBudget}`
   const needed = enoughBudget ?? view.budget + 1
   const isCapped =
@@ -86,8 +86,8 @@ function stopped(
   const file = isCapped ? "your own waybill/config.json, and the project's if that sets one," : ".waybill/config.json"
   const remedy =
     enoughBudget !== undefined || reason === "INSUFFICIENT_BUDGET" || reason === "SEARCH_LIMIT"
-      ? `Raise \`budget\` in ${file} from ${view.budget}${enough}, shorten the required items, or give them a \`summary\` and \`floor: summary\`.`
-      : "Mend what is named here, or make the item `preferred`."
+      ? `Raise \`budget\` in ${file} from ${view.budget}${enough}, shorten the required rules, or give them a \`summary\` and \`floor: summary\`.`
+      : "Mend what is named here, or make the rule `preferred`."
   return { ok: false, reason, blocking: blocking.map((id) => (known.has(id) ? id : splitId(id).item)), remedy }
 }
 
@@ -96,13 +96,13 @@ function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: nu
   const rows = notable.map(({ item, outcome, reason }) => [cell(item), outcomeInWords(outcome), cell(reason)])
   const going = items.filter(({ form }) => form).length
   const summary = block
-    ? `${count(going, "item")} in ${tokens.toLocaleString("en")} of ${count(budget, "token")} (estimated).`
+    ? `${count(going, "rule")} in ${tokens.toLocaleString("en")} of ${count(budget, "token")} (estimated).`
     : "Nothing would be sent."
   const rest = items.length - notable.length
-  const hint = rest > 0 ? ` ${count(rest, "item")} out of scope: ask \`waybill why ITEM\`.` : ""
+  const hint = rest > 0 ? ` ${count(rest, "rule")} out of scope: ask \`waybill why RULE\`.` : ""
   const isTight = items.some(({ outcome }) => outcome === "reduced" || outcome === "outbid")
   const sizing = isTight && window === 0 ? " The budget may be larger for your model: give its --window." : ""
-  return [plain(block), rows.length > 0 ? table([["Item", "Outcome", "Why"], ...rows]) : "", summary + sizing + hint]
+  return [plain(block), rows.length > 0 ? table([["Rule", "Outcome", "Why"], ...rows]) : "", summary + sizing + hint]
 }
 
 function showStopped({ reason, blocking, remedy }: WouldStop, items: Explanation[]): string {

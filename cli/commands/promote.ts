@@ -1,7 +1,8 @@
 import { appendFileSync, existsSync } from "node:fs"
 import { join } from "node:path"
 import { type Command, Option } from "commander"
-import { filesNamed, findContract, watchContracts } from "../../candidates/contracts/files.ts"
+import { filesNamed, findContract } from "../../candidates/contracts/files.ts"
+import { watchContracts } from "../../candidates/discover/contracts.ts"
 import { appendNote, type Note, promotedPath, readNotes } from "../../plugin/injector/notes/notebook.ts"
 import { threadNames, toName } from "../../plugin/injector/threads/membership.ts"
 import { namesIn, recordFiles, stateFolder } from "../../records/folders.ts"
@@ -12,7 +13,7 @@ import { createFile } from "../../workspace/disk.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { oneLine, plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { printJson, table } from "../terminal.ts"
 
 export function define(command: Command): void {

@@ -13,7 +13,7 @@ import { differenceOf } from "../audit/difference.ts"
 import { PAINT } from "../audit/receipts.ts"
 import { findCall, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
 import { cacheState, diagnosis, dollars, ESTIMATED, reported, SOURCE_NAMES, transportOf } from "../audit/words.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { count, table, toJson } from "../terminal.ts"
 
 export function define(command: Command): void {

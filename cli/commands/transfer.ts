@@ -1,8 +1,8 @@
 import type { Command } from "commander"
-import { transferItem } from "../../candidates/transfer.ts"
+import { transferRule } from "../../candidates/transfer.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { cell } from "../items/show.ts"
+import { cell } from "../rules/show.ts"
 import { printJson } from "../terminal.ts"
 
 export function define(command: Command): void {
@@ -16,7 +16,7 @@ export function define(command: Command): void {
     .action(async (file: string, options: { reason: string; json?: boolean }) => {
       const reason = options.reason.trim()
       if (!reason) throw new UserError("--reason is empty. Say why the item belongs in this project.")
-      const transfer = await transferItem(file, findWorktree(process.cwd()), reason)
+      const transfer = await transferRule(file, findWorktree(process.cwd()), reason)
       if (options.json) return printJson(transfer)
       console.log(cell(`Copied ${transfer.origin} to ${transfer.path}.`))
       console.log("It is labelled as transferred, and is never required. Delete the copy to revoke it.")

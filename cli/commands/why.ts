@@ -8,7 +8,7 @@ import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
 import type { RecordedCall } from "../audit/recorded.ts"
 import type { Story } from "../audit/story.ts"
-import { cell, inWords, showExplanation, showProblems } from "../items/show.ts"
+import { cell, inWords, showExplanation, showProblems } from "../rules/show.ts"
 import {
   addWorldOptions,
   describeWorld,
@@ -17,7 +17,7 @@ import {
   type Preview,
   showWorld,
   type WorldOptions,
-} from "../items/world.ts"
+} from "../rules/world.ts"
 import { printJson } from "../terminal.ts"
 
 interface Flags extends WorldOptions {
@@ -31,7 +31,7 @@ export function define(command: Command): void {
   addWorldOptions(command)
     .addOption(new Option("--session <id>", "in a recorded session, not now (default: the latest)").conflicts(world))
     .addOption(new Option("--call <number>", "in this recorded call (default: the last)").conflicts(world))
-    .argument("<item>", "its path, LAYER:PATH, or just its file name")
+    .argument("<rule>", "its path, LAYER:PATH, or just its file name")
     .addHelpText(
       "after",
       "\nExamples:\n  waybill why testing.mdc --path src/cart.test.ts\n  waybill why testing.mdc --session ses_4f2a --call 3",
@@ -93,14 +93,14 @@ export function chooseItem(wanted: string, names: readonly string[], worktree: s
 }
 
 function explainNow(wanted: string, { worktree, view, tag }: Preview): Explanation {
-  const names = view.items.map(({ name }) => name)
+  const names = view.rules.map(({ name }) => name)
   const found = chooseItem(wanted, names, worktree)
   const item = found ?? wanted
   const out = (outcome: ItemOutcome, reason: string): Explanation => ({ item, outcome, form: null, reason })
   const layer = view.settings.layers.find(({ name }) => wanted.startsWith(`${name}:`))
   if (!found && layer && !isMounted(layer, worktree))
     return out("out-of-scope", `project: the layer ${layer.name} does not name this project in its \`projects\``)
-  if (!found) return out("absent", "no item has that name; `waybill list` shows them all")
+  if (!found) return out("absent", "no rule has that name; `waybill list` shows them all")
   if (view.requiredIds.includes(`${item}#full`))
     return out("refused", "it is required and cannot be read, so every call is stopped")
   const { bundle, refusal } = toOpening(view, tag)

@@ -1,4 +1,5 @@
-import { watchHostFile } from "../../candidates/select/duplicates.ts"
+import { watchHostFile } from "../../candidates/discover/host-files.ts"
+import { holds } from "../../candidates/select/duplicates.ts"
 import type { View } from "../../candidates/types.ts"
 import { labelTokens } from "../../compiler/label.ts"
 import type { Candidate } from "../../compiler/types.ts"
@@ -98,7 +99,7 @@ const sourceLabel = ({ checkout, item }: Member): string =>
 
 function notSentByHost(members: readonly Member[], { checkout, scope }: TaskInputs): Member[] {
   const hostFiles = scope.world(checkout).hostLoaded.map(({ path }) => watchHostFile(checkout.start, path)())
-  return distinct(members, ({ item }) => item.body).filter(({ item }) => !hostFiles.some((file) => file.holds(item)))
+  return distinct(members, ({ item }) => item.body).filter(({ item }) => !hostFiles.some((file) => holds(file, item)))
 }
 
 /** Pooling ignores every gate but one: not even an experiment shows an item to readers that it excludes. */

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, statSync } from "node:fs"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
-import { projectItems } from "../../candidates/discover/inventory.ts"
+import { projectRules } from "../../candidates/discover/inventory.ts"
 import { decisions } from "../../candidates/parse/dialects/decisions.ts"
 import { host } from "../../candidates/parse/dialects/index.ts"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
 import { beneath } from "../../workspace/disk.ts"
 import { git } from "../../workspace/git.ts"
 import { readBranch, realPath } from "../../workspace/worktree.ts"
@@ -18,9 +18,9 @@ export interface Checkout extends Start {
   branch: string
   /** With its rules, for Waybill to scope. No agent works here. */
   project: string
-  items: readonly Item[]
+  items: readonly Rule[]
   /** The files that OpenCode itself sends, such as AGENTS.md. */
-  hostItems: readonly Item[]
+  hostItems: readonly Rule[]
   config: HostConfig
 }
 
@@ -38,8 +38,8 @@ export interface TaskCheckout {
 }
 
 /** Every item that Waybill could send from a worktree. */
-export async function itemsIn(worktree: string): Promise<Item[]> {
-  return (await projectItems(worktree)).filter((item) => item.dialect !== host)
+export async function itemsIn(worktree: string): Promise<Rule[]> {
+  return (await projectRules(worktree)).filter((item) => item.dialect !== host)
 }
 
 /** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
@@ -75,7 +75,7 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
       const inner = beneath(source, realPath(folder))
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
-    const all = await projectItems(project)
+    const all = await projectRules(project)
     const [items, hostItems] = [
       all.filter((item) => item.dialect !== host),
       all.filter((item) => item.dialect === host),
@@ -129,7 +129,7 @@ const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.
 export async function prepareStart(
   checkout: Omit<Checkout, keyof Start>,
   start: string,
-  masked: readonly Item[] = [],
+  masked: readonly Rule[] = [],
 ): Promise<Start> {
   const { project, items, branch, config } = checkout
   const rules = items.filter(

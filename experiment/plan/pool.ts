@@ -1,11 +1,11 @@
 import picomatch from "picomatch"
-import type { Item } from "../../candidates/parse/item.ts"
+import type { Rule } from "../../candidates/parse/rule.ts"
 import type { Checkout } from "./checkout.ts"
 
 /** An item of any of the suite's repositories. */
 export interface Member {
   checkout: Checkout
-  item: Item
+  item: Rule
 }
 
 export const CONTEXT_FOLDER = ".waybill/context/"

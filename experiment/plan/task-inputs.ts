@@ -1,4 +1,4 @@
-import { transferItem } from "../../candidates/transfer.ts"
+import { transferRule } from "../../candidates/transfer.ts"
 import { touchedBy } from "../../plugin/injector/signals/paths.ts"
 import type { Expectation } from "../exposure.ts"
 import { copyTree } from "../files.ts"
@@ -70,7 +70,7 @@ async function transfer(
     if (!source || outside.some((each) => each.item.body !== source.item.body))
       throw problem(field, `must name one item of another repository, and "${item}" does not. ${HOW_TO_NAME}`)
     try {
-      await transferItem(source.item.file, project, reason)
+      await transferRule(source.item.file, project, reason)
     } catch (error) {
       throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.item.file, item)}`)
     }

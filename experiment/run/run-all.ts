@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { openTokenCounter } from "../../candidates/select/token-cache.ts"
+import { openTokenCounter } from "../../candidates/discover/token-counts.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { itemsIn } from "../plan/checkout.ts"
 import type { Plan, PlannedRun } from "../plan/plan.ts"

@@ -1,11 +1,13 @@
-import type { Addition, Catalog, World } from "../../candidates/types.ts"
+import type { Catalog } from "../../candidates/catalog.ts"
+import type { Addition, World } from "../../candidates/types.ts"
 import type { PluginContext } from "../context.ts"
 import type { CallFacts, DelegationResult, Message, ToolCall, ToolUse } from "../host.ts"
-import type { EarlierRecords, Session } from "./session.ts"
+import type { Session } from "./session.ts"
+import type { EarlierRecords } from "./types.ts"
 
 /**
- * How contracts, notes and threads join the injector. Each keeps what it knows of a session under that `Session`, with
- * `once`, so that all of it is forgotten together. A `Stop` reaches the user or the model; other errors are reported.
+ * How contracts, notes and threads join the injector. Each keeps what it knows of a session in one field of that
+ * `Session`. A `Stop` reaches the user or the model; other errors are reported.
  */
 export interface Feature {
   tools?: readonly Tool[]
@@ -38,7 +40,6 @@ export interface History {
 }
 
 export interface Contribution {
-  /** The same array for as long as it says the same, so that its block is compiled once. */
   additions: readonly Addition[]
   bound?: World["bound"]
 }

@@ -1,15 +1,11 @@
 import { quoteNames } from "../../candidates/contracts/briefs.ts"
-import { isRequired } from "../../candidates/parse/item.ts"
+import { isRequired } from "../../candidates/parse/rule.ts"
 import { itemNamesIn } from "../../transport/plan.ts"
-import { once } from "../../workspace/memo.ts"
 import { type PluginContext, Stop } from "../context.ts"
 import type { ToolUse } from "../host.ts"
 import type { Planner } from "./planner.ts"
 import { loadSignals, type Session } from "./session.ts"
-import { noteWrite } from "./writes.ts"
-
-/** For each rule that a write was held for, the step that made the write. */
-const heldIn = once((_: Session) => new Map<string, number>())
+import { writeRecords } from "./writes.ts"
 
 /**
  * Throws `Stop` if a call would write a file whose rule the model has not had. A rule counts as sent only once a step
@@ -21,7 +17,7 @@ export async function holdWrite(
   session: Session,
   use: ToolUse,
 ): Promise<void> {
-  const { plan: sent, steps } = session
+  const { plan: sent, steps, heldAt } = session
   if (!sent || (use.writes.length === 0 && use.command === undefined)) return
   const written = (await loadSignals()).writtenBy(use, host.directory, worktree)
   if (written.length === 0) return
@@ -30,22 +26,22 @@ export async function holdWrite(
   const next = await planner.foresee(session)
   if (!next) return
   const { plan, view } = next
-  noteWrite(session, use.id, written, view)
+  session.pendingWrites.set(use.id, writeRecords(written, view))
   if (plan === sent || view.settings.hold === "off") return
 
-  const required = new Set(view.items.filter(isRequired).map(({ name }) => name))
-  const held = heldIn(session)
+  const required = new Set(view.rules.filter(isRequired).map(({ name }) => name))
+  const [had, coming] = [itemNamesIn(sent), itemNamesIn(plan)]
   const isLacking = (rule: string): boolean =>
-    !itemNamesIn(sent).has(rule) &&
+    !had.has(rule) &&
     // A rule that loses to the budget is not worth the wait. A required one stops the next call, and the write with it.
-    (required.has(rule) || (view.settings.hold === "all" && itemNamesIn(plan).has(rule))) &&
-    (held.get(rule) ?? steps) === steps
+    (required.has(rule) || (view.settings.hold === "all" && coming.has(rule))) &&
+    (heldAt.get(rule) ?? steps) === steps
   const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
   const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)
   const items = [...new Set(lacking.flatMap(({ rules }) => rules))]
   if (items.length === 0) return
 
-  for (const rule of items) held.set(rule, steps)
+  for (const rule of items) heldAt.set(rule, steps)
   session.journal.append({ type: "hold", at: Date.now(), tool: use.name, files, items })
   // Both terminals draw an error calmly if it holds the words "specified a rule".
   throw new Stop(

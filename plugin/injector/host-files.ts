@@ -21,7 +21,7 @@ export class HostFiles {
     if (files.length > 0)
       this.#byMessage.set(
         id,
-        files.slice(0, 20).map(({ path, following }) => ({ path, sent: following, except: sent() })),
+        files.slice(0, 20).map(({ path, following }) => ({ path, sent: following, sentBefore: sent() })),
       )
   }
 

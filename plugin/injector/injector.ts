@@ -1,9 +1,8 @@
 import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
 import { SessionCache } from "../../records/session-cache.ts"
-import type { Identity, RecordedBundle, Supplement } from "../../records/types.ts"
-import type { Plan } from "../../transport/plan.ts"
+import type { Identity, RecordedBundle } from "../../records/types.ts"
+import type { Plan, Planned } from "../../transport/plan.ts"
 import { firstFew } from "../../workspace/lists.ts"
-import { once } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { type PluginContext, Stop } from "../context.ts"
@@ -13,47 +12,38 @@ import type { Core, Feature, Tool } from "./feature.ts"
 import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
 import { Planner } from "./planner.ts"
-import { loadSignals, Session, withoutTrace } from "./session.ts"
-import { forgetWrites, recordWrite } from "./writes.ts"
+import { type CallWorld, loadSignals, Session, withoutTrace } from "./session.ts"
 
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
   system: readonly string[]
-  /** The messages that will be sent. Absent for a step that has been prepared. */
-  history?: readonly Message[]
 }
 
-/** For reading ahead, before the model is known. A smaller one could load the tokenizer for nothing. */
-const LARGE_WINDOW = 200_000
-
-const recordOf = once(({ bundle }: Plan) => Buffer.from(JSON.stringify(bundle)))
-const noticesOf = once(({ view, notices }: Plan) => [
-  ...notices,
-  ...(view?.problems ?? []).filter(({ severity }) => severity !== "hint").map(describeProblem),
-])
+/** Plans a call, once all that the host says of it is known. */
+export type PlanCall = (session: Session, call: CallWorld) => Promise<Planned>
 
 /** Decides each agent call's blocks, and records that decision. Both hosts' adapters drive this one core. */
 export class Injector {
+  readonly planner: Planner
   readonly #core: Core
   readonly #features: readonly Feature[]
-  readonly #planner: Planner
   readonly #sessions = new SessionCache((id) => this.#open(id))
   /** For each session, the attached files that it has yet to take in. */
   readonly #attached = new Map<string, readonly string[]>()
   readonly #readAhead: NodeJS.Timeout
 
   constructor(context: PluginContext, threads?: Feature) {
-    const catalog = openCatalog({ ...context.rules, mayGuess: true })
+    const catalog = openCatalog(context.rules)
     this.#core = { ...context, catalog, session: (id) => this.session(id) }
     this.#features = [
       contractsFeature(this.#core),
       ...(threads ? [threads] : []),
       notesFeature(this.#core, threads !== undefined),
     ]
-    this.#planner = new Planner(this.#core, this.#features)
+    this.planner = new Planner(this.#core, this.#features)
     // The rules are read once the host has started, while the user is still typing. A call reports any trouble.
     this.#readAhead = setTimeout(
-      () => Promise.all([catalog.view(firstWorld({ window: LARGE_WINDOW })), loadSignals()]).catch(() => {}),
+      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(() => {}),
       1000,
     ).unref()
   }
@@ -85,10 +75,9 @@ export class Injector {
   async onHistory(id: string, messages: readonly Message[], call: CallFacts): Promise<ReadonlySet<string> | undefined> {
     const session = await this.session(id)
     session.isBusy ||= call.purpose === "step"
-    this.#planner.forgetStep(session)
     const history = { messages, ...(await session.findFresh(messages)) }
     await session.takeIn(history, this.#attached.get(id) ?? [])
-    if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) this.#planner.forgetCounts(session)
+    if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) session.forgetCounts()
     await this.#each((feature) => feature.onHistory?.(session, history, call))
     // Only now, so that the next call makes up for a failure.
     this.#attached.delete(id)
@@ -99,30 +88,28 @@ export class Injector {
     return absent
   }
 
-  /** For a host that shows a step's messages before its system text. Gives the supplements to put into them. */
-  async prepare(id: string, agent: string, model: string, history: readonly Message[]): Promise<readonly Supplement[]> {
-    return this.#planner.prepare(await this.session(id), agent, model, history)
-  }
-
   /** The blocks of this call. Throws `Stop` when required content cannot be delivered. */
-  async dispatch(
-    id: string,
-    { window, inputLimit: _, system, history, ...identity }: AgentCall,
-  ): Promise<RecordedBundle> {
+  async dispatch(id: string, given: AgentCall, planCall: PlanCall): Promise<RecordedBundle> {
+    const { window, inputLimit: _, system, ...identity } = given
     const session = await this.session(id)
     const hostLoaded = system.flatMap(instructionFiles).map(({ path, following }) => ({ path, sent: following }))
     const call = { agent: identity.agent, model: identity.model, window, hostLoaded }
-    const planned = await (history ? this.#planner.plan(session, call, history) : this.#planner.confirm(session, call))
-    const { plan, fold } = planned
+    const { plan, fold } = await planCall(session, call)
 
     const { journal, filter } = session
     session.recordAgain()
-    const outcome = { bundle: journal.text("bundle", recordOf(plan)), refused: plan.refusal?.reason, fold }
+    const outcome = {
+      bundle: journal.text("bundle", Buffer.from(JSON.stringify(plan.bundle))),
+      refused: plan.refusal?.reason,
+      fold,
+    }
     journal.append({ type: "dispatch", at: Date.now(), ...identity, ...outcome, threads: filter?.record(system) })
-    this.#tellOnce(session, noticesOf(plan))
+    this.#tellOnce(session, plan)
     if (plan.refusal) throw new Stop(plan.refusal.message)
     // No later request begins with a compaction's or a side question's.
-    if (identity.purpose === "step") this.#planner.onStep(session, call, planned)
+    if (identity.purpose !== "step") return plan.bundle
+    Object.assign(session, { plan, call, steps: session.steps + 1 })
+    if (fold) session.forgetCounts()
     return plan.bundle
   }
 
@@ -131,21 +118,23 @@ export class Injector {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.count = input
-    this.#planner.onCount(session, input, at)
+    const { latest, since } = session.turnCounts
+    if (at >= since) session.turnCounts.latest = [...latest.slice(-1), input]
   }
 
   /** Throws `Stop` for a tool call that must not run, or not yet. Gives the agent that a delegation must run as, if any. */
   async beforeTool(use: ToolUse): Promise<string | undefined> {
     const session = await this.session(use.session)
     const agent = await this.#each((feature) => feature.beforeTool?.(session, use))
-    await holdWrite(this.#core, this.#planner, session, use).catch(this.#core.stopIfRequired)
+    await holdWrite(this.#core, this.planner, session, use).catch(this.#core.stopIfRequired)
     return agent
   }
 
   /** Gives the text that should replace a delegation's result, if any. */
   async afterTool(use: ToolUse, result?: DelegationResult): Promise<string | undefined> {
     const session = await this.session(use.session)
-    if (!use.hasFailed) recordWrite(session, use.id)
+    for (const record of session.pendingWrites.get(use.id) ?? []) if (!use.hasFailed) session.journal.append(record)
+    session.pendingWrites.delete(use.id)
     return this.#each((feature) => feature.afterTool?.(session, use, result))
   }
 
@@ -153,7 +142,7 @@ export class Injector {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.isBusy = false
-    forgetWrites(session)
+    session.pendingWrites.clear()
     session.plan &&= withoutTrace(session.plan)
     await this.#each((feature) => feature.onTurnEnd?.(session, at))
   }
@@ -190,8 +179,9 @@ export class Injector {
     return session
   }
 
-  #tellOnce(session: Session, notices: readonly string[]): void {
-    const fresh = notices.filter((notice) => !session.told.has(notice))
+  #tellOnce(session: Session, { view, notices }: Plan): void {
+    const problems = (view?.problems ?? []).filter(({ severity }) => severity !== "hint").map(describeProblem)
+    const fresh = [...notices, ...problems].filter((notice) => !session.told.has(notice))
     for (const notice of fresh) session.told.add(notice)
     const message = [...firstFew(fresh, 3), `Run \`waybill preview --session ${session.id}\` for details.`].join("\n")
     if (fresh.length > 0) this.#core.tell(message, session.id)

@@ -1,33 +1,22 @@
+import type { World } from "../../candidates/types.ts"
 import { hasJournal } from "../../records/folders.ts"
 import { blocksOf } from "../../records/format.ts"
-import type { Journal, RecordOf } from "../../records/types.ts"
-import { JournalWriter } from "../../records/writer.ts"
+import type { Journal } from "../../records/types.ts"
+import { JournalWriter, type NewRecord } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
 import { itemNamesIn } from "../../transport/plan.ts"
 import { lazy } from "../../workspace/lazy.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
 import { promptOf } from "../host.ts"
+import { ContractState } from "./contracts/state.ts"
 import { HostFiles } from "./host-files.ts"
+import { NoteState } from "./notes/state.ts"
+import type { SessionThreads } from "./threads/session-threads.ts"
+import type { EarlierRecords, HistoryFilter } from "./types.ts"
 
-/** The injector's records of a session. `isOwn` is false for a fork, which starts from its origin's. */
-export interface EarlierRecords {
-  session: string
-  journals: readonly Journal[]
-  isOwn: boolean
-}
-
-/** What threads make of one step's history. */
-export interface HistoryFilter {
-  /** The thread that goes, if the turn has one. */
-  active: number | undefined
-  /** Steps with the same key share a prefix. It is empty where several threads go together. */
-  key: string
-  /** The ids of the messages to leave out. */
-  absent: ReadonlySet<string>
-  /** For the dispatch. `system` is the system text without the block. */
-  record(system: readonly string[]): RecordOf<"dispatch">["threads"]
-}
+/** What the host says of a call. */
+export type CallWorld = Pick<World, "agent" | "model" | "window" | "hostLoaded">
 
 const LONGEST_PROMPT = 20_000
 
@@ -41,11 +30,11 @@ export class Session {
   readonly prompts: string[] = []
   /** The items of the last step before a restart or a fork. */
   earlier: ReadonlySet<string> | undefined
+  /** The rules whose `fileContains` a call has met. */
+  readonly contained = new Set<string>()
   readonly hostFiles = new HostFiles()
   /** The notices already shown. */
   readonly told = new Set<string>()
-  /** Whether all that has happened since its last call is that tools have read. */
-  isQuiet = false
   /** Whether a turn is running. */
   isBusy = false
   /** The contract that it works under, and the session that this was delegated to: this one, or one above. `message` named it. */
@@ -54,6 +43,17 @@ export class Session {
   filter: HistoryFilter | undefined
   /** Of the latest step that was sent. */
   plan: Plan | undefined
+  call: CallWorld | undefined
+  /** The provider's counts for the last two steps of this turn. A count can come late, so those from before `since` are left out. */
+  turnCounts: { latest: number[]; since: number } = { latest: [], since: 0 }
+  /** For each rule that a write was held for, the step that made the write. */
+  readonly heldAt = new Map<string, number>()
+  /** By the tool call's id, the records to make once it has run. One that is held, refused or fails is never recorded. */
+  readonly pendingWrites = new Map<string, NewRecord[]>()
+  readonly contracts = new ContractState()
+  readonly notes = new NoteState()
+  /** Only under threads. A sub-agent has none: it has one task, and must not read its parent's. */
+  threads: SessionThreads | undefined
   /** The provider's count of all the input of a recent step. */
   count: number | undefined
   /** How many steps this process has sent. */
@@ -123,10 +123,8 @@ export class Session {
     // The folder that OpenCode was started in is in scope from the first call.
     const start = isFirst ? touched({ role: "user", text: "", file: host.directory }) : []
     const paths = [...start, ...attached.flatMap((file) => touched({ role: "user", text: "", file }))]
-    this.isQuiet = fresh.length > 0 && !isFirst
     for (const message of fresh) {
       const said = message.read()
-      this.isQuiet &&= !message.kind && said.every(({ role, call }) => (call ? call.kind === "read" : role !== "user"))
       if (message.kind === "summary") this.hostFiles.opened.clear()
       if (message.kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
       paths.push(...said.flatMap(touched))
@@ -154,6 +152,11 @@ export class Session {
     this.#lost = journal.lost
     if (paths.size > 0) journal.append({ type: "paths", paths: [...paths] })
     if (binding) this.recordBinding()
+  }
+
+  /** The next request may be smaller for reasons of its own. */
+  forgetCounts(): void {
+    this.turnCounts = { latest: [], since: Date.now() }
   }
 
   recordBinding(): void {

@@ -84,7 +84,7 @@ test.each(cases)("%s is %s with %j", async (path, way, header) => {
     off: ["nothing", "nothing"],
   }
   expect([got(before), got(after), ...before.view.problems]).toEqual(expected[way])
-  expect(before.view.items.map(({ reason }) => reason !== null)).toEqual([way === "off"])
+  expect(before.view.rules.map(({ reason }) => reason !== null)).toEqual([way === "off"])
 })
 
 test("a tool's older file counts only where it has no newer one", async () => {

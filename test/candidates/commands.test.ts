@@ -80,7 +80,7 @@ test("a transferred item keeps its limits and its label, and gains no authority"
   app.write({ [path]: `${copy.replace('"preferred"', "mandatory\nsupersedes: local.md")}More.` })
   const call = await app.call({ paths: ["src/a.ts"] })
   expect(call.marks).toEqual(["LOCAL", "MONEY"])
-  expect(call.view.items.at(-1)).toMatchObject({
+  expect(call.view.rules.at(-1)).toMatchObject({
     requirement: "PREFERRED",
     origin: expect.stringContaining("edited since"),
   })

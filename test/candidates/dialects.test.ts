@@ -52,7 +52,7 @@ test("each tool's rules keep their activation", async () => {
     [".cursor/rules/a.mdc", "hint"],
     [".devin/rules/b.md", "hint"],
   ])
-  expect(Object.fromEntries(view.items.map(({ name, activation }) => [name, activation]))).toEqual(
+  expect(Object.fromEntries(view.rules.map(({ name, activation }) => [name, activation]))).toEqual(
     Object.fromEntries(cases.map(([path, , activation]) => [path, activation])),
   )
 })

@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
 import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
-import { readItem } from "../../candidates/parse/item.ts"
+import { readRule } from "../../candidates/parse/rule.ts"
 
 const SCOPED = {
   waybill: 'paths: ["src/**", "*.ts"]\nrequirement: preferred',
@@ -26,7 +26,7 @@ test("a garbled header never throws, and a fault in it names a line and leaves t
       layer: null,
       dialect,
     }
-    const item = readItem(source, `---\n${changes.reduce(edit, SCOPED[name])}\n---\nThe rule.\n`, {})
+    const item = readRule(source, `---\n${changes.reduce(edit, SCOPED[name])}\n---\nThe rule.\n`, {})
     if (item.broken) expect([item.problems[0].line >= 1, item.activation, item.body]).toEqual([true, "inactive", ""])
     // Other tools ignore a key that they do not know. Ours does not, so its scope cannot get lost.
     else if (name === "waybill" && changes.every(([, , put]) => !put.includes("#")))

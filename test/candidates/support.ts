@@ -17,12 +17,15 @@ export function worldOf(changes = {}) {
   return { paths: touched, agent: "build", model: "acme/large", window: 0, shared: false, hostLoaded: [], ...rest }
 }
 
+/** Starting the tokenizer would take most of each test's time. */
+export const countWords = async (texts) => texts.map((text) => text.split(/\s+/).length)
+
 /** A worktree inside a home folder of its own. */
 export function project(files = {}, homeFiles = {}) {
   const home = scratch(homeFiles)
   const worktree = writeTree(join(home, "app"), { ".git/HEAD": "ref: refs/heads/main\n", ...files })
   const env = { HOME: home }
-  const catalog = openCatalog({ worktree, env })
+  const catalog = openCatalog({ worktree, env, countTokens: countWords })
   const view = (changes) => catalog.view(worldOf(changes))
   return {
     home,

@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { expect, test } from "vitest"
-import { FileMatches } from "../../candidates/select/file-matches.ts"
-import { matcherOf } from "../../candidates/select/path-matches.ts"
+import { matcherOf } from "../../candidates/parse/scope.ts"
+import { FileMatches } from "../../cli/check/file-matches.ts"
 
 const name = fc.constantFrom(
   "src",

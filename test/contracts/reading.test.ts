@@ -1,13 +1,15 @@
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
 import { openCatalog, underContract } from "../../candidates/catalog.ts"
-import { findContract, watchContracts, writeMatcher } from "../../candidates/contracts/files.ts"
+import { findContract, writeMatcher } from "../../candidates/contracts/files.ts"
 import { findOverlaps } from "../../candidates/contracts/overlap.ts"
 import { askedContract } from "../../candidates/contracts/request.ts"
+import { watchContracts } from "../../candidates/discover/contracts.ts"
 import { promptOf } from "../../plugin/host.ts"
 import { toMessages } from "../../plugin/hosts/v2/host.ts"
 import { missingSections } from "../../plugin/injector/contracts/words.ts"
 import { compileView } from "../../transport/payload.ts"
+import { countWords } from "../candidates/support.ts"
 import { scratch } from "../support/command.ts"
 
 const read = (text, file = "api.md") =>
@@ -71,7 +73,7 @@ describe("a child's share", () => {
       shared: false,
       hostLoaded: hostLoaded.map((each) => ({ path: worktree + each })),
     }
-    const catalog = openCatalog({ worktree, env })
+    const catalog = openCatalog({ worktree, env, countTokens: countWords })
     const bound = await underContract(catalog, world, "api")
     const view = await catalog.view(bound)
     expect(await catalog.view(bound)).toBe(view)
@@ -92,7 +94,7 @@ describe("a child's share", () => {
     expect(await share("receives: [db/*.md, ask.mdc]\nwithholds: DB/Old", files)).toBe(
       "FACT-ask FACT-law FACT-schema FACT-terms",
     )
-    await expect(share("withholds: terms.md", files)).rejects.toThrow(/terms.md, which another of its items needs/)
+    await expect(share("withholds: terms.md", files)).rejects.toThrow(/terms.md, which another of its rules needs/)
   })
 
   test("is refused rather than cut to the budget", async () =>

@@ -2,7 +2,7 @@ import fc from "fast-check"
 import { countTokens } from "gpt-tokenizer"
 import { expect, test } from "vitest"
 import { gate } from "../../candidates/parse/gates.ts"
-import { toCandidate } from "../../candidates/select/forms.ts"
+import { toCandidate } from "../../candidates/select/candidates.ts"
 import { blocksOf } from "../../records/format.ts"
 import { bundle as bundleSchema } from "../../records/schema.ts"
 import { alreadyPlaced, anchorsIn } from "../../transport/anchors.ts"
@@ -31,7 +31,7 @@ function toView({ versions, touched, budget, late_rules }) {
     const full = form("full", `<${at}.${version}> ${"word ".repeat(40 * at + 20)}`)
     return at === 1 ? full : [full, form("reference", `Read rule ${at}.`)]
   })
-  return { candidates, gates, items: [], requiredIds: [], budget, settings: { late_rules } }
+  return { candidates, gates, rules: [], requiredIds: [], budget, settings: { late_rules } }
 }
 
 /** A host, as far as the planner can tell. A request is its opening, and then its messages, each with its supplements. */

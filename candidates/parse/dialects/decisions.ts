@@ -1,7 +1,7 @@
 import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
-import type { Dialect } from "../item.ts"
 import { proseLines } from "../markdown.ts"
+import type { Dialect } from "../rule.ts"
 
 const ENDED = /\b(?:super[sc]eded|replaced|deprecated|obsolete|rejected|withdrawn)\b/
 const IN_FORCE = /^(?:accepted|approved|adopted|active|agreed|decided|implemented|implementable|amended|final|done)\b/

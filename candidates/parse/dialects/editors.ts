@@ -1,5 +1,5 @@
 import { gate } from "../gates.ts"
-import type { Dialect } from "../item.ts"
+import type { Dialect } from "../rule.ts"
 import { always, byAlwaysApply, byKey, byPaths, folder, matchesEverything, onRequest, plainFile } from "./readers.ts"
 
 export const claude = folder("claude", "Claude Code", [".claude/rules"], {

@@ -1,12 +1,12 @@
 import type { Fields } from "../fields.ts"
-import type { Dialect, Rule } from "../item.ts"
+import type { Dialect, RuleHeader } from "../rule.ts"
 import { decisions } from "./decisions.ts"
 import { claudeFile, copilot, cursorHeader, EDITORS, kiro, windsurf } from "./editors.ts"
 import { opencodeRules } from "./opencode-rules.ts"
 import { plainFile } from "./readers.ts"
 import { waybill } from "./waybill.ts"
 
-const asOpenCode: Dialect["read"] = (_, { base }): Rule => ({ activation: "always", waitsForOpen: base !== "" })
+const asOpenCode: Dialect["read"] = (_, { base }): RuleHeader => ({ activation: "always", waitsForOpen: base !== "" })
 
 /** What both lines of OpenCode load themselves. It is ours to send only where they are seen not to. */
 export const host = plainFile("host", "OpenCode", ["AGENTS.md"], { nested: true, read: asOpenCode })

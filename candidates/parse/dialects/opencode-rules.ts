@@ -1,5 +1,5 @@
 import { gate } from "../gates.ts"
-import type { Dialect, Rule } from "../item.ts"
+import type { Dialect, RuleHeader } from "../rule.ts"
 import { always, describe } from "./readers.ts"
 
 export const opencodeRules: Dialect = {
@@ -38,7 +38,7 @@ export const opencodeRules: Dialect = {
     if (all ? machine.includes(false) : !bound) {
       return { activation: "inactive", gate: gate("other_machine") }
     }
-    const activation: Rule["activation"] = globs ? "paths" : isConditional ? "conditional" : "always"
+    const activation: RuleHeader["activation"] = globs ? "paths" : isConditional ? "conditional" : "always"
     return {
       activation,
       ...bindings,

@@ -1,6 +1,6 @@
 // The ways in which tools say when a rule applies. A dialect is one of these, and its places.
 import type { Fields } from "../fields.ts"
-import type { Dialect, Rule } from "../item.ts"
+import type { Dialect, RuleHeader } from "../rule.ts"
 
 /** A description decides no scope, so one in an odd shape costs the rule nothing. */
 export function describe(fields: Fields): string | undefined {
@@ -8,22 +8,22 @@ export function describe(fields: Fields): string | undefined {
   return values.find((value): value is string => typeof value === "string" && value.trim() !== "")
 }
 
-export function always(fields: Fields): Rule {
+export function always(fields: Fields): RuleHeader {
   return { activation: "always", description: describe(fields) }
 }
 
-export function onRequest(fields: Fields): Rule {
+export function onRequest(fields: Fields): RuleHeader {
   return { activation: "on-request", description: describe(fields) }
 }
 
 /** Undefined if the key names no glob. */
-export function byPaths(fields: Fields, key: string): Rule | undefined {
+export function byPaths(fields: Fields, key: string): RuleHeader | undefined {
   const globs = fields.globs(key)
   if (!globs?.length) return undefined
   return { activation: "paths", globs, globsLine: fields.get(key)?.line, description: describe(fields) }
 }
 
-export function matchesEverything({ globs = [] }: Rule): boolean {
+export function matchesEverything({ globs = [] }: RuleHeader): boolean {
   return globs.some((glob) => /^(?:\*|\*\*|\*\*\/\*)$/.test(glob)) && !globs.some((glob) => glob.startsWith("!"))
 }
 
@@ -49,7 +49,7 @@ export function byKey(
 }
 
 /** For a header with `alwaysApply` and `globs`. Tools differ on what a rule with neither means. */
-export function byAlwaysApply(withNeither: (fields: Fields) => Rule): Pick<Dialect, "read" | "scopedBy"> {
+export function byAlwaysApply(withNeither: (fields: Fields) => RuleHeader): Pick<Dialect, "read" | "scopedBy"> {
   return {
     scopedBy: "globs",
     read(fields) {

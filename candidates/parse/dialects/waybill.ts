@@ -5,8 +5,8 @@ import { ProblemError } from "../../../workspace/problem.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
-import type { Dialect, Rule } from "../item.ts"
 import { isMarkedRequired, likelyHeader } from "../required.ts"
+import type { Dialect, RuleHeader } from "../rule.ts"
 
 export const DEFAULT_PRIORITY = 50
 
@@ -48,7 +48,7 @@ export const waybill: Dialect = {
         "on_request",
         "sends only a reference, so the rule cannot be required. Remove one of the two.",
       )
-    const rule: Rule = {
+    const rule: RuleHeader = {
       activation: successor ? "inactive" : isOnRequest ? "on-request" : globs ? "paths" : "always",
       globs,
       globsLine: fields.get("paths")?.line,
@@ -83,7 +83,7 @@ function readPriority(fields: Fields): number | undefined {
   return text ? Number(text) : undefined
 }
 
-function readVerified(fields: Fields): Rule["verified"] {
+function readVerified(fields: Fields): RuleHeader["verified"] {
   const field = fields.get("verified")
   if (!field) return undefined
   const problem = fields.problem(
@@ -102,8 +102,8 @@ function readVerified(fields: Fields): Rule["verified"] {
   })
 }
 
-/** Whatever its header claims, a transferred item outranks nothing and binds no other item. */
-function transferred(rule: Rule, fields: Fields, body: string): Rule {
+/** Whatever its header claims, a transferred rule outranks nothing and binds no other rule. */
+function transferred(rule: RuleHeader, fields: Fields, body: string): RuleHeader {
   const from = fields.text("transferred_from")
   const digest = fields.text("transferred_digest")?.match(/^sha256:([\da-f]{64})$/)?.[1]
   if (!from || !digest)

@@ -3,8 +3,8 @@ import type { GateCode } from "../../../candidates/parse/gates.ts"
 import type { Receipt, RecordedBundle } from "../../../records/types.ts"
 import { type Explanation, explainAll, type TraceRow } from "../../../transport/explain.ts"
 import { sha256 } from "../../../workspace/digest.ts"
-import { outcomeInWords } from "../../items/show.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
+import { outcomeInWords } from "../../rules/show.ts"
 
 const AUDIENCE = "it is not for this audience"
 

@@ -6,6 +6,7 @@ import { type PluginContext, Stop } from "../../context.ts"
 import type { CallFacts } from "../../host.ts"
 import { Injector } from "../../injector/injector.ts"
 import { toMessage } from "./host.ts"
+import { Step } from "./step.ts"
 import { addSupplements } from "./supplements.ts"
 import { toolHooks } from "./tools.ts"
 import type { MessageWithParts } from "./types.ts"
@@ -15,8 +16,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
   const { threads, hooks, systemOf } =
     settings.threads === "off" ? {} : (await import("./threads.ts")).startThreads(context, settings, client)
   const injector = new Injector(context, threads)
-  // The system hook names no agent, and the user is shown only its errors. So it is told of the messages hook's.
-  const steps = new Map<string, { agent: string; failure?: unknown }>()
+  const steps = new Map<string, Step>()
   // The messages hook is told neither that it serves a compaction, nor the model's window.
   const compacting = new Set<string>()
   const limits = new Map<string, Pick<CallFacts, "window" | "inputLimit">>()
@@ -31,7 +31,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
     return !own.some(({ prompt }) => prompt && holds(prompt.slice(0, 60)))
   }
 
-  async function takeIn(messages: MessageWithParts[], latest: UserMessage): Promise<void> {
+  async function takeIn(step: Step, messages: MessageWithParts[], latest: UserMessage): Promise<void> {
     const purpose = compacting.has(latest.sessionID) ? "compaction" : "step"
     const model = `${latest.model?.providerID}/${latest.model?.modelID}`
     const call = { purpose, model, window: 0, ...limits.get(model) } as const
@@ -42,7 +42,7 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
     // A compaction shares no prefix with the steps, and a summary would keep a supplement beyond recall.
     if (purpose === "compaction") return
     const sent = history.filter(({ id }) => !absent?.has(id))
-    addSupplements(messages, await injector.prepare(latest.sessionID, latest.agent, model, sent))
+    addSupplements(messages, await step.prepare(await injector.session(latest.sessionID), model, sent))
   }
 
   return {
@@ -60,22 +60,22 @@ export async function inject(context: PluginContext, { client }: PluginInput): P
       const prompts = messages.map(({ info }) => info).filter((info) => info.role === "user")
       const latest = prompts.reduce((a, b) => (a && a.time.created > b.time.created ? a : b), prompts[0])
       if (!latest || systemOf?.(latest.sessionID)) return
-      steps.set(latest.sessionID, { agent: latest.agent })
-      await takeIn(messages, latest).catch((failure) => steps.set(latest.sessionID, { agent: latest.agent, failure }))
+      const step = new Step(injector.planner, latest.agent)
+      steps.set(latest.sessionID, step)
+      step.failure = await takeIn(step, messages, latest).catch((error) => error)
     },
 
     async "experimental.chat.system.transform"({ sessionID: session, model }, { system }) {
       const own = systemOf?.(session)
       if (own) return void system.splice(0, system.length, own)
       if (!session || !(await isStep(system))) return
-      const { agent, failure } = steps.get(session) ?? {}
-      if (agent === undefined) throw new Error("OpenCode began a step without showing its messages.")
-      if (failure) context.stopIfRequired(failure)
+      const step = steps.get(session)
+      if (!step) throw new Error("OpenCode began a step without showing its messages.")
+      if (step.failure) context.stopIfRequired(step.failure)
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
       limits.set(name, { window, inputLimit: (model.limit as { input?: number } | undefined)?.input })
-      const { block } = await injector
-        .dispatch(session, { purpose: "step", agent, model: name, wire, window, system })
-        .catch(stopOnce)
+      const call = { purpose: "step", agent: step.agent, model: name, wire, window, system } as const
+      const { block } = await injector.dispatch(session, call, step.confirm.bind(step)).catch(stopOnce)
       // Another element would be another system message, which strict backends reject.
       if (block) system[system.length - 1] += `\n\n${block}`
     },

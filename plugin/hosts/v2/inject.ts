@@ -4,6 +4,7 @@ import type { Purpose } from "../../../records/types.ts"
 import { readUserSettings } from "../../../workspace/settings.ts"
 import type { PluginContext } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
+import { describeHistory } from "../../injector/planner.ts"
 import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
 import { withSupplements } from "./supplements.ts"
 import { toolHooks } from "./tools.ts"
@@ -27,7 +28,11 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
       .catch((error) => void context.stopIfRequired(error))
     const system = event.system.map(({ text }) => text)
     const history = whole.filter(({ id }) => !absent?.has(id))
-    const { block, supplements } = await injector.dispatch(session, { purpose, agent, system, history, ...model })
+    const { block, supplements } = await injector.dispatch(
+      session,
+      { purpose, agent, system, ...model },
+      (state, call) => injector.planner.plan(state, call, describeHistory(state, history, call.model)),
+    )
     for (const name of await injector.hiddenTools(session)) delete event.tools?.[name]
     if (absent) event.messages = without(event.messages, absent)
     if (supplements) event.messages = withSupplements(event.messages, supplements)

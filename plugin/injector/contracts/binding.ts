@@ -1,22 +1,12 @@
-// Which contract binds which session. That is in the records, so losing what is kept here loses no binding.
+// Which contract binds which session.
 import { type Contract, ContractError, filesNamed, findContract } from "../../../candidates/contracts/files.ts"
 import { askedContract } from "../../../candidates/contracts/request.ts"
-import type { OpenContract, World } from "../../../candidates/types.ts"
-import { once } from "../../../workspace/memo.ts"
+import type { OpenContract } from "../../../candidates/types.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import { type Delegation, promptOf } from "../../host.ts"
 import type { Core, History } from "../feature.ts"
-import type { EarlierRecords, Session } from "../session.ts"
-
-interface BindingState {
-  /** Of a child: the contract as its delegation began. The child cannot loosen it by changing the file. */
-  contract?: OpenContract
-  /** Of a parent: the delegations of its current step, by tool call, each with its contract if it has one. */
-  delegations: Map<string, OpenContract | undefined>
-  hostLoaded: World["hostLoaded"]
-}
-
-export const stateOf = once((_: Session): BindingState => ({ delegations: new Map(), hostLoaded: [] }))
+import type { Session } from "../session.ts"
+import type { EarlierRecords } from "../types.ts"
 
 /** A session keeps its recorded binding, or its origin's, or else takes its parent's. */
 export async function restoreBinding(core: Core, session: Session, earlier?: EarlierRecords): Promise<void> {
@@ -35,12 +25,15 @@ export async function bindByPrompt(core: Core, child: Session, { messages, fresh
   if (!facts.parent || first?.kind !== "prompt" || !fresh.includes(first)) return
   const isUndone = binding?.session === id && !second && (binding.message ?? first.id) !== first.id
   if (binding && !isUndone) return
-  const [files, open] = [core.catalog.contracts(), [...stateOf(await core.session(facts.parent)).delegations.values()]]
+  const [files, open] = [
+    core.catalog.contracts(),
+    [...(await core.session(facts.parent)).contracts.delegations.values()],
+  ]
   const asked = askedContract(promptOf(first), files)?.name
   // If another plugin has rewritten the prompt, it is bound to no file, and cannot run.
   const isRewritten = !second && open.length > 0 && !open.includes(undefined)
   const name = asked ? (filesNamed(files, asked)[0]?.name ?? oneLine(asked)) : isRewritten ? "" : undefined
-  stateOf(child).contract = open.find((each) => each?.name === name)
+  child.contracts.contract = open.find((each) => each?.name === name)
   child.binding = name === undefined ? undefined : { name, session: id, message: first.id }
   if (child.binding || isUndone) child.recordBinding()
 }
@@ -48,7 +41,7 @@ export async function bindByPrompt(core: Core, child: Session, { messages, fresh
 /** The contract that binds a session, and the child that it was delegated to. */
 export async function contractOf(core: Core, { binding }: Session): Promise<[OpenContract, child: Session]> {
   const child = await core.session(binding?.session ?? "")
-  const state = stateOf(child)
+  const state = child.contracts
   state.contract ??= await core.catalog.open(
     findContract(core.catalog.contracts(), binding?.name ?? ""),
     state.hostLoaded,
@@ -81,9 +74,9 @@ export async function delegate(
     throw new ContractError("A contract binds a sub-agent from its start. Start a new one instead of resuming this.")
   if (!named && !earlier) await refuseUnbound(core, agent)
   const terms = earlier && earlier.session === resumes ? findContract(files, earlier.name) : named
-  const contract = terms && (await core.catalog.open(terms, stateOf(parent).hostLoaded))
-  if (resumed) stateOf(resumed).contract = contract
-  else stateOf(parent).delegations.set(call, contract)
+  const contract = terms && (await core.catalog.open(terms, parent.contracts.hostLoaded))
+  if (resumed) resumed.contracts.contract = contract
+  else parent.contracts.delegations.set(call, contract)
   return contract
 }
 

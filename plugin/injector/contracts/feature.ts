@@ -1,18 +1,18 @@
+import { contractTexts } from "../../../candidates/contracts/briefs.ts"
 import { type Contract, ContractError, writeMatcher } from "../../../candidates/contracts/files.ts"
-import type { Addition } from "../../../candidates/types.ts"
 import { CONTRACT_NOT_APPLIED } from "../../../transport/payload.ts"
-import { once } from "../../../workspace/memo.ts"
+import { memoByObject } from "../../../workspace/memo.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import { Stop } from "../../context.ts"
 import type { ToolUse } from "../../host.ts"
 import type { Core, Feature } from "../feature.ts"
 import type { Session } from "../session.ts"
-import { bindByPrompt, contractOf, delegate, refuseUnbound, restoreBinding, stateOf } from "./binding.ts"
+import { bindByPrompt, contractOf, delegate, refuseUnbound, restoreBinding } from "./binding.ts"
 import { staysInside } from "./boundary.ts"
 import { ChangeWatcher } from "./changes.ts"
 import * as words from "./words.ts"
 
-const matcherOf = once(writeMatcher)
+const matcherOf = memoByObject(writeMatcher)
 const agentFor = ({ agent: own }: Contract, asked: string): string =>
   own && own.toLowerCase() !== asked.toLowerCase() ? own : asked
 
@@ -24,8 +24,6 @@ export function explainContractError(error: unknown, { report }: Core): string {
 /** Holds sub-agents to their contracts. Trouble of ours stops a call only where going on could leave a child unbound. */
 export function contractsFeature(core: Core): Feature {
   const watcher = new ChangeWatcher(core)
-  /** For the rest of a parent's turn: what changed while the children ran that failed, and so have no return. */
-  const alerts = new WeakMap<Session, readonly Addition[]>()
 
   const stopTool = (error: unknown): never => {
     throw error instanceof Stop ? error : new Stop(`Waybill stopped this call. ${explainContractError(error, core)}`)
@@ -52,25 +50,27 @@ export function contractsFeature(core: Core): Feature {
     async onHistory(session, history, { purpose }) {
       await bindByPrompt(core, session, history).catch(stopCall)
       if (purpose !== "step") return
-      stateOf(session).delegations.clear()
+      session.contracts.delegations.clear()
       watcher.writing.delete(session)
-      if (history.fresh.some(({ kind }) => kind === "prompt")) alerts.delete(session)
+      if (history.fresh.some(({ kind }) => kind === "prompt")) session.contracts.alerts = []
       // Children run in the foreground, so any that has not returned by now has failed.
       const failed = await watcher.take(({ facts }) => facts.parent === session.id)
-      if (failed.length > 0) alerts.set(session, [...(alerts.get(session) ?? []), words.alert(failed, session.steps)])
+      if (failed.length > 0) session.contracts.alerts.push(words.alert(failed, session.steps))
     },
 
-    async contribute(session, { agent, hostLoaded }) {
-      stateOf(session).hostLoaded = hostLoaded
+    async contribute(session, { agent, hostLoaded, isChild }) {
+      session.contracts.hostLoaded = hostLoaded
       if (!session.binding && session.facts.parent) await refuseUnbound(core, agent)
-      if (!session.binding) return { additions: alerts.get(session) ?? [] }
+      if (!session.binding)
+        return { additions: [...contractTexts(core.catalog.contracts(), { isChild }), ...session.contracts.alerts] }
       const [contract, child] = await contractOf(core, session)
       if (child === session && agentFor(contract, agent) !== agent)
         throw new ContractError(
           `${contract.path} is for the agent ${oneLine(contract.agent ?? "")}. Switch back to it.`,
         )
       if (session.isBusy) watcher.watch(child, matcherOf(contract))
-      return { additions: [], bound: { contract, isDirect: child === session } }
+      const bound = { contract, isDirect: child === session }
+      return { additions: contractTexts([], { bound }), bound }
     },
 
     async beforeTool(session, use) {
@@ -85,7 +85,7 @@ export function contractsFeature(core: Core): Feature {
       const { session, text, report } = result
       const child = await core.session(session)
       if (child.binding?.session !== session)
-        return stateOf(parent).delegations.get(use.id) && words.labelled(text, session, undefined, [words.UNBOUND])
+        return parent.contracts.delegations.get(use.id) && words.labelled(text, session, undefined, [words.UNBOUND])
       const [contract] = await contractOf(core, child)
       if (report === undefined) return words.labelled(text, session, contract, [words.STILL_RUNNING])
       const [changes, missing] = [await watcher.take((each) => each === child), words.missingSections(contract, report)]

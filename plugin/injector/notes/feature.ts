@@ -1,34 +1,21 @@
-import type { Addition } from "../../../candidates/types.ts"
 import { hasJournal } from "../../../records/folders.ts"
-import { once } from "../../../workspace/memo.ts"
 import type { Message, ToolCall } from "../../host.ts"
 import type { Core, Feature } from "../feature.ts"
-import type { EarlierRecords, Session } from "../session.ts"
+import type { Session } from "../session.ts"
+import type { EarlierRecords } from "../types.ts"
 import type { Notebook } from "./notebook.ts"
+import { NOTE_TOOL } from "./state.ts"
 
-export const NOTE_TOOL = "waybill_note"
 const KINDS = ["note", "hypothesis", "decision"] as const
 
-interface NoteState {
-  /** The message that began the latest turn. */
-  turn?: string
-  /** The notes that each message of the history wrote. */
-  written: Map<string, ToolCall["input"][]>
-  additions: readonly Addition[]
-  /** Until the first call of a session that has no records of its own: its origin's, if it is known to be a fork. */
-  inherits?: Partial<EarlierRecords>
-}
-
-const stateOf = once((_: Session): NoteState => ({ written: new Map(), additions: [] }))
-/** For each task that has a note. */
-const notebooks = new WeakMap<Session, Notebook>()
 const beginsTurn = ({ kind }: Message): boolean => kind === "prompt" || kind === "summary"
 
 /** Joins notes to the injector. Their reader is loaded only once there is a note. */
 export function notesFeature(core: Core, hasThreads: boolean): Feature {
   async function notebookOf(task: Session): Promise<Notebook> {
     const { Notebook } = await import("./notebook.ts")
-    return notebooks.get(task) ?? (notebooks.set(task, new Notebook(core, task)).get(task) as Notebook)
+    task.notes.notebook ??= new Notebook(core, task.id, task.facts.parent)
+    return task.notes.notebook
   }
 
   /** The session that began this one's task: its contract's child, or else the root. */
@@ -38,7 +25,7 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
   }
 
   async function write(task: Session, { kind, text }: ToolCall["input"]): Promise<string> {
-    const place = { thread: task.filter?.active, turn: stateOf(task).turn }
+    const place = { thread: task.filter?.active, turn: task.notes.turn }
     return (await notebookOf(task)).write(KINDS.find((each) => each === kind) ?? "note", text, place)
   }
 
@@ -55,11 +42,11 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
     ],
 
     onOpen(session, earlier) {
-      if (!earlier?.isOwn) stateOf(session).inherits = earlier ?? {}
+      if (!earlier?.isOwn) session.notes.inherits = earlier ?? {}
     },
 
     async onHistory(session, { messages, fresh }) {
-      const [state, task] = [stateOf(session), await taskOf(session)]
+      const [state, task] = [session.notes, await taskOf(session)]
       const { inherits } = state
       state.inherits = undefined
       for (const message of fresh) {
@@ -73,14 +60,13 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
       if (isCompacted && hasNotes(inherits?.session)) (await notebookOf(task)).inherit(inherits as EarlierRecords)
       // A person may have promoted, deleted or handed over a note since the last turn.
       if (fresh.some(beginsTurn) && hasNotes(task.id)) (await notebookOf(task)).read()
-      const notebook = notebooks.get(task)
+      const { notebook } = task.notes
       if (!notebook) return
       if (task === session) await notebook.forgetUndone(messages)
       const inHistory = messages.flatMap(({ id }) => state.written.get(id) ?? [])
-      const additions = notebook.additions(task.filter?.active, inHistory)
-      if (JSON.stringify(additions) !== JSON.stringify(state.additions)) state.additions = additions
+      state.additions = notebook.additions(task.filter?.active, inHistory)
     },
 
-    contribute: async (session) => stateOf(session),
+    contribute: async (session) => session.notes,
   }
 }

@@ -7,7 +7,7 @@ import { JournalWriter } from "../../../records/writer.ts"
 import { sha256 } from "../../../workspace/digest.ts"
 import type { PluginContext } from "../../context.ts"
 import type { Message } from "../../host.ts"
-import type { EarlierRecords, Session } from "../session.ts"
+import type { EarlierRecords } from "../types.ts"
 
 export interface Note extends Pick<RecordOf<"note">, "kind" | "thread" | "turn" | "at"> {
   /** The start of its text's digest. */
@@ -58,10 +58,10 @@ export class Notebook {
   readonly #journal: JournalWriter
   #notes: readonly Note[] = []
 
-  constructor(context: PluginContext, { id: session, facts }: Session) {
+  constructor(context: PluginContext, session: string, parent: string | undefined) {
     this.#context = context
     this.#session = session
-    this.#journal = new JournalWriter(context.author("notes"), session, facts.parent)
+    this.#journal = new JournalWriter(context.author("notes"), session, parent)
   }
 
   /** Gives the tool's answer. */

@@ -23,29 +23,26 @@ export function threadsFeature(
   ask: Ask,
   smallModel?: () => string | undefined,
 ): ThreadsFeature {
-  // A sub-agent has none: it has one task, and must not read its parent's.
-  const threadsOf = new WeakMap<Session, SessionThreads>()
   return {
     tools: [
       {
         name: RECALL_TOOL,
         description: "Read the turns of another thread of this conversation.",
         properties: { thread: { type: "string" } },
-        isOffered: (session) => threadsOf.has(session),
-        run: (session, { thread }) =>
-          threadsOf.get(session)?.recall(String(thread)) ?? "A sub-agent has no other threads.",
+        isOffered: (session) => session.threads !== undefined,
+        run: (session, { thread }) => session.threads?.recall(String(thread)) ?? "A sub-agent has no other threads.",
       },
     ],
 
     onOpen(session, earlier) {
-      if (!session.facts.parent) threadsOf.set(session, new SessionThreads(context, session, earlier))
+      if (!session.facts.parent) session.threads = new SessionThreads(context, session, earlier)
     },
 
-    onPrompt: (session, message) => threadsOf.get(session)?.onPrompt(message),
+    onPrompt: (session, message) => session.threads?.onPrompt(message),
 
     // A side question is given the whole history, as is a step if this fails.
     async onHistory(session, { messages }, { purpose, model, window, inputLimit }) {
-      const threads = threadsOf.get(session)
+      const { threads } = session
       session.filter = undefined
       if (!threads || purpose === "generate") return
       const { router_model = smallModel?.() ?? model } = settings
@@ -58,14 +55,14 @@ export function threadsFeature(
       if (purpose === "compaction") threads.archive(messages)
     },
 
-    contribute: async (session) => ({ additions: (session.filter && threadsOf.get(session)?.ledgers) || [] }),
-    onTurnEnd: (session, at) => threadsOf.get(session)?.onTurnEnd(at),
+    contribute: async (session) => ({ additions: (session.filter && session.threads?.ledgers) || [] }),
+    onTurnEnd: (session, at) => session.threads?.onTurnEnd(at),
 
-    isChosen: (session) => threadsOf.get(session)?.membership.pinned !== undefined,
+    isChosen: (session) => session.threads?.membership.pinned !== undefined,
 
     switch(session, text) {
       const [, given = "", message = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? []
-      const threads = threadsOf.get(session)
+      const { threads } = session
       if (!threads) return { notice: "A sub-agent's session has no threads.", message: "" }
       const name = toName(given)
       const notice = threads.describeSwitch(name)

@@ -3,7 +3,7 @@ import type { Journal } from "../../../records/types.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf, type Utterance } from "../../host.ts"
-import { NOTE_TOOL } from "../notes/feature.ts"
+import { NOTE_TOOL } from "../notes/state.ts"
 import { touchedBy } from "../signals/paths.ts"
 import { stringsOf } from "./leak-samples.ts"
 

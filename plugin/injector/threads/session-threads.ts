@@ -1,16 +1,25 @@
 import type { Addition } from "../../../candidates/types.ts"
 import { roughTokens } from "../../../records/format.ts"
 import { readWholeSession } from "../../../records/reader.ts"
+import type { JournalWriter } from "../../../records/writer.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import type { PluginContext } from "../../context.ts"
 import { type Message, promptOf } from "../../host.ts"
-import type { EarlierRecords, HistoryFilter, Session } from "../session.ts"
+import type { EarlierRecords, HistoryFilter } from "../types.ts"
 import { LeakSamples, stringsOf } from "./leak-samples.ts"
 import { type Archived, archivedIn, type LedgerEntry, toLedger, toLedgerEntry, toTranscript } from "./ledger.ts"
 import { Membership, toName } from "./membership.ts"
 import type { RouterInput, Routing } from "./router.ts"
 
 export type Route = (input: RouterInput) => Promise<Routing>
+
+/** What threads use of their `Session`. */
+interface ThreadedSession {
+  id: string
+  journal: JournalWriter
+  isBusy: boolean
+  count: number | undefined
+}
 
 /** A message, and the thread of its turn. */
 type ThreadedMessage = [message: Message, thread: number | null]
@@ -31,7 +40,7 @@ export class SessionThreads {
   /** Of the threads that the latest step left out. */
   ledgers: readonly Addition[] = []
   readonly #context: PluginContext
-  readonly #session: Session
+  readonly #session: ThreadedSession
   /** The messages that compaction has taken out of the history. Their text stays on disk until it is recalled. */
   readonly #archived = new Map<string, LedgerEntry>()
   /** The prompts that are yet to be seen in the history, each with the thread that the user chose for it. */
@@ -43,7 +52,7 @@ export class SessionThreads {
   /** For the recall tool. It is let go when the turn ends. */
   #latest: { at: number; threaded: readonly ThreadedMessage[] } | undefined
 
-  constructor(context: PluginContext, session: Session, earlier: EarlierRecords | undefined) {
+  constructor(context: PluginContext, session: ThreadedSession, earlier: EarlierRecords | undefined) {
     this.#context = context
     this.#session = session
     const { journals = [], isOwn = true } = earlier ?? {}

@@ -1,12 +1,12 @@
 import { resolve } from "node:path"
 import { type Command, InvalidArgumentError } from "commander"
 import { openCatalog, underContract } from "../../candidates/catalog.ts"
+import { contractTexts } from "../../candidates/contracts/briefs.ts"
 import { findContract } from "../../candidates/contracts/files.ts"
 import type { View, World } from "../../candidates/types.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { followWorktree } from "../../records/moved.ts"
 import { worktreeTag } from "../../records/tag.ts"
-import { withAdditions } from "../../transport/additions.ts"
 import { beneath, isFolder } from "../../workspace/disk.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
@@ -93,7 +93,8 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   }
   const world = contract === undefined ? unbound : await underContract(catalog, unbound, contract)
   const tag = worktreeTag(followWorktree(stateFolder(), worktree))
-  return { worktree, world, tag, view: withAdditions(await catalog[depth](world), catalog, world) }
+  const additions = contractTexts(catalog.contracts(), world)
+  return { worktree, world, tag, view: await catalog[depth]({ ...world, additions }) }
 }
 
 export function describeWorld({ world, view }: Preview): Record<string, unknown> {

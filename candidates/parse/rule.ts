@@ -29,7 +29,7 @@ export interface Include {
 }
 
 /** What a file says about itself, in the same terms for every dialect. */
-export interface Rule {
+export interface RuleHeader {
   activation: Activation
   globs?: readonly string[]
   globsLine?: number
@@ -78,7 +78,7 @@ export interface Dialect {
   yieldsTo?: readonly string[]
   /** Whether a subfolder of the worktree can hold these places too. */
   nested?: boolean
-  /** Which files of a folder are items. */
+  /** Which files of a folder are rules. */
   files: RegExp
   /** How such a file's name should end, if not in `.md`. */
   ending?: string
@@ -93,13 +93,13 @@ export interface Dialect {
   hidesComments?: boolean
   /** In a folder that may hold any tool's files: the dialect that this one is in, if it is another. */
   pick?(fields: Fields, name: string): Dialect | undefined
-  read(fields: Fields, file: { name: string; base: string; body: string; env: NodeJS.ProcessEnv }): Rule
+  read(fields: Fields, file: { name: string; base: string; body: string; env: NodeJS.ProcessEnv }): RuleHeader
   /** What still counts in a file that could not be understood. */
-  salvage?(text: string): Partial<Rule>
+  salvage?(text: string): Partial<RuleHeader>
 }
 
-/** Where an item lies, which no header can change. */
-export interface ItemPlace {
+/** Where a rule lies, which no header can change. */
+export interface RulePlace {
   /** Its path in the worktree, or `LAYER:PATH`. */
   name: string
   /** Absolute. */
@@ -112,7 +112,7 @@ export interface ItemPlace {
   dialect: Dialect
 }
 
-export interface Item extends Rule, ItemPlace {
+export interface Rule extends RuleHeader, RulePlace {
   requirement: Requirement
   body: string
   problems: readonly ProblemError[]
@@ -125,32 +125,32 @@ export interface Item extends Rule, ItemPlace {
   handedOver?: boolean
 }
 
-export function isRequired(item: { requirement: Requirement }): boolean {
-  return item.requirement === "MANDATORY" || item.requirement === "REQUIRED"
+export function isRequired(rule: { requirement: Requirement }): boolean {
+  return rule.requirement === "MANDATORY" || rule.requirement === "REQUIRED"
 }
 
-/** The name by which settings and contracts know an item. An included file goes with its rule. */
-export function ruleName({ name, included }: Item): string {
+/** The name by which settings and contracts know a rule. An included file goes with its rule. */
+export function ownerName({ name, included }: Rule): string {
   return included?.by ?? name
 }
 
-export function readItem(source: ItemPlace, text: string, env: NodeJS.ProcessEnv): Item {
+export function readRule(source: RulePlace, text: string, env: NodeJS.ProcessEnv): Rule {
   try {
     refuseLeftovers(text)
     const document = source.dialect.bare ? { fields: new Map(), body: text.trim() } : readHeader(text)
     const dialect = source.dialect.pick?.(new Fields(document), source.name) ?? source.dialect
     const fields = new Fields(document)
     const { body, includes } = readBody(dialect, document.body, text)
-    const rule = dialect.read(fields, { name: source.name, base: source.base, body, env })
-    const requirement = rule.requirement ?? (rule.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
-    const problems = findStrayKeys(fields, dialect, rule.activation)
+    const header = dialect.read(fields, { name: source.name, base: source.base, body, env })
+    const requirement = header.requirement ?? (header.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
+    const problems = findStrayKeys(fields, dialect, header.activation)
     // The agent has no path to a layer's file, so it cannot be asked to read one.
-    const isOutOfReach = source.layer && rule.activation === "on-request"
-    const closed = rule.gate ?? (!body ? gate("empty") : isOutOfReach ? gate("out_of_reach") : undefined)
-    return { ...rule, ...source, dialect, requirement, body, includes, problems, gate: closed }
+    const isOutOfReach = source.layer && header.activation === "on-request"
+    const closed = header.gate ?? (!body ? gate("empty") : isOutOfReach ? gate("out_of_reach") : undefined)
+    return { ...header, ...source, dialect, requirement, body, includes, problems, gate: closed }
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error
-    return brokenItem(source, error, source.dialect.salvage?.(text))
+    return brokenRule(source, error, source.dialect.salvage?.(text))
   }
 }
 
@@ -159,7 +159,7 @@ export function readBody(
   { includes: syntax, hidesComments }: Dialect,
   written: string,
   whole: string,
-): Pick<Item, "body" | "includes"> {
+): Pick<Rule, "body" | "includes"> {
   const body = hidesComments ? withoutComments(written) : written
   const paths = syntax ? findIncludes(body, syntax) : []
   const lineOf = (path: string): number =>
@@ -167,7 +167,7 @@ export function readBody(
   return { body, includes: paths.length > 0 ? paths.map((path) => ({ path, line: lineOf(path) })) : undefined }
 }
 
-export function brokenItem(source: ItemPlace, problem: ProblemError, salvaged?: Partial<Rule>): Item {
+export function brokenRule(source: RulePlace, problem: ProblemError, salvaged?: Partial<RuleHeader>): Rule {
   // The problem may quote the file, and a gate is recorded, so the gate only points at it.
   const own = {
     gate: problem.line ? gate("broken", `${problem.line}`) : gate("unreadable"),

@@ -9,9 +9,9 @@ const SPELLINGS = {
   retention_mb: /\b(?:ret|keep)|mb\b/i,
 }
 
-export type Doubt = keyof typeof SPELLINGS
+export type HiddenSetting = keyof typeof SPELLINGS
 
 /** Those that a broken text may have set. All of them, if it cannot be read at all. */
-export function doubtsIn(text: string | undefined): Doubt[] {
-  return (Object.keys(SPELLINGS) as Doubt[]).filter((key) => text === undefined || SPELLINGS[key].test(text))
+export function findHidden(text: string | undefined): HiddenSetting[] {
+  return (Object.keys(SPELLINGS) as HiddenSetting[]).filter((key) => text === undefined || SPELLINGS[key].test(text))
 }

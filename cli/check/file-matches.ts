@@ -1,6 +1,6 @@
+import type { Rule } from "../../candidates/parse/rule.ts"
+import { isWrittenFromRoot } from "../../candidates/parse/scope.ts"
 import { expandBraces, isNegative, pathMatcher } from "../../workspace/globs.ts"
-import type { Item } from "../parse/item.ts"
-import { isWrittenFromRoot } from "./path-matches.ts"
 
 const WORD = /[A-Za-z\d]+/g
 
@@ -23,9 +23,9 @@ export class FileMatches {
   readonly #byGlob = new Map<string, readonly number[]>()
   readonly #byScope = new Map<string, readonly number[]>()
 
-  constructor(files: readonly string[], items: readonly Item[]) {
+  constructor(files: readonly string[], rules: readonly Rule[]) {
     this.#files = files
-    const globs = items.flatMap(({ base, globs = [], impliedGlobs = [] }) => [base, ...globs, ...impliedGlobs])
+    const globs = rules.flatMap(({ base, globs = [], impliedGlobs = [] }) => [base, ...globs, ...impliedGlobs])
     for (const word of [...new Set(globs)].flatMap(wordsOf).flat()) this.#byWord.set(word, [])
     if (this.#byWord.size === 0) return
     for (const [at, file] of files.entries()) {
@@ -36,24 +36,24 @@ export class FileMatches {
     }
   }
 
-  /** The same list for items of the same scope. */
-  of(item: Item): readonly number[] {
-    const { base, rooted, globs = [], impliedGlobs = [] } = item
+  /** The same list for rules of the same scope. */
+  of(rule: Rule): readonly number[] {
+    const { base, rooted, globs = [], impliedGlobs = [] } = rule
     const key = JSON.stringify([base, rooted, globs, impliedGlobs])
     const known = this.#byScope.get(key)
     if (known) return known
     const wanted = [...globs.filter((glob) => !isNegative(glob)), ...impliedGlobs]
-    const unwanted = globs.filter(isNegative).flatMap((glob) => this.ofGlob(item, glob.slice(1)))
-    const lists = (wanted.length > 0 ? wanted : ["**"]).map((glob) => this.ofGlob(item, glob))
+    const unwanted = globs.filter(isNegative).flatMap((glob) => this.ofGlob(rule, glob.slice(1)))
+    const lists = (wanted.length > 0 ? wanted : ["**"]).map((glob) => this.ofGlob(rule, glob))
     const files = lists.length === 1 && unwanted.length === 0 ? (lists[0] ?? []) : this.#union(lists, unwanted)
     this.#byScope.set(key, files)
     return files
   }
 
-  /** Those that one of an item's globs matches, which must not begin with `!`. */
-  ofGlob(item: Item, glob: string): readonly number[] {
-    const { base, rooted } = item
-    const start = base && !isWrittenFromRoot(item) ? base.length : 0
+  /** Those that one of a rule's globs matches, which must not begin with `!`. */
+  ofGlob(rule: Rule, glob: string): readonly number[] {
+    const { base, rooted } = rule
+    const start = base && !isWrittenFromRoot(rule) ? base.length : 0
     const key = JSON.stringify([base, start, rooted, glob])
     const known = this.#byGlob.get(key)
     if (known) return known

@@ -1,0 +1,57 @@
+import { idOf, memoByKey, memoByObject } from "../../workspace/memo.ts"
+import type { Contract } from "../contracts/files.ts"
+import type { Rule } from "../parse/rule.ts"
+import { matcherOf } from "../parse/scope.ts"
+import type { Facts, RuleSet, View } from "../types.ts"
+import { budgetFor } from "./budget.ts"
+import { dropDuplicates } from "./duplicates.ts"
+import { findGate, type Touched } from "./eligibility.ts"
+import { applyLinks, type Gates } from "./links.ts"
+import { narrow } from "./narrow.ts"
+import { type Judgement, toView } from "./view.ts"
+
+const REMEMBERED_PATHS = 10_000
+
+/** Most calls are judged as the one before was. They get the same view, which the plan need not compile again. */
+const views = memoByKey<View>(8)
+
+const narrowed = memoByObject((whole: RuleSet) => memoByObject((contract: Contract) => narrow(whole, contract)))
+
+/** What a call may be sent, and why the rest stays out. Throws a ContractError if its contract cannot be kept. */
+export function judge(whole: RuleSet, facts: Facts): View {
+  const ruleSet = facts.bound ? narrowed(whole)(facts.bound.contract) : whole
+  const { rules, settings } = ruleSet
+  const touched = findTouched(rules, facts.paths)
+  const gates: Gates = new Map()
+  for (const rule of rules) {
+    const gate = findGate(rule, facts, settings, touched)
+    if (gate) gates.set(rule, gate)
+  }
+  applyLinks(rules, gates)
+  dropDuplicates(ruleSet, gates, touched)
+
+  const { branch, additions, containing, onlyNestedRules } = facts
+  const judgement: Judgement = {
+    gates: rules.map((rule) => gates.get(rule)),
+    budget: budgetFor(settings, facts.window),
+    branch,
+    additions,
+    containing,
+    onlyNestedRules,
+  }
+  return views(`${idOf(ruleSet)} ${JSON.stringify(judgement)}`, () => toView(ruleSet, judgement))
+}
+
+/** Each path meets each rule once, however long the session. */
+const rulesByPath = memoByObject((rules: readonly Rule[]) => {
+  const scoped = rules.filter(({ gate, globs, base }) => !gate && (globs || base))
+  const matches = memoByKey<Rule[]>(REMEMBERED_PATHS)
+  return (path: string): Rule[] => matches(path, () => scoped.filter((rule) => matcherOf(rule)(path)))
+})
+
+function findTouched(rules: readonly Rule[], paths: Facts["paths"]): Touched {
+  const touched = new Map<Rule, number>()
+  for (const [at, path] of [...paths].entries())
+    for (const rule of rulesByPath(rules)(path)) if (!touched.has(rule)) touched.set(rule, at)
+  return touched
+}
