@@ -1,4 +1,4 @@
 import { load } from "./load.js"
 
 export const { auditWorktree, check, compile, parseInput, readSession, reconcile, stateFolder, worktreeFolder } =
-  await load("index.js", "index.ts")
+  await load("library")

@@ -10,4 +10,4 @@ process.on("uncaughtException", (error) => {
   process.exit(4)
 })
 
-await load("waybill.js", "cli/main.ts")
+await load("command")

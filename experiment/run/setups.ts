@@ -69,8 +69,8 @@ export function openSetup(options: SetupOptions): Promise<Setup> {
     capMessage: CAP_MESSAGE,
     mark: MARK,
   }
-  const source = pathToFileURL(join(packageFolder(), "experiment", "run", "entry.ts"))
-  const index = `import { entry } from ${JSON.stringify(source)}\nexport default entry(${JSON.stringify(limits)})\n`
+  const loader = JSON.stringify(pathToFileURL(join(packageFolder(), "bin", "load.js")))
+  const index = `import { load } from ${loader}\nexport default (await load("experiment")).entry(${JSON.stringify(limits)})\n`
   const plugin = writePlugin(join(root, "plugin"), "waybill-run", index)
   const timeout = (suite.seconds + 120) * 1000
   return (suite.model === SCRIPTED ? scriptedSetup : usersSetup)(options, plugin, { permission }, timeout)
