@@ -4,14 +4,16 @@ import * as z from "zod/mini"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import type { Host } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
-import { type HostQuery, type HostServer, startServer } from "./host-server.ts"
-import { STORES } from "./host-stores.ts"
+import type { HostServer } from "./host-server.ts"
+import { type Get, STORES } from "./host-stores.ts"
 import { hostOnPath } from "./host-version.ts"
 
 const exported = z.object({
   info: z.object({ time: z.object({ created: z.number() }), parentID: z.optional(z.string()) }),
   messages: z.array(z.unknown()),
 })
+
+export type HostBinary = Pick<Host, "line" | "binary">
 
 interface SessionOfLine {
   id: string
@@ -21,13 +23,13 @@ interface SessionOfLine {
 
 /** Asks the hosts about one worktree. Each line is started once, and only when it is needed. */
 export class HostAccount {
-  readonly #hosts: HostQuery["host"][]
+  readonly #hosts: HostBinary[]
   readonly #worktree: string
   readonly #env: NodeJS.ProcessEnv
   readonly #servers = new Map<Host["line"], Promise<HostServer>>()
 
   /** Of each line in `hosts`, the first that is still there is asked. */
-  constructor(hosts: readonly HostQuery["host"][], worktree: string, env: NodeJS.ProcessEnv) {
+  constructor(hosts: readonly HostBinary[], worktree: string, env: NodeJS.ProcessEnv) {
     this.#hosts = [...hosts]
     this.#worktree = worktree
     this.#env = env
@@ -35,7 +37,7 @@ export class HostAccount {
 
   /** The worktree's top-level sessions in that line's store. One that is `recorded` here counts even if its folder has gone. */
   async sessions(line: Host["line"], recorded: { has(id: string): boolean }): Promise<SessionOfLine[]> {
-    const listed = await STORES[line].list((await this.#server(line)).get)
+    const listed = await STORES[line].list(this.#get(line))
     const here = new Set(
       [...new Set(listed.map(({ directory }) => directory))].filter(
         (each) => existsSync(each) && findWorktree(each) === this.#worktree,
@@ -57,7 +59,7 @@ export class HostAccount {
   /** One session's model steps, and the sub-agents that it started. */
   async session(line: Host["line"], session: string): Promise<HostSession & { children: string[] }> {
     const store = STORES[line]
-    const answer = await store.fetch((await this.#server(line)).get, encodeURIComponent(session))
+    const answer = await store.fetch(this.#get(line), encodeURIComponent(session))
     if (!answer) throw new Error(`it has no session ${session}`)
     const { info, messages } = exported.parse(answer)
     // A fork begins with copies of its origin's messages, which were not calls of its own.
@@ -71,14 +73,17 @@ export class HostAccount {
   }
 
   async close(): Promise<void> {
-    for (const each of await Promise.allSettled(this.#servers.values()))
-      if (each.status === "fulfilled") each.value.stop()
+    await Promise.allSettled([...this.#servers.values()].map(async (server) => (await server).kill()))
   }
 
-  #server(line: Host["line"]): Promise<HostServer> {
+  /** Failures go into reports that are shared, so only their cause is passed on, without what the host printed. */
+  #get(line: Host["line"]): Get {
     const server = this.#servers.get(line) ?? this.#start(line)
     this.#servers.set(line, server)
-    return server
+    return async (path) =>
+      (await server).request("GET", path).catch(({ cause: { status } }) => {
+        if (status !== 404) throw new Error(status ? `it answered ${status}` : "it gave no usable answer")
+      })
   }
 
   async #start(line: Host["line"]): Promise<HostServer> {
@@ -87,6 +92,9 @@ export class HostAccount {
     if (!recorded) throw new Error("the records name no host")
     // An upgrade may move the binary. One that keeps another store will not know the recorded sessions.
     const moved = existsSync(recorded.binary) ? undefined : await hostOnPath(this.#env)
-    return startServer({ host: moved?.line === line ? moved : recorded, directory: this.#worktree, env: this.#env })
+    const { binary } = moved?.line === line ? moved : recorded
+    const { startServer } = await import("./host-server.ts")
+    const options = { cwd: this.#worktree, env: this.#env, timeout: 60_000 }
+    return startServer(binary, STORES[line].serverFlags, options).catch((error) => Promise.reject(error.cause ?? error))
   }
 }

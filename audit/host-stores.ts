@@ -14,19 +14,17 @@ export interface StoredMessage {
   calls: { name: string; input: unknown; child?: string }[]
 }
 
-type Get = (path: string) => Promise<unknown>
+/** Undefined for what the host does not have. */
+export type Get = (path: string) => Promise<unknown>
 
-export interface ListedSession {
+interface ListedSession {
   id: string
   updated: number
   directory: string
 }
 
 interface HostStore {
-  exportCommand: string[]
-  /** Keeps a command from starting plugins or a background service. */
-  aloneFlag: string
-  /** The same for a server, which V2 then also ends with its parent. */
+  /** Keeps V1 from starting plugins. V2 then starts no background service, and ends with its parent. */
   serverFlags: string[]
   /** The top-level sessions of all projects. */
   list(get: Get): Promise<ListedSession[]>
@@ -65,8 +63,6 @@ const info = z.object({ id: z.string(), role: z.string(), time, agent: word, pro
 const messageOfV1 = z.object({ info, parts: z.array(part) })
 
 const v1: HostStore = {
-  exportCommand: ["export"],
-  aloneFlag: "--pure",
   serverFlags: ["--pure"],
   async list(get) {
     const listed = z.array(z.object({ id: z.string(), directory: z.string(), time: updated }))
@@ -101,8 +97,6 @@ const messageOfV2 = z.object({
 })
 
 const v2: HostStore = {
-  exportCommand: ["session", "export"],
-  aloneFlag: "--standalone",
   serverFlags: ["--stdio"],
   async list(get) {
     const session = z.object({

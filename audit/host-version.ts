@@ -1,5 +1,3 @@
-import { execFile } from "node:child_process"
-import { promisify } from "node:util"
 import type { Host } from "../records/types.ts"
 
 /** The oldest release of each line that is known to load Waybill. */
@@ -12,9 +10,8 @@ export function readVersion(printed: string): Pick<Host, "line" | "version"> | u
 }
 
 export async function hostOnPath(env: NodeJS.ProcessEnv, binary = "opencode"): Promise<Host | undefined> {
-  const { stdout = "" } = await promisify(execFile)(binary, ["--version"], { env, timeout: 30_000 }).catch(
-    () => ({}) as { stdout?: string },
-  )
+  const { execa } = await import("execa")
+  const { stdout = "" } = await execa(binary, ["--version"], { env, extendEnv: false, timeout: 30_000, reject: false })
   const known = readVersion(stdout)
   return known && { binary, ...known }
 }

@@ -8,8 +8,7 @@ import { readSession, readWholeSession, wasDeleted } from "../records/reader.ts"
 import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
-import { HostAccount } from "./host-account.ts"
-import type { HostQuery } from "./host-server.ts"
+import { HostAccount, type HostBinary } from "./host-account.ts"
 import { hostOnPath, whyTooOld } from "./host-version.ts"
 import type { RuleAccount } from "./rules.ts"
 import { RuleAccounts } from "./rules.ts"
@@ -24,7 +23,7 @@ export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentEl
   /** Do not ask the host which sessions and steps exist. */
   recordsOnly?: boolean
   /** Ask this host, not the one that the observer recorded. */
-  host?: HostQuery["host"]
+  host?: HostBinary
 }
 
 export interface WorktreeAudit extends Audit {

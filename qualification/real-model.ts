@@ -1,12 +1,12 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { auditWorktree } from "../audit/worktree-audit.ts"
 import { toOpening } from "../transport/payload.ts"
+import { lastOutput } from "../workspace/process.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { check } from "./checks.ts"
-import { onExit } from "./hosts/cleanup.ts"
+import { temporary } from "./hosts/cleanup.ts"
 import { type Host, runHost } from "./hosts/index.ts"
-import { lastOutput } from "./hosts/process.ts"
 import { freshRule, type Qualification, toQualification } from "./scripted.ts"
 import { firstView } from "./user-setup.ts"
 
@@ -43,8 +43,7 @@ async function ensureRule(worktree: string, model: string): Promise<() => void> 
   const { nonce, text } = freshRule()
   const folder = join(worktree, ".waybill", "context")
   const file = join(folder, `check-${nonce.slice(0, 6)}.md`)
-  const made = mkdirSync(folder, { recursive: true })
-  const remove = onExit(() => rmSync(made ?? file, { recursive: true, force: true }))
+  const { remove } = temporary(() => mkdirSync(folder, { recursive: true }) ?? file)
   writeFileSync(file, text)
   return remove
 }

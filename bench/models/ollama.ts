@@ -6,8 +6,8 @@ import { pipeline } from "node:stream/promises"
 import { setTimeout as sleep } from "node:timers/promises"
 import which from "which"
 import { freePort } from "../../audit/host-server.ts"
-import { startProcess } from "../../qualification/hosts/process.ts"
 import { cacheFolder } from "../../workspace/folders.ts"
+import { startProcess } from "../../workspace/process.ts"
 
 const HOME = join(cacheFolder(process.env), "models")
 const HUB = process.env.HF_ENDPOINT ?? "https://huggingface.co"

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import picomatch from "picomatch"
-import { runProcess } from "../../qualification/hosts/process.ts"
+import { runProcess } from "../../workspace/process.ts"
 import { nameOfCheck, type TaskCheck } from "../schema.ts"
 import { type Action, toolName } from "./trajectory.ts"
 
@@ -56,8 +56,7 @@ export async function runCommand(
   cwd: string,
   seconds: number,
 ): Promise<{ code: number | null; output: string }> {
-  const [shell, flag] = process.platform === "win32" ? ["cmd.exe", "/c"] : ["sh", "-c"]
-  return runProcess(shell, [flag, command], { cwd, env: process.env, timeout: seconds * 1000 }).then(
+  return runProcess(command, [], { shell: true, cwd, env: process.env, timeout: seconds * 1000 }).then(
     ({ code, stdout, stderr }) => ({ code, output: stdout + stderr }),
     (error: Error) => ({ code: null, output: error.message }),
   )

@@ -1,7 +1,7 @@
 // A run's own copy of its repository.
 import { rm } from "node:fs/promises"
 import { join } from "node:path"
-import { lastOutput } from "../../qualification/hosts/process.ts"
+import { lastOutput } from "../../workspace/process.ts"
 import { copyTree, digestFiles, type FileDigests } from "../files.ts"
 import type { Cell } from "../plan/cell.ts"
 import type { Plan } from "../plan/plan.ts"

@@ -129,7 +129,6 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
   } finally {
     if (setup.isUsers) await server.deleteSession(session)
     await removeCopy(copy)
-    server.events.length = 0
   }
 }
 

@@ -3,12 +3,13 @@ import { tmpdir } from "node:os"
 import { basename, delimiter, dirname, join, resolve } from "node:path"
 import which from "which"
 import { readVersion } from "../../audit/host-version.ts"
+import type { Host } from "../../records/types.ts"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { UserError } from "../../workspace/problem.ts"
+import { lastOutput, runProcess } from "../../workspace/process.ts"
 import { temporaryFolder } from "./cleanup.ts"
 import { homeEnvironment } from "./home.ts"
-import { lastOutput, runProcess } from "./process.ts"
-import type { Host, Line } from "./types.ts"
+import type { Line } from "./types.ts"
 
 export const PINNED: Record<Line, string> = { v1: "1.19.5", v2: "2.2.5" }
 
@@ -18,8 +19,7 @@ export interface FindOptions {
   env?: NodeJS.ProcessEnv
 }
 
-const WINDOWS = process.platform === "win32"
-const EXECUTABLE = WINDOWS ? "opencode.exe" : "opencode"
+const EXECUTABLE = process.platform === "win32" ? "opencode.exe" : "opencode"
 const INSTALL_LIMIT = 15 * 60_000
 
 /** The npm package that holds one line's binary for one kind of machine. */
@@ -73,14 +73,10 @@ async function install(line: Line, target: string, { progress, env = process.env
   const ticker = setInterval(report, 1000)
   try {
     report()
-    const npm = ["npm", "install", spec, "--prefix=.", "--ignore-scripts", "--no-save", "--no-audit", "--no-fund"]
-    const [program = "", ...args] = WINDOWS ? ["cmd.exe", "/c", ...npm] : npm
-    const { code, stderr } = await runProcess(program, args, { cwd: staging.path, env, timeout: INSTALL_LIMIT })
-    if (code !== 0) {
-      throw new UserError(
-        `npm could not install ${spec}. Try again, or name a binary with --host. ${lastOutput(stderr)}`,
-      )
-    }
+    const args = ["install", spec, "--prefix=.", "--ignore-scripts", "--no-save", "--no-audit", "--no-fund"]
+    const { code, stderr } = await runProcess("npm", args, { cwd: staging.path, env, timeout: INSTALL_LIMIT })
+    const remedy = "Try again, or name a binary with --host."
+    if (code !== 0) throw new UserError(`npm could not install ${spec}. ${remedy} ${lastOutput(stderr)}`)
     renameSync(join(staging.path, "node_modules", name, "bin"), target)
   } catch (error) {
     if (!existsSync(join(target, EXECUTABLE))) throw error

@@ -1,15 +1,17 @@
 import { existsSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { onExit } from "signal-exit"
+import type { Host } from "../../records/types.ts"
 import { git } from "../../workspace/git.ts"
+import type { Finished } from "../../workspace/process.ts"
 import { killAll, orphans } from "../../workspace/process-tree.ts"
-import { onExit, temporaryFolder } from "./cleanup.ts"
+import { temporaryFolder } from "./cleanup.ts"
 import { baseConfig, type Config, merge, type PluginEntry } from "./config.ts"
 import { ADAPTERS, type RunOptions, runHost, type Server, serveHost } from "./driver.ts"
 import { writeGuardPlugin } from "./guard-plugin.ts"
 import { type Files, forestallRipgrep, homeEnvironment, markInstalled, offlineEnvironment, writeFiles } from "./home.ts"
-import { type Finished, runProcess } from "./process.ts"
-import type { Host, Tools } from "./types.ts"
+import type { Tools } from "./types.ts"
 
 export interface SandboxOptions {
   host: Host
@@ -33,8 +35,6 @@ export interface Sandbox {
   /** Writes a project and gives its directory. Unless `git` is false, it is a repository with one commit on `main`. */
   project(name: string, files?: Files, options?: { git?: boolean }): string
   run(directory: string, prompt: string, options?: RunOptions): Promise<Finished>
-  /** Any other command of the host. */
-  exec(directory: string, args: string[]): Promise<Finished>
   serve(): Promise<Server>
   /** Kills what still runs and removes `root`. Stop a server first if its plugins should dispose. */
   close(): Promise<void>
@@ -54,7 +54,8 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { path: root, remove } = temporaryFolder(join(tmpdir(), "waybill-sandbox-"))
   const home = homeEnvironment(root)
   const env = { ...home, ...offlineEnvironment(provider.url), ...adapter.env, ...options.env }
-  const endOrphans = onExit(() => killAll(orphans(root, home.HOME)))
+  const endOrphans = (): void => killAll(orphans(root, home.HOME))
+  const forget = onExit(endOrphans)
   const closing = new AbortController()
   const shared = { env, timeout, signal: closing.signal }
 
@@ -77,10 +78,10 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
       return directory
     },
     run: (cwd, prompt, flags) => runHost(host, prompt, { ...flags, ...shared, cwd }),
-    exec: (cwd, args) => runProcess(host.binary, args, { ...shared, cwd }),
     serve: () => serveHost(host, { ...shared, cwd: home.HOME }),
     async close() {
       closing.abort()
+      forget()
       endOrphans()
       remove()
     },

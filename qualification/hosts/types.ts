@@ -1,13 +1,9 @@
+import { type HostRequest, HttpError } from "../../audit/host-server.ts"
 import type { StoredMessage } from "../../audit/host-stores.ts"
+import type { Host } from "../../records/types.ts"
 import type { ToolCall } from "../provider/types.ts"
 
-export type Line = "v1" | "v2"
-
-export interface Host {
-  binary: string
-  line: Line
-  version: string
-}
+export type Line = Host["line"]
 
 export interface TurnOptions {
   /** As `provider/id`. It stays the session's choice for later turns, as does `agent`. */
@@ -31,11 +27,6 @@ export interface Turn {
   error?: string
 }
 
-export interface HostEvent {
-  type: string
-  data: Record<string, unknown>
-}
-
 /** Sessions are named by the host's ids. Whatever starts a turn waits for its end. */
 export interface Sessions {
   createSession(directory: string, options?: SessionOptions): Promise<string>
@@ -43,11 +34,6 @@ export interface Sessions {
   /** Runs the slash command `name`. */
   command(session: string, name: string, text?: string): Promise<Turn>
   compact(session: string): Promise<Turn>
-  /** A side question over the history. V2 only. */
-  generate(session: string, prompt: string): Promise<string>
-  fork(session: string): Promise<string>
-  /** Takes back the last turn. */
-  undo(session: string): Promise<void>
   abort(session: string): Promise<void>
   deleteSession(session: string): Promise<void>
   history(session: string): Promise<(StoredMessage & { raw: unknown })[]>
@@ -55,13 +41,10 @@ export interface Sessions {
   dispose(): Promise<void>
 }
 
-/** A running server's HTTP API. It gives the JSON answer, and throws on an error status. */
-export type HostRequest = <Result = unknown>(method: string, path: string, body?: unknown) => Promise<Result>
-
 /** A hook that throws fails the request itself. Without an answer, the cause is not the turn's. */
 export function failedTurn(error: Error): Turn {
-  if (error instanceof TypeError) throw error
-  return { text: "", error: error.message }
+  if (!(error.cause instanceof HttpError)) throw error
+  return { text: "", error: error.cause.message }
 }
 
 /** Builders of scripted tool calls. Paths may be relative to the session's directory. */
@@ -84,8 +67,6 @@ export interface Adapter {
   providers: Record<string, { npm: string; options?: object }>
   /** Makes a command use a private server, where the line has a shared one. */
   standalone: string[]
-  eventPath: string
-  readEvent(json: unknown): HostEvent
   tools: Tools
   sessions(request: HostRequest): Sessions
 }

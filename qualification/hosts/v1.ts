@@ -1,15 +1,15 @@
 import { pathToFileURL } from "node:url"
+import type { HostRequest } from "../../audit/host-server.ts"
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
-import type { Adapter, Sessions, Turn, TurnOptions } from "./types.ts"
-import { failedTurn, type HostRequest } from "./types.ts"
+import { type Adapter, failedTurn, type Sessions, type Turn, type TurnOptions } from "./types.ts"
 
 interface HostError {
   name?: string
   data?: { message?: string }
 }
 
-type Reply = { info: { id: string; role: string; error?: HostError; model?: object } }
+type Reply = { info: { role: string; error?: HostError; model?: object } }
 
 const describe = (error: HostError): string => error.data?.message ?? error.name ?? JSON.stringify(error)
 
@@ -34,19 +34,15 @@ function sessions(request: HostRequest): Sessions {
   }
 
   async function call<Result>(method: string, id: string, action: string, body?: object): Promise<Result> {
-    return request(
-      method,
-      `/session/${id}${action}?directory=${encodeURIComponent((await recall(id)).directory)}`,
-      body,
-    )
+    const { directory } = await recall(id)
+    return request(method, `/session/${id}${action}?directory=${encodeURIComponent(directory)}`, body)
   }
   const stored = (id: string): Promise<Reply[]> => call("GET", id, "/message")
 
   return {
     async createSession(directory, { title, model, agent } = {}) {
-      const { id } = await request<{ id: string }>("POST", `/session?directory=${encodeURIComponent(directory)}`, {
-        title,
-      })
+      const path = `/session?directory=${encodeURIComponent(directory)}`
+      const { id } = await request<{ id: string }>("POST", path, { title })
       known.set(id, { directory, model, agent })
       return id
     },
@@ -69,16 +65,6 @@ function sessions(request: HostRequest): Sessions {
       if (!model) return { text: "", error: "Nothing to compact yet" }
       return toTurn(call("POST", id, "/summarize", model).then(async () => (await stored(id)).at(-1)))
     },
-    generate: () => Promise.reject(new Error("OpenCode V1 has no generate call")),
-    async fork(origin) {
-      const { id } = await call<{ id: string }>("POST", origin, "/fork", {})
-      known.set(id, await recall(origin))
-      return id
-    },
-    async undo(id) {
-      const messageID = (await stored(id)).findLast(({ info }) => info.role === "user")?.info.id
-      await call("POST", id, "/revert", { messageID })
-    },
     abort: async (id) => void (await call("POST", id, "/abort")),
     deleteSession: async (id) => void (await call("DELETE", id, "")),
     history: async (id) => (await stored(id)).map((raw) => ({ ...STORES.v1.read(raw), raw })),
@@ -96,11 +82,6 @@ export const v1: Adapter = {
   plugins: [],
   providers: { openai: { npm: "@ai-sdk/openai" } },
   standalone: [],
-  eventPath: "/global/event",
-  readEvent(json) {
-    const { payload } = json as { payload: { type: string; properties?: Record<string, unknown> } }
-    return { type: payload.type, data: payload.properties ?? {} }
-  },
   tools: {
     read: (filePath) => ({ name: "read", input: { filePath } }),
     write: (filePath, content) => ({ name: "write", input: { filePath, content } }),

@@ -1,9 +1,9 @@
 import { pathToFileURL } from "node:url"
+import type { HostRequest } from "../../audit/host-server.ts"
 import { STORES } from "../../audit/host-stores.ts"
 import { splitModel } from "../../plugin/host.ts"
 import { CHAT_PACKAGE } from "./config.ts"
-import type { Adapter, HostEvent, Sessions, Turn } from "./types.ts"
-import { failedTurn, type HostRequest } from "./types.ts"
+import { type Adapter, failedTurn, type Sessions, type Turn } from "./types.ts"
 
 interface ExportedMessage {
   id: string
@@ -45,13 +45,6 @@ function sessions(request: HostRequest): Sessions {
     },
     command: (session, name, text = "") => turn(session, "command", { name, text }),
     compact: (session) => turn(session, "compact"),
-    generate: async (session, prompt) => (await post<{ text: string }>(`/${session}/generate`, { prompt })).text,
-    fork: async (session) => (await post<ExportedMessage>(`/${session}/fork`)).id,
-    async undo(session) {
-      const messageID = (await stored(session)).findLast(({ type }) => type === "user")?.id
-      await post(`/${session}/revert/stage`, { messageID, files: false })
-      await post(`/${session}/revert/commit`)
-    },
     abort: async (session) => void (await request("POST", `/api/session/${session}/interrupt`)),
     deleteSession: async (session) => void (await request("DELETE", `/api/session/${session}`)),
     history: async (session) => (await stored(session)).map((raw) => ({ ...STORES.v2.read(raw), raw })),
@@ -68,11 +61,6 @@ export const v2: Adapter = {
     gzip: { npm: CHAT_PACKAGE, options: { encoding: "gzip" } },
   },
   standalone: ["--standalone"],
-  eventPath: "/api/event",
-  readEvent(json) {
-    const { type, data = {} } = json as HostEvent
-    return { type, data }
-  },
   tools: {
     read: (path) => ({ name: "read", input: { path } }),
     write: (path, content) => ({ name: "write", input: { path, content } }),

@@ -118,7 +118,7 @@ describe.each(LINES)("the rig on %s", (line) => {
     else await expect(stage.server.generate(session, "aside")).rejects.toThrow("no generate call")
 
     await stage.server.deleteSession(fork)
-    await expect(stage.server.history(fork)).rejects.toThrow("history failed")
+    await expect(stage.server.history(fork)).rejects.toThrow(/GET .* failed: HTTP 404/)
     const deleted = { type: "session.deleted", data: expect.objectContaining({ sessionID: fork }) }
     await eventually(() => expect(stage.server.events).toContainEqual(deleted))
   })

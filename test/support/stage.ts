@@ -7,7 +7,9 @@ import manifest from "../../package.json" with { type: "json" }
 import { temporaryFolder } from "../../qualification/hosts/cleanup.ts"
 import { createSandbox, pinnedHost } from "../../qualification/hosts/index.ts"
 import { conversations, startProvider } from "../../qualification/provider/index.ts"
+import { runProcess } from "../../workspace/process.ts"
 import { root, waybill, writeTree } from "./command.ts"
+import { withTestCalls } from "./server.ts"
 
 export const LINES = ["v1", "v2"]
 export const WAYBILL = root.replace(/\/$/, "")
@@ -40,8 +42,9 @@ export async function openStage(line, { plugins = [WAYBILL], ...options } = {}) 
     replies,
     server: undefined,
     async start() {
-      stage.server = await sandbox.serve()
+      stage.server = await withTestCalls(line, await sandbox.serve())
     },
+    exec: (cwd, args) => runProcess(host.binary, args, { cwd, env: sandbox.env }),
     /** Starts a session without a title call, and runs one turn in it. */
     async session(directory, prompt, choices = {}) {
       const id = await stage.server.createSession(directory, { title: "Test", ...choices })
