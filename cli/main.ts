@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander"
 import manifest from "../package.json" with { type: "json" }
+import { explainDiskError } from "../workspace/disk-errors.ts"
 import { UserError } from "../workspace/problem.ts"
 import { plain } from "../workspace/text.ts"
 import { EXIT } from "./terminal.ts"
@@ -12,15 +13,15 @@ const commands: Record<string, [summary: string, load: Loader]> = {
   init: ["Add the plugin to your OpenCode config", () => import("./commands/init.ts")],
   audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
   show: ["Count one recorded request by source", () => import("./commands/show.ts")],
-  list: ["List every item found, with its problems", () => import("./commands/list.ts")],
+  list: ["List every rule found, with its problems", () => import("./commands/list.ts")],
   check: ["Judge a project's rules, with no host or model", () => import("./commands/check.ts")],
   preview: ["Show what a call would receive, and its cost", () => import("./commands/preview.ts")],
-  why: ["Say why an item is in or out", () => import("./commands/why.ts")],
+  why: ["Say why a rule is in or out", () => import("./commands/why.ts")],
   qualify: ["Prove on a real OpenCode that the instrument is alive", () => import("./commands/qualify.ts")],
   export: ["Send receipts to a file or an OTLP collector", () => import("./commands/export.ts")],
   prune: ["Delete recorded text, keeping the receipts", () => import("./commands/prune.ts")],
-  transfer: ["Carry an item in from another project", () => import("./commands/transfer.ts")],
-  promote: ["Raise a task's note to a project item", () => import("./commands/promote.ts")],
+  transfer: ["Carry a rule in from another project", () => import("./commands/transfer.ts")],
+  promote: ["Raise a task's note to a project rule", () => import("./commands/promote.ts")],
   split: ["Check whether two contracts may run apart", () => import("./commands/split.ts")],
   experiment: ["Measure in matched runs whether context helps", () => import("./commands/experiment.ts")],
   compile: ["Run the compiler on one input document", () => import("./commands/compile.ts")],
@@ -49,7 +50,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 try {
   await program.parseAsync()
-} catch (error) {
+} catch (thrown) {
+  const error = explainDiskError(thrown)
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.usage
   else if (error instanceof UserError) {
     console.error(`waybill: ${plain(error.message)}`)

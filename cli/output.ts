@@ -11,9 +11,9 @@ const OURS = [
 
 /** Throws if writing there would replace a file that we did not write. Ask before any long work, too. */
 export function refuseForeignFile(path: string): void {
-  const opening =
-    existsSync(path) && statSync(path).isFile() && statSync(path).size > 0 ? (readOpening(path) ?? "") : undefined
-  if (opening !== undefined && !OURS.some((start) => start.test(opening)))
+  const found = existsSync(path) ? statSync(path) : undefined
+  if (found?.isDirectory()) throw new UserError(`${path} is a folder, so it cannot be written. Name another place.`)
+  if (found?.isFile() && found.size > 0 && !OURS.some((start) => start.test(readOpening(path) ?? "")))
     throw new UserError(`${path} was not written by Waybill, so it was left as it is. Move it, or name another place.`)
 }
 
@@ -26,9 +26,8 @@ export function writePrivately(path: string, chunks: Iterable<string>): void {
     for (const chunk of chunks) writeFileSync(file, chunk)
     closeSync(file)
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException
-    throw code
-      ? new UserError(`${path} cannot be written (${code}). Name a file in a folder that you can write to.`)
-      : error
+    const { code, syscall } = error as NodeJS.ErrnoException
+    if (!syscall) throw error
+    throw new UserError(`${path} cannot be written (${code}). Name a file in a folder that you can write to.`)
   }
 }

@@ -83,6 +83,8 @@ const inputSchema = z.object({
     .nullish(),
 })
 
+export class InvalidInput extends Error {}
+
 /** Checks an input document, or its JSON text, and fills in the defaults. An error names the fields at fault. */
 export function parseInput(json: unknown): Input {
   const parsed = inputSchema.safeParse(typeof json === "string" ? parseText(json) : json)
@@ -112,7 +114,7 @@ function parseText(json: string): unknown {
 
 function invalid(faults: readonly string[]): Error {
   const more = faults.length > FAULTS_SHOWN ? [`and ${faults.length - FAULTS_SHOWN} more`] : []
-  return new Error(["Invalid compiler input. Correct:", ...faults.slice(0, FAULTS_SHOWN), ...more].join("\n  "))
+  return new InvalidInput(["Invalid compiler input. Correct:", ...faults.slice(0, FAULTS_SHOWN), ...more].join("\n  "))
 }
 
 function withDefaults(given: z.infer<typeof candidateSchema>): Candidate {

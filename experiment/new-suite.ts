@@ -6,7 +6,7 @@ import { readSuite } from "./suite.ts"
 
 export interface Question {
   worktree: string
-  /** An item's whole name. */
+  /** A rule's whole name. */
   rule: string
   prompt: string
   /** Each as it would stand in the file, such as `reply: tabs`. */
@@ -29,7 +29,8 @@ export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }
     readSuite(folder)
   } catch (error) {
     rmSync(file)
-    throw new UserError(`That makes no valid suite: ${(error as Error).message.replace(/^.*?:\d+: /, "")}`)
+    if (!(error instanceof UserError)) throw error
+    throw new UserError(`That makes no valid suite: ${error.message.replace(/^.*?:\d+: /, "")}`)
   }
   return file
 }
@@ -43,8 +44,7 @@ function toCheck(given: string): unknown {
   try {
     return parse(given, { schema: "failsafe" })
   } catch {
-    throw new UserError(
-      `--check takes a form such as "reply: tabs" or "{ changed: src/gen, not: true }", and not: ${given}`,
-    )
+    const forms = '"reply: tabs" or "{ changed: src/gen, not: true }"'
+    throw new UserError(`--check takes a form such as ${forms}, and not: ${given}`)
   }
 }

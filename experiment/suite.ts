@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
 import { readText } from "../workspace/disk.ts"
 import { ProblemError, UserError } from "../workspace/problem.ts"
 import { oneLine } from "../workspace/text.ts"
@@ -34,6 +34,14 @@ function readSuiteText(file: string): string {
     return readText(file, undefined)
   } catch (error) {
     throw error instanceof ProblemError ? new UserError(`${file} is not UTF-8. Save it as UTF-8.`) : error
+  }
+}
+
+function toValue(document: Document, file: string): unknown {
+  try {
+    return document.toJS()
+  } catch {
+    throw new UserError(`${file} has too many aliases. Write some of them out.`)
   }
 }
 
@@ -72,7 +80,7 @@ export function readSuite(given: string): Suite {
     return new UserError(`${at(offset)}: ${oneLine(path.slice(1), 120) || "The suite"} ${cause.replace(/\.$/, "")}.`)
   }
 
-  const parsed = suiteSchema.safeParse(document.toJS())
+  const parsed = suiteSchema.safeParse(toValue(document, file))
   if (!parsed.success) {
     // A misspelt key is also a missing one, and the spelling is what to mend.
     const { issues } = parsed.error

@@ -147,7 +147,8 @@ export function createFile(worktree: string, path: string, text: string, remedy:
       `${dirname(path)} leads outside the worktree, so nothing was written. Replace the link with a folder.`,
     )
   }
-  if (fs.existsSync(file)) throw new UserError(`${path} already exists, and was left as it is. ${remedy}`)
+  if (fs.existsSync(file) || isLink(file))
+    throw new UserError(`${path} already exists, and was left as it is. ${remedy}`)
   fs.mkdirSync(dirname(file), { recursive: true })
   fs.writeFileSync(file, text, { flag: "wx" })
 }

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs"
 import type { Command } from "commander"
 import { compile } from "../../compiler/compile.ts"
-import { parseInput } from "../../compiler/parse.ts"
+import { InvalidInput, parseInput } from "../../compiler/parse.ts"
 import type { Bundle, Input, Refusal, RefusalReason, TraceEntry } from "../../compiler/types.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
@@ -43,7 +43,7 @@ function parse(json: string): Input {
   try {
     return parseInput(json)
   } catch (error) {
-    throw new UserError((error as Error).message)
+    throw error instanceof InvalidInput ? new UserError(error.message) : error
   }
 }
 
@@ -59,9 +59,8 @@ async function read(file: string): Promise<string> {
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks))
   } catch (error) {
     const name = file === "-" ? "standard input" : file
-    throw new UserError(
-      `Cannot read ${name}: ${(error as Error).message}. Give UTF-8 JSON of at most ${MAX_MEGABYTES} MB.`,
-    )
+    const { message } = error as Error
+    throw new UserError(`Cannot read ${name}: ${message}. Give UTF-8 JSON of at most ${MAX_MEGABYTES} MB.`)
   }
 }
 

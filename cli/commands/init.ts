@@ -3,7 +3,9 @@ import type { Command } from "commander"
 import { smallestWindow } from "../../candidates/select/budget.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { toOpening, unbounded } from "../../transport/payload.ts"
+import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { askGit } from "../../workspace/git.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { addPlugin, type Change, type ConfigSet, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
@@ -47,8 +49,10 @@ interface Sidebar {
 function setUpSidebar(configs: ConfigSet, change: Change): Sidebar {
   try {
     return { files: followInTerminal(configs, change) }
-  } catch (error) {
-    return { files: [], problem: (error as Error).message }
+  } catch (thrown) {
+    const error = explainDiskError(thrown)
+    if (!(error instanceof UserError)) throw error
+    return { files: [], problem: error.message }
   }
 }
 

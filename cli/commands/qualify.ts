@@ -40,12 +40,12 @@ export function define(command: Command): void {
         progress(`Calling ${model}`)
         return qualifyModel(host, model, process.cwd())
       })
-      // One real call does not show that a fault would be caught.
-      if (result.verdict === "pass" && !model)
-        for (const pairing of result.instruments) markQualified(stateFolder(), pairing)
       if (json) printJson(result)
       else console.log(describe(result, model))
       process.exitCode = EXIT[result.verdict]
+      // One real call does not show that a fault would be caught.
+      if (result.verdict === "pass" && !model)
+        for (const pairing of result.instruments) markQualified(stateFolder(), pairing)
     })
 }
 

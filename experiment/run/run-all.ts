@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { openTokenCounter } from "../../candidates/select/token-cache.ts"
+import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { itemsIn } from "../plan/checkout.ts"
 import type { Plan, PlannedRun } from "../plan/plan.ts"
@@ -54,11 +55,11 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
       const items = await Promise.all([...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn))
       await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
       await Promise.all(Array.from({ length: jobs }, work))
-    } catch (cause) {
+    } catch (thrown) {
       isStopped = true
-      throw new UserError(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {
-        cause,
-      })
+      const error = explainDiskError(thrown)
+      if (error instanceof UserError) error.message += "\nFinished runs are kept: the same command goes on from them."
+      throw error
     } finally {
       await setup.close()
       rmSync(root, { recursive: true, force: true, maxRetries: 5 })

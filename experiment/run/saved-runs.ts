@@ -1,4 +1,13 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs"
 import { join } from "node:path"
 import type { Host } from "../../qualification/hosts/index.ts"
 import { sha256 } from "../../workspace/digest.ts"
@@ -21,6 +30,8 @@ export function experimentKey(plan: Plan, { line, version }: Host, commands: boo
 
 export function openSavedRuns(folder: string, key: string, keepsText = true): SavedRuns {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
+  // Before any run is paid for.
+  accessSync(folder, constants.W_OK)
   const file = join(folder, `unfinished-${key}.jsonl`)
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : []
   return {

@@ -113,3 +113,9 @@ test.each([
   const tried = tryCommands(await plan(writeSuite({ tasks: [{ ...TASK, ...task }] })), scratch())
   await (refusal ? expect(tried).rejects.toThrow(refusal) : expect(tried).resolves.toBeUndefined())
 })
+
+test("a suite whose aliases multiply is refused in words", () => {
+  const lists = Array.from({ length: 9 }, (_, at) => `a${at + 1}: &a${at + 1} [${`*a${at},`.repeat(9)}]`)
+  const folder = scratch({ "experiment.yaml": ["a0: &a0 x", ...lists].join("\n") })
+  expect(() => readSuite(folder)).toThrow("too many aliases. Write some of them out")
+})
