@@ -1,5 +1,5 @@
 import { inOrder } from "./order.ts"
-import { type Content, type Form, LEVEL, NONE, type Pool } from "./pool.ts"
+import { type ContentId, type Form, LEVEL, NONE, type Pool } from "./pool.ts"
 import { DEMAND, type MayReplace, type Selection } from "./selection.ts"
 
 /** An exchange can free what an earlier one lacked, so enriching is repeated, but never for long. */
@@ -9,7 +9,7 @@ const ENRICH_ROUNDS = 8
  * Admits the contents of one optional class, and returns them in the order in which they were tried. All that fit in their
  * richest form come first. The rest then get their poorest form, and any room left over makes those richer.
  */
-export function admitByValue(level: number, selection: Selection, threshold: number): Content[] {
+export function admitByValue(level: number, selection: Selection, threshold: number): ContentId[] {
   const { pool, chosen, demand } = selection
   const { forms, rank, relevance } = pool
   const contents = pool.ofLevel(level)
@@ -18,18 +18,18 @@ export function admitByValue(level: number, selection: Selection, threshold: num
   // To let new content in, a dependency may reduce content of the same class, but none of a stronger one.
   const mayReplace: MayReplace = (present, form) =>
     pool.level.get(pool.content.get(present)) >= level || rank.get(form) >= rank.get(present)
-  const admitRichest = (content: Content): void => {
+  const admitRichest = (content: ContentId): void => {
     for (let at = 0; at < forms.size(content); at++) {
       if (selection.admit(forms.item(content, at), mayReplace) !== "blocked") return
     }
   }
-  const admitPoorest = (content: Content): void => {
+  const admitPoorest = (content: ContentId): void => {
     for (let at = forms.size(content) - 1; at >= 0; at--) {
       if (selection.admit(forms.item(content, at), mayReplace) === "admitted") return
     }
   }
   /** Returns whether the content is still waiting for a place. */
-  const offer = (content: Content, admit: (content: Content) => void): boolean => {
+  const offer = (content: ContentId, admit: (content: ContentId) => void): boolean => {
     const earns = earnsPlace(content, selection, threshold)
     if (earns && chosen.get(content) === NONE) admit(content)
     if (earns && chosen.get(content) === NONE) return true
@@ -48,14 +48,14 @@ export function admitByValue(level: number, selection: Selection, threshold: num
  * Admits all optional contents by class and relevance, whatever their size, and returns them in that order. Each that a
  * reference may stand for gets its poorest form before any gets a richer one.
  */
-export function admitByRelevance(selection: Selection, threshold: number): Content[] {
+export function admitByRelevance(selection: Selection, threshold: number): ContentId[] {
   const { pool, chosen, demand } = selection
   const { forms, rank, relevance } = pool
   const order = [LEVEL.PREFERRED, LEVEL.DISCRETIONARY].flatMap((level) =>
     pool.ofLevel(level).sort((a, b) => relevance.get(b) - relevance.get(a) || pool.compareContents(a, b)),
   )
   const mayReplace = noPoorer(pool)
-  const offer = (content: Content, choices: readonly Form[]): void => {
+  const offer = (content: ContentId, choices: readonly Form[]): void => {
     const earns = demand.get(content) === DEMAND.wanted || earnsPlace(content, selection, threshold)
     if (earns) choices.some((form) => selection.admit(form, mayReplace) === "admitted")
     if (!earns || chosen.get(content) !== NONE) demand.set(content, earns ? DEMAND.wanted : DEMAND.unearned)
@@ -72,7 +72,7 @@ export function admitByRelevance(selection: Selection, threshold: number): Conte
   return order
 }
 
-function earnsPlace(content: Content, selection: Selection, threshold: number): boolean {
+function earnsPlace(content: ContentId, selection: Selection, threshold: number): boolean {
   const { relevance, keys } = selection.pool
   return relevance.get(content) >= threshold || keys.get(content).some((key) => !selection.covers(key))
 }
@@ -82,12 +82,12 @@ function noPoorer({ rank }: Pool): MayReplace {
 }
 
 /** Gives admitted contents richer forms: as many as possible their richest, then the others the best that fits. */
-export function enrich(contents: readonly Content[], selection: Selection): void {
+export function enrich(contents: readonly ContentId[], selection: Selection): void {
   const { pool, chosen, demand } = selection
   const { blocker, cost, forms, rank } = pool
-  const richer = (content: Content): Form[] =>
+  const richer = (content: ContentId): Form[] =>
     forms.get(content).filter((form) => blocker.get(form) === NONE && rank.get(form) > rank.get(chosen.get(content)))
-  const extra = (content: Content): number =>
+  const extra = (content: ContentId): number =>
     selection.price.get(forms.item(content, 0)) - cost.get(chosen.get(content))
   const reduced = contents
     .filter((content) => demand.get(content) === DEMAND.wanted && chosen.get(content) !== forms.item(content, 0))

@@ -1,18 +1,18 @@
 import { type Column, integers, reals } from "./columns.ts"
-import { type Content, NONE } from "./pool.ts"
+import { type ContentId, NONE } from "./pool.ts"
 import type { Selection } from "./selection.ts"
 
 /** Highest score first, but for near ties. A native sort of numbers leaves little for a comparator, which is slow. */
-function roughlySorted(contents: readonly Content[], score: Column): Content[] {
+function roughlySorted(contents: readonly ContentId[], score: Column): ContentId[] {
   const size = contents.length
   const packed = new Float64Array(size)
   for (let at = 0; at < size; at++) {
-    packed[at] = Math.floor((1 - score.get(contents[at] as Content)) * 2 ** 28) * size + at
+    packed[at] = Math.floor((1 - score.get(contents[at] as ContentId)) * 2 ** 28) * size + at
   }
   packed.sort()
   return contents.map((_, at) => {
     const key = packed[at] as number
-    return contents[key - Math.floor(key / size) * size] as Content
+    return contents[key - Math.floor(key / size) * size] as ContentId
   })
 }
 
@@ -20,7 +20,7 @@ function roughlySorted(contents: readonly Content[], score: Column): Content[] {
  * The order in which the contents of one class are tried: most relevance per token first, unless taking the most
  * relevant first would bring in more relevance in all. Each is priced by its richest form.
  */
-export function inOrder(contents: readonly Content[], selection: Selection, threshold: number): Content[] {
+export function inOrder(contents: readonly ContentId[], selection: Selection, threshold: number): ContentId[] {
   const { pool } = selection
   const { relevance, forms, keys } = pool
   const size = pool.identities.length
@@ -37,12 +37,12 @@ export function inOrder(contents: readonly Content[], selection: Selection, thre
     value.set(content, own < threshold ? own - 2 : own / price.get(content))
   }
 
-  const byRelevance = (a: Content, b: Content): number =>
+  const byRelevance = (a: ContentId, b: ContentId): number =>
     Math.sign(relevance.get(b) - relevance.get(a)) ||
     newKeys.get(b) - newKeys.get(a) ||
     price.get(a) - price.get(b) ||
     pool.compareContents(a, b)
-  const byValue = (a: Content, b: Content): number => Math.sign(value.get(b) - value.get(a)) || byRelevance(a, b)
+  const byValue = (a: ContentId, b: ContentId): number => Math.sign(value.get(b) - value.get(a)) || byRelevance(a, b)
 
   const claimed = new Set<number>()
   for (const content of contents.filter((one) => keys.size(one) > 0).sort(byValue)) {
@@ -51,7 +51,7 @@ export function inOrder(contents: readonly Content[], selection: Selection, thre
     newKeys.set(content, claimed.size - before)
   }
 
-  const worth = (order: readonly Content[]): number => {
+  const worth = (order: readonly ContentId[]): number => {
     let room = selection.room
     let total = 0
     for (const content of order) {
@@ -62,7 +62,7 @@ export function inOrder(contents: readonly Content[], selection: Selection, thre
     return total
   }
   const densest = roughlySorted(contents, value).sort(byValue)
-  const agree = densest.every((content, at) => at === 0 || byRelevance(densest[at - 1] as Content, content) < 0)
+  const agree = densest.every((content, at) => at === 0 || byRelevance(densest[at - 1] as ContentId, content) < 0)
   if (agree) return densest
   const best = roughlySorted(contents, relevance).sort(byRelevance)
   // The margin keeps rounding from deciding between two orders that bring in the same.

@@ -4,7 +4,7 @@ import type { Candidate, Input, Requirement, TraceReason } from "./types.ts"
 /** A candidate, by its place in the input. No decision may depend on that place: ties go by id. */
 export type Form = number
 /** All forms of one content identity, numbered as they are met. */
-export type Content = number
+export type ContentId = number
 export const NONE = -1
 
 /** Requirement classes as numbers. Lower is stronger. */
@@ -68,7 +68,7 @@ export class Pool {
     this.level = integers(size, LEVEL.DISCRETIONARY)
     this.relevance = reals(size)
 
-    const contents = new Map<string, Content>()
+    const contents = new Map<string, ContentId>()
     const keyNumbers = new Map<string, number>()
     const forms = new Array<number>(size * 2)
     const keys: number[] = []
@@ -119,7 +119,7 @@ export class Pool {
     return this.candidate(form).candidate_id
   }
 
-  identity(content: Content): string {
+  identity(content: ContentId): string {
     return this.identities[content] as string
   }
 
@@ -127,12 +127,12 @@ export class Pool {
     return compareText(this.id(a), this.id(b))
   }
 
-  compareContents(a: Content, b: Content): number {
+  compareContents(a: ContentId, b: ContentId): number {
     return compareText(this.identity(a), this.identity(b))
   }
 
-  ofLevel(level: number): Content[] {
-    const found: Content[] = []
+  ofLevel(level: number): ContentId[] {
+    const found: ContentId[] = []
     for (let content = 0; content < this.identities.length; content++) {
       if (this.level.get(content) === level) found.push(content)
     }
@@ -140,8 +140,8 @@ export class Pool {
   }
 
   /** MANDATORY contents, then the REQUIRED with those of `required_ids`, each by identity. */
-  mustHave(): Content[] {
-    const sorted = (level: number): Content[] => this.ofLevel(level).sort((a, b) => this.compareContents(a, b))
+  mustHave(): ContentId[] {
+    const sorted = (level: number): ContentId[] => this.ofLevel(level).sort((a, b) => this.compareContents(a, b))
     return sorted(LEVEL.MANDATORY).concat(sorted(LEVEL.REQUIRED))
   }
 
@@ -153,7 +153,7 @@ export class Pool {
     return true
   }
 
-  private raise(content: Content, level: number): void {
+  private raise(content: ContentId, level: number): void {
     if (level < this.level.get(content)) this.level.set(content, level)
   }
 

@@ -1,5 +1,5 @@
-import { type Content, type Form, gateOf, groupOf, LEVEL, Pool } from "./pool.ts"
-import type { Core } from "./search.ts"
+import { type ContentId, type Form, gateOf, groupOf, LEVEL, Pool } from "./pool.ts"
+import type { RequiredCore } from "./search.ts"
 import { DEMAND, Selection } from "./selection.ts"
 import { refusalTrace } from "./trace.ts"
 import type { Input, Refusal, RefusalReason } from "./types.ts"
@@ -7,7 +7,7 @@ import type { Input, Refusal, RefusalReason } from "./types.ts"
 /** Something that the bundle must hold, and the forms that would do. */
 interface Demand {
   name: string
-  content: Content
+  content: ContentId
   level: number
   forms: Form[]
   /** Set when only a REQUIRED group can meet it. */
@@ -24,7 +24,7 @@ interface Cause {
 const always = (): boolean => true
 
 /** Says why there is no bundle. Of several causes, it names the first that is met. */
-export function refuse(input: Input, core: Core | null): Refusal {
+export function refuse(input: Input, core: RequiredCore | null): Refusal {
   // Labels are left out here, so that an item or a group is blamed only when its own text does not fit.
   const pool = new Pool(input, (candidate) => candidate.token_count)
   const budget = input.request.usable_token_budget
@@ -45,7 +45,7 @@ export function refuse(input: Input, core: Core | null): Refusal {
   }
 }
 
-function firstCause(selection: Selection, core: Core): Cause | null {
+function firstCause(selection: Selection, core: RequiredCore): Cause | null {
   const { pool } = selection
   const all = pool.mustHave().flatMap((content) => demandsOf(pool, content))
   const failures: { demand: Demand; reason: RefusalReason }[] = []
@@ -62,7 +62,7 @@ function firstCause(selection: Selection, core: Core): Cause | null {
   return { reason, blocking: members.map((member) => member.candidate_id) }
 }
 
-function demandsOf(pool: Pool, content: Content): Demand[] {
+function demandsOf(pool: Pool, content: ContentId): Demand[] {
   const level = pool.level.get(content)
   const all = pool.forms.get(content).sort((a, b) => pool.compareForms(a, b))
   const pinned = all.filter((form) => pool.pinned.has(form))

@@ -1,4 +1,4 @@
-import { type Content, type Form, NONE, type Pool } from "./pool.ts"
+import { type ContentId, type Form, NONE, type Pool } from "./pool.ts"
 import { SearchState } from "./search-state.ts"
 
 /** Steps that all hard clusters of one input share, and that each cluster has for every form and link in it. */
@@ -6,7 +6,7 @@ const SHARED_STEPS = 2_000_000
 const STEPS_PER_LINK = 32
 
 /** One form of each must-have content, with the cost of them and all they need. */
-export interface Core {
+export interface RequiredCore {
   /** Null when none was found. */
   forms: Form[] | null
   cost: number
@@ -16,12 +16,12 @@ export interface Core {
 
 /** Contents whose choices bear on each other, and on no others. */
 interface Cluster {
-  contents: Content[]
+  contents: ContentId[]
   links: number
 }
 
 /** The forms that may stand for a must-have content. */
-function options(pool: Pool, content: Content): Form[] {
+function options(pool: Pool, content: ContentId): Form[] {
   const forms = pool.forms.get(content)
   const pinned = forms.filter((form) => pool.pinned.has(form))
   if (pinned.length > 0) return pinned.length === 1 ? pinned : []
@@ -29,7 +29,7 @@ function options(pool: Pool, content: Content): Form[] {
 }
 
 /** Every must-have content in its richest form, if those go together and fit. The contents have been surveyed. */
-export function richestCore(pool: Pool, mustHave: readonly Content[], budget: number): Form[] | null {
+export function richestCore(pool: Pool, mustHave: readonly ContentId[], budget: number): Form[] | null {
   if (mustHave.length === 0) return []
   const state = new SearchState(pool)
   const forms = mustHave.map((content) => options(pool, content)[0] ?? NONE)
@@ -37,7 +37,7 @@ export function richestCore(pool: Pool, mustHave: readonly Content[], budget: nu
 }
 
 /** The cheapest core. The search never looks at the budget, so more budget cannot make it fail. */
-export function cheapestCore(pool: Pool, mustHave: readonly Content[]): Core {
+export function cheapestCore(pool: Pool, mustHave: readonly ContentId[]): RequiredCore {
   const state = new SearchState(pool)
   const impossible = { forms: null, cost: Infinity, lowerBound: Infinity }
   if (!mustHave.every((content) => takeUnavoidable(content, state))) return impossible
@@ -59,7 +59,7 @@ export function cheapestCore(pool: Pool, mustHave: readonly Content[]): Core {
 }
 
 /** Takes a content's only form, or else what all of its forms need. */
-function takeUnavoidable(content: Content, state: SearchState): boolean {
+function takeUnavoidable(content: ContentId, state: SearchState): boolean {
   const [first, ...others] = options(state.pool, content)
   if (first === undefined) return false
   if (others.length === 0) return state.take(first)
@@ -74,12 +74,12 @@ function takeUnavoidable(content: Content, state: SearchState): boolean {
 
 /** Splits the open contents into clusters, and finds the contents that some form needs. */
 function split(
-  mustHave: readonly Content[],
+  mustHave: readonly ContentId[],
   { pool, chosen }: SearchState,
-): { clusters: Cluster[]; needed: Set<Content> } {
+): { clusters: Cluster[]; needed: Set<ContentId> } {
   const open = mustHave.filter((content) => chosen.get(content) === NONE)
-  const neighbours = new Map<Content, Content[]>(open.map((content) => [content, []]))
-  const needed = new Set<Content>()
+  const neighbours = new Map<ContentId, ContentId[]>(open.map((content) => [content, []]))
+  const needed = new Set<ContentId>()
   for (const [content, own] of neighbours) {
     for (const need of pool.forms.get(content).flatMap((form) => pool.needs.get(form))) {
       const other = pool.content.get(need)
@@ -110,7 +110,12 @@ function split(
  * Branch and bound. Each branch takes one form or bans it. It turns on a dependency before the form that needs it,
  * because once a shared dependency is settled, the forms that share it need no branches of their own.
  */
-function searchCluster(contents: readonly Content[], needed: Set<Content>, state: SearchState, limit: number): Core {
+function searchCluster(
+  contents: readonly ContentId[],
+  needed: Set<ContentId>,
+  state: SearchState,
+  limit: number,
+): RequiredCore {
   const { pool, chosen } = state
   const cheapestFirst = (a: Form, b: Form): number => pool.cost.get(a) - pool.cost.get(b) || pool.compareForms(a, b)
   const choices = contents.map((content) => pool.forms.get(content).sort(cheapestFirst))
@@ -122,13 +127,13 @@ function searchCluster(contents: readonly Content[], needed: Set<Content>, state
     state.least.set(content, least)
     state.leastOpen += least
   }
-  const best: Core = { forms: null, cost: Infinity, lowerBound: state.leastOpen }
+  const best: RequiredCore = { forms: null, cost: Infinity, lowerBound: state.leastOpen }
   const branches: { pivot: Form; at: number; length: number; last: boolean }[] = []
   let at = 0
 
   const advance = (): boolean => {
     if (state.cost - start.cost + state.leastOpen >= best.cost) return false
-    for (; at < contents.length && chosen.get(contents[at] as Content) !== NONE; at++) state.steps++
+    for (; at < contents.length && chosen.get(contents[at] as ContentId) !== NONE; at++) state.steps++
     if (at === contents.length) {
       best.forms = contents.map((content) => chosen.get(content))
       best.cost = state.cost - start.cost

@@ -1,5 +1,5 @@
 import { type Column, integers, reals } from "./columns.ts"
-import { type Content, type Form, NONE, type Pool } from "./pool.ts"
+import { type ContentId, type Form, NONE, type Pool } from "./pool.ts"
 
 export type Admission = "admitted" | "blocked" | "too_dear"
 
@@ -76,7 +76,7 @@ export class Selection {
   }
 
   /** Prices a content's forms against what is admitted, and sorts them richest first. */
-  survey(content: Content): void {
+  survey(content: ContentId): void {
     const { forms } = this.pool
     for (let at = 0; at < forms.size(content); at++) this.estimate(forms.item(content, at))
     forms.sort(content, this.richestFirst)

@@ -1,6 +1,6 @@
 import { integers } from "./columns.ts"
 import { labelTokens } from "./label.ts"
-import { type Content, compareText, type Form, gateOf, LEVEL, NONE, type Pool } from "./pool.ts"
+import { type ContentId, compareText, type Form, gateOf, LEVEL, NONE, type Pool } from "./pool.ts"
 import { DEMAND, type Selection } from "./selection.ts"
 import type { Candidate, TraceEntry, TraceReason } from "./types.ts"
 
@@ -45,7 +45,7 @@ function whyRejected(selection: Selection, form: Form): TraceEntry {
 }
 
 /** The admitted in the order they came, as a running account. Then the rest, against what was left in the end. */
-export function bundleTrace(order: readonly Content[], selection: Selection, budget: number): TraceEntry[] {
+export function bundleTrace(order: readonly ContentId[], selection: Selection, budget: number): TraceEntry[] {
   const { pool } = selection
   const size = pool.candidates.length
   const [place, holder, left] = [integers(size, NONE), integers(size, NONE), [budget]]

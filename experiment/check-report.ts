@@ -7,7 +7,7 @@ import { nameOfCheck } from "./schema.ts"
 import { BASE_SHARE, type Difference, detectableRise, POWER, pairedShares } from "./statistics.ts"
 import type { Suite } from "./suite.ts"
 
-export interface CheckReport {
+export interface CheckScore {
   name: string
   /** Over the valid runs of all the tasks that have it. */
   passed: number
@@ -24,7 +24,7 @@ const checksByName = ({ tasks }: Pick<Suite, "tasks">) =>
     ({ name }) => name,
   )
 
-export function reportChecks(suite: Suite, arm: string, baseline: string, runs: readonly Run[]): CheckReport[] {
+export function reportChecks(suite: Suite, arm: string, baseline: string, runs: readonly Run[]): CheckScore[] {
   const valid = groupBy(
     runs.filter(({ observed }) => observed),
     (run) => `${run.arm}\0${run.task}`,

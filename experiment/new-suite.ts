@@ -4,7 +4,7 @@ import { parse, stringify } from "yaml"
 import { UserError } from "../workspace/problem.ts"
 import { readSuite } from "./suite.ts"
 
-export interface Question {
+export interface NewSuite {
   worktree: string
   /** A rule's whole name. */
   rule: string
@@ -14,7 +14,7 @@ export interface Question {
 }
 
 /** Writes the suite that asks whether one rule helps with one prompt. Gives its file. */
-export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }: Question): string {
+export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }: NewSuite): string {
   const file = join(folder, "experiment.yaml")
   if (existsSync(file)) throw new UserError(`${file} is there already. Name another folder.`)
   const repository = relative(resolve(folder), worktree).replaceAll("\\", "/") || "."

@@ -3,8 +3,8 @@ import type { Check } from "../qualification/checks.ts"
 import type { Host } from "../qualification/hosts/index.ts"
 import { listFew } from "../workspace/lists.ts"
 import { withoutFolders } from "../workspace/text.ts"
-import { type CheckReport, describePower, reportChecks } from "./check-report.ts"
-import type { Plan } from "./plan/plan.ts"
+import { type CheckScore, describePower, reportChecks } from "./check-report.ts"
+import type { ExperimentPlan } from "./plan/plan.ts"
 import type { Observed, Run } from "./run/run.ts"
 import { CONTROL, SCRIPTED } from "./schema.ts"
 import { type Difference, mean, pairedDifference } from "./statistics.ts"
@@ -28,7 +28,7 @@ export interface ArmReport {
   behaviour: { changed: number; difference: Difference | null } | null
   /** Of the score, against the baseline. */
   difference: Difference | null
-  checks: CheckReport[]
+  checks: CheckScore[]
 }
 
 export interface ExperimentReport {
@@ -59,7 +59,10 @@ export interface Results {
   resumed: number
 }
 
-export function toReport(plan: Plan, { host, qualification, resumed, runs: made }: Results): ExperimentReport {
+export function toReport(
+  plan: ExperimentPlan,
+  { host, qualification, resumed, runs: made }: Results,
+): ExperimentReport {
   const { suite, notes } = plan
   const planned = plan.runs.length
   const runs = withDeadInstrument(made)
@@ -97,7 +100,7 @@ function withDeadInstrument(runs: readonly Run[]): Run[] {
 }
 
 /** A rule that no run was sent has not been tried, whatever the scores say. */
-function idleMasks({ cells }: Plan, runs: readonly Run[]): string[] {
+function idleMasks({ cells }: ExperimentPlan, runs: readonly Run[]): string[] {
   const sent = new Set(runs.flatMap(({ observed }) => observed?.items ?? []))
   const masked = cells.flatMap(({ masked, checkout }) => masked.names.filter((name) => !checkout.files.has(name)))
   const idle = runs.some(({ observed }) => observed) ? [...new Set(masked)].filter((name) => !sent.has(name)) : []
@@ -106,7 +109,7 @@ function idleMasks({ cells }: Plan, runs: readonly Run[]): string[] {
     : []
 }
 
-function summarise(name: string, baseline: string, plan: Plan, runs: readonly Run[]): ArmReport {
+function summarise(name: string, baseline: string, plan: ExperimentPlan, runs: readonly Run[]): ArmReport {
   const byPair = (arm: string): Map<string, Observed> =>
     new Map(
       runs.flatMap((run) => (run.arm === arm && run.observed ? [[`${run.repeat} ${run.task}`, run.observed]] : [])),

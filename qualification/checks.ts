@@ -11,7 +11,7 @@ export interface Check {
 }
 
 /** What one run left behind: the provider's own log, and what Waybill makes of its records. */
-export interface Evidence {
+export interface Trial {
   line: Line
   /** A word that is in the fresh bundle and nowhere else. */
   nonce: string
@@ -32,7 +32,7 @@ export function check(name: string, fault: string | undefined | false, detail: s
 }
 
 /** Each link rests on the one before, so the first that is broken is the one to name. */
-export function checkLinks({ requests, audit, error }: Evidence): Check[] {
+export function checkLinks({ requests, audit, error }: Trial): Check[] {
   const recorded = audit.calls.filter(({ number }) => number !== null)
   const links = [
     check(
@@ -64,7 +64,7 @@ export function checkLinks({ requests, audit, error }: Evidence): Check[] {
 }
 
 /** Pairs each request that the provider got with the receipt of the same session and bytes. */
-function pair({ requests, audit, bodies }: Evidence): [ProviderRequest, Receipt | undefined][] {
+function pair({ requests, audit, bodies }: Trial): [ProviderRequest, Receipt | undefined][] {
   const unused = new Set(audit.calls)
   return requests.map((request) => {
     const receipt = [...unused].find(({ id, session }) => session === request.session && bodies.get(id) === request.raw)
@@ -75,7 +75,7 @@ function pair({ requests, audit, bodies }: Evidence): [ProviderRequest, Receipt 
 
 const copiesIn = (text: string, word: string): number => text.split(word).length - 1
 
-export function checkDeliveries(evidence: Evidence): Check[] {
+export function checkDeliveries(evidence: Trial): Check[] {
   const { line, nonce, audit } = evidence
   const pairs = pair(evidence)
   const situation = (
@@ -142,7 +142,7 @@ export function checkDeliveries(evidence: Evidence): Check[] {
 }
 
 /** The rule that the lead's first read brings. It goes in the opening only where the user's settings or budget say so. */
-export function checkSupplement(evidence: Evidence): Check {
+export function checkSupplement(evidence: Trial): Check {
   const compacted = evidence.requests.findIndex(({ purpose }) => purpose === "compaction")
   const [first, ...later] = pair(evidence)
     .slice(0, compacted)
@@ -164,7 +164,7 @@ export function checkSupplement(evidence: Evidence): Check {
 }
 
 /** An instrument that cannot say no proves nothing by saying yes. The first `honest` steps come before the word is due. */
-export function checkSpoiled(name: string, { nonce, requests, audit }: Evidence, honest: number): Check {
+export function checkSpoiled(name: string, { nonce, requests, audit }: Trial, honest: number): Check {
   const steps = requests.filter(({ purpose }) => purpose === "step")
   const isSpoiled = steps.length > honest && steps.every(({ raw }) => !raw.includes(nonce))
   const isCaught =

@@ -11,7 +11,7 @@ import {
   checkLinks,
   checkSpoiled,
   checkSupplement,
-  type Evidence,
+  type Trial,
 } from "./checks.ts"
 import { writeFiles } from "./hosts/home.ts"
 import { createSandbox, type Host, packageFolder, type Sandbox, toolsFor } from "./hosts/index.ts"
@@ -89,7 +89,7 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
 
     const { good, spoiled, error } = run
     progress?.("Holding the receipts against the provider's log")
-    async function gather(session: string, nonce: string): Promise<Evidence> {
+    async function gather(session: string, nonce: string): Promise<Trial> {
       const isSpoiled = spoiled.includes(session)
       const bodies = new Map<string, string>()
       const onCall = (examined: Examined): void => void bodies.set(examined.receipt.id, bodyOf(examined) ?? "")

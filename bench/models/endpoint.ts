@@ -7,7 +7,7 @@ import type { AddressInfo } from "node:net"
 import { dirname, join } from "node:path"
 import { json } from "node:stream/consumers"
 import { chat } from "../../qualification/provider/formats/chat.ts"
-import type { Content, ToolCall } from "../../qualification/provider/types.ts"
+import type { Conversation, ScriptedCall } from "../../qualification/provider/types.ts"
 import { install, serve, startOllama } from "./ollama.ts"
 
 export interface Endpoint {
@@ -18,7 +18,7 @@ export interface Endpoint {
 }
 
 /** Gives the reply of a step that only sets a question up, or nothing for one that the model is to answer. */
-export type Lead = (request: Content) => string | ToolCall | undefined
+export type Lead = (request: Conversation) => string | ScriptedCall | undefined
 
 /** Eight bits make a small model five times as fast on a processor. */
 async function serveFromHub(model: string): Promise<{ url: string; stop(): Promise<void> }> {

@@ -8,7 +8,7 @@ import { askGit } from "../../workspace/git.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { addPlugin, type Change, type ConfigSet, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { addPlugin, type ConfigSet, type InitEdit, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
 import { followInTerminal } from "../init/terminal.ts"
 import { inWords } from "../items/show.ts"
 import { openPreview } from "../items/world.ts"
@@ -46,7 +46,7 @@ interface Sidebar {
   problem?: string
 }
 
-function setUpSidebar(configs: ConfigSet, change: Change): Sidebar {
+function setUpSidebar(configs: ConfigSet, change: InitEdit): Sidebar {
   try {
     return { files: followInTerminal(configs, change) }
   } catch (thrown) {
@@ -97,7 +97,7 @@ function isTracked(file: string): boolean {
   return askGit(dirname(file), args).status === 0
 }
 
-function warningsFor({ file, plugin }: Change): string[] {
+function warningsFor({ file, plugin }: InitEdit): string[] {
   const path = plugin?.replace(/^(git\+)?file:/, "") ?? ""
   const warnings = [
     isAbsolute(path) &&
@@ -110,7 +110,7 @@ function warningsFor({ file, plugin }: Change): string[] {
   return warnings.filter((warning) => warning !== false)
 }
 
-type InitReport = Change & { records: string; sidebar: Sidebar }
+type InitReport = InitEdit & { records: string; sidebar: Sidebar }
 
 function showAdded(report: InitReport & { warnings: string[] } & Survey): string[] {
   const { action, file, plugin, records, warnings, found, problems, always } = report

@@ -1,11 +1,11 @@
 import { createInterface } from "node:readline/promises"
-import type { Plan } from "../../experiment/plan/plan.ts"
+import type { ExperimentPlan } from "../../experiment/plan/plan.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { count } from "../terminal.ts"
 
 /** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */
-export async function askToSpend(plan: Plan, runs: number, commands: boolean, yes = false): Promise<boolean> {
+export async function askToSpend(plan: ExperimentPlan, runs: number, commands: boolean, yes = false): Promise<boolean> {
   const { model, suite } = plan
   const calls = `at least ${runs.toLocaleString("en")} and at most ${count(runs * suite.calls, "call")}`
   console.error(`${count(runs, "run")} will make ${calls} to ${plain(model)}, on your own account.`)

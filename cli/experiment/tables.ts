@@ -6,7 +6,7 @@ import { listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
 /** One of the questions, answered for each arm. The terminal and the page show the same. */
-export interface Section {
+export interface ReportSection {
   title: string
   question: string
   head: string[]
@@ -41,8 +41,13 @@ export function headline({ suite, host, runs, planned, resumed, seed }: Experime
 }
 
 /** Without a valid run there is no table of behaviour or score. */
-export function sections({ arms, baseline }: ExperimentReport): Section[] {
-  const section = (title: string, question: string, head: string[], row: (arm: ArmReport) => Section["rows"][0]) => ({
+export function sections({ arms, baseline }: ExperimentReport): ReportSection[] {
+  const section = (
+    title: string,
+    question: string,
+    head: string[],
+    row: (arm: ArmReport) => ReportSection["rows"][0],
+  ) => ({
     title,
     question,
     head: ["Arm", ...head],
@@ -78,7 +83,7 @@ export function sections({ arms, baseline }: ExperimentReport): Section[] {
 
 const outOf = ({ passed, runs }: { passed: number; runs: number }): string => `${passed} of ${runs}`
 
-function checkSections(arms: readonly ArmReport[], baseline: string): Section[] {
+function checkSections(arms: readonly ArmReport[], baseline: string): ReportSection[] {
   const checks = (arms[0]?.checks ?? []).map(({ name }, at) => ({
     name,
     byArm: arms.flatMap((arm) => arm.checks[at] ?? []),

@@ -3,12 +3,12 @@ import type { ExperimentReport } from "../../experiment/report.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { plain } from "../../workspace/text.ts"
 import { count, table } from "../terminal.ts"
-import { headline, invalidRuns, remarks, type Section, sections } from "./tables.ts"
+import { headline, invalidRuns, type ReportSection, remarks, sections } from "./tables.ts"
 
 const MOST_LISTED = 12
 const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${plain(line)}`)
 
-function describeSection({ title, question, head, rows }: Section): string {
+function describeSection({ title, question, head, rows }: ReportSection): string {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? plain(cell) : cell)))
   return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head.map(plain), ...cells]).replace(/^/gm, "  ")}`
 }

@@ -17,7 +17,7 @@ export interface ConfigSet {
   worktree?: string
 }
 
-export interface Change {
+export interface InitEdit {
   action: "added" | "updated" | "unchanged" | "removed" | "absent"
   file: string
   plugin: string | null
@@ -49,7 +49,7 @@ function findOurs(files: ConfigFile[], given?: string): (PluginListing & { file:
 }
 
 /** Leaves one entry, first in the target's list. One that is there keeps its options and, if it loads, its spelling. */
-export function addPlugin({ files, target, worktree }: ConfigSet, given?: string): Change {
+export function addPlugin({ files, target, worktree }: ConfigSet, given?: string): InitEdit {
   const base = dirname(target.path)
   const asked = given === undefined ? undefined : toSpec(given, base, worktree)
   const found = findOurs(files, asked)
@@ -79,7 +79,7 @@ function respell(spec: string, from: string, to: string, worktree?: string): str
   return from !== to && spec.startsWith(".") ? toSpec(join(from, spec), to, worktree) : spec
 }
 
-export function removePlugin({ files, target, worktree }: ConfigSet, given?: string): Change {
+export function removePlugin({ files, target, worktree }: ConfigSet, given?: string): InitEdit {
   const asked = given === undefined ? undefined : toSpec(given, dirname(target.path), worktree)
   const [found] = findOurs(files, asked)
   for (const file of files) file.removeAll(isOurs(file, asked), true)

@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { ConfigFile } from "../../workspace/opencode/config-file.ts"
-import { type Change, type ConfigSet, isOurs } from "./edit.ts"
+import { type ConfigSet, type InitEdit, isOurs } from "./edit.ts"
 
 /** V2 copies the user's list into its `cli.json`. */
 const NAMES = ["tui.json", "tui.jsonc", "cli.json"]
@@ -12,7 +12,7 @@ function configsIn(folders: readonly string[]): ConfigFile[] {
 }
 
 /** Lists the same entry beside the config that `change` names, or takes it out. Gives the files that it changed. */
-export function followInTerminal({ files, worktree }: ConfigSet, { action, file, plugin }: Change): string[] {
+export function followInTerminal({ files, worktree }: ConfigSet, { action, file, plugin }: InitEdit): string[] {
   const all = configsIn([dirname(file), ...files.map(({ path }) => dirname(path))])
   const own = worktree ? all.filter(({ path }) => !path.endsWith("cli.json")) : all
   const target =

@@ -20,7 +20,7 @@ export interface PlannedRun {
   repeat: number
 }
 
-export interface Plan {
+export interface ExperimentPlan {
   suite: Suite
   /** As the host names it. */
   model: string
@@ -44,7 +44,7 @@ export interface PlanOptions {
 }
 
 /** Prepares every arm for every task, under `root`. No host is started and no model is called. */
-export async function planExperiment(suite: Suite, { root, env, outputs = [] }: PlanOptions): Promise<Plan> {
+export async function planExperiment(suite: Suite, { root, env, outputs = [] }: PlanOptions): Promise<ExperimentPlan> {
   const model = suite.model === SCRIPTED ? SCRIPTED_MODEL : suite.model
   const scope = new Scope(join(root, "config"), model, suite.budget, env)
   const placed = await checkOut(suite, join(root, "checkouts"), outputs)

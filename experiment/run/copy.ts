@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { lastOutput } from "../../workspace/process.ts"
 import { copyTree, digestFiles, type FileDigests } from "../files.ts"
 import type { Cell } from "../plan/cell.ts"
-import type { Plan } from "../plan/plan.ts"
+import type { ExperimentPlan } from "../plan/plan.ts"
 import { runCommand } from "./checks.ts"
 
 /** Copies a cell's start, and runs its task's `setup` there. Gives the files as the agent finds them, or what went wrong. */
@@ -28,7 +28,7 @@ const NOT_RUN = [126, 127]
 const NO_PACKAGE = /Cannot find (?:module|package) '[^./\\]|No module named/
 
 /** Tries each task's commands on an untouched copy, so that nobody pays for runs that cannot be scored. */
-export async function tryCommands({ suite, cells }: Plan, root: string): Promise<void> {
+export async function tryCommands({ suite, cells }: ExperimentPlan, root: string): Promise<void> {
   for (const [at, task] of suite.tasks.entries()) {
     const cell = cells.find((each) => each.task === task)
     if (!cell || (task.setup.length === 0 && !task.checks.some(({ run }) => run))) continue

@@ -4,7 +4,7 @@ import { openTokenCounter } from "../../candidates/select/token-cache.ts"
 import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { itemsIn } from "../plan/checkout.ts"
-import type { Plan, PlannedRun } from "../plan/plan.ts"
+import type { ExperimentPlan, PlannedRun } from "../plan/plan.ts"
 import { SCRIPTED } from "../schema.ts"
 import { type Run, runOne } from "./run.ts"
 import type { SavedRuns } from "./saved-runs.ts"
@@ -24,7 +24,7 @@ const RUNS_PER_SERVER = 60
 const MOST_INVALID_IN_A_ROW = 4
 
 /** Makes the runs that are not saved yet, and gives all in the plan's order. With a real model it may stop early. */
-export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]> {
+export async function runAll(plan: ExperimentPlan, options: RunAllOptions): Promise<Run[]> {
   const { saved, countTokens, progress, jobs = 2 } = options
   const runs = new Map(saved.earlier.map((run) => [run.id, run]))
   const waiting = plan.runs.filter(({ id }) => !runs.has(id))

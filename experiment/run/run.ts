@@ -8,7 +8,7 @@ import { verdict } from "../../records/schema.ts"
 import { measure } from "../exposure.ts"
 import { changedFiles, describeChanges } from "../files.ts"
 import type { Cell } from "../plan/cell.ts"
-import type { Plan, PlannedRun } from "../plan/plan.ts"
+import type { ExperimentPlan, PlannedRun } from "../plan/plan.ts"
 import { applyChecks } from "./checks.ts"
 import { makeCopy, removeCopy } from "./copy.ts"
 import { CAP_MESSAGE, type Setup, SOURCE, untilGuarded } from "./setups.ts"
@@ -55,7 +55,7 @@ export type Run = z.infer<typeof runSchema>
 export type Observed = NonNullable<Run["observed"]>
 
 export interface RunContext {
-  plan: Plan
+  plan: ExperimentPlan
   setup: Setup
   root: string
   countTokens(text: string): number

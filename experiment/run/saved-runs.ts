@@ -11,7 +11,7 @@ import {
 import { join } from "node:path"
 import type { Host } from "../../qualification/hosts/index.ts"
 import { sha256 } from "../../workspace/digest.ts"
-import type { Plan } from "../plan/plan.ts"
+import type { ExperimentPlan } from "../plan/plan.ts"
 import { type Run, runSchema } from "./run.ts"
 
 /** The valid runs of an experiment that still lacks some. */
@@ -24,7 +24,7 @@ export interface SavedRuns {
   finish(): void
 }
 
-export function experimentKey(plan: Plan, { line, version }: Host, commands: boolean): string {
+export function experimentKey(plan: ExperimentPlan, { line, version }: Host, commands: boolean): string {
   return sha256(JSON.stringify([plan.digest, line, version, commands])).slice(0, 16)
 }
 

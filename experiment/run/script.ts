@@ -1,8 +1,8 @@
 import type { Tools } from "../../qualification/hosts/index.ts"
-import type { ProviderRequest, Script, ToolCall } from "../../qualification/provider/index.ts"
+import type { ProviderRequest, Script, ScriptedCall } from "../../qualification/provider/index.ts"
 import type { ScriptRule } from "../schema.ts"
 
-function callOf({ read, write, content = "", shell, delegate }: ScriptRule, tools: Tools): ToolCall | undefined {
+function callOf({ read, write, content = "", shell, delegate }: ScriptRule, tools: Tools): ScriptedCall | undefined {
   if (read) return tools.read(read)
   if (write) return tools.write(write, content)
   if (shell) return tools.shell(shell)
@@ -10,7 +10,7 @@ function callOf({ read, write, content = "", shell, delegate }: ScriptRule, tool
 }
 
 /** Two writes to one file are the same step, so that of rival rules only the first is followed. */
-const stepOf = ({ name, input }: ToolCall): string => JSON.stringify([name, { ...input, content: undefined }])
+const stepOf = ({ name, input }: ScriptedCall): string => JSON.stringify([name, { ...input, content: undefined }])
 
 /** Follows the first rule that fits the request and has not been followed yet. It knows nothing but the request. */
 export function toScript(rules: readonly ScriptRule[], tools: Tools): Script {

@@ -1,7 +1,7 @@
 import { type HostRequest, HttpError } from "../../audit/host-server.ts"
 import type { StoredMessage } from "../../audit/host-stores.ts"
 import type { Host } from "../../records/types.ts"
-import type { ToolCall } from "../provider/types.ts"
+import type { ScriptedCall } from "../provider/types.ts"
 
 export type Line = Host["line"]
 
@@ -49,13 +49,13 @@ export function failedTurn(error: Error): Turn {
 
 /** Builders of scripted tool calls. Paths may be relative to the session's directory. */
 export interface Tools {
-  read(path: string): ToolCall
-  write(path: string, content: string): ToolCall
-  edit(path: string, before: string, after: string): ToolCall
+  read(path: string): ScriptedCall
+  write(path: string, content: string): ScriptedCall
+  edit(path: string, before: string, after: string): ScriptedCall
   /** `text` runs from `*** Begin Patch` to `*** End Patch`. Offered to `chat/gpt-5`, in place of write and edit. */
-  patch(text: string): ToolCall
-  shell(command: string): ToolCall
-  delegate(prompt: string, agent?: string): ToolCall
+  patch(text: string): ScriptedCall
+  shell(command: string): ScriptedCall
+  delegate(prompt: string, agent?: string): ScriptedCall
 }
 
 /** All that differs between the two lines. */

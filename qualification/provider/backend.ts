@@ -1,7 +1,16 @@
 import { objection, purposeOf } from "./strictness.ts"
-import type { Answer, Content, Format, Message, ProviderRequest, Reply, Script, Usage } from "./types.ts"
+import type {
+  Answer,
+  Conversation,
+  ProviderApi,
+  ProviderMessage,
+  ProviderRequest,
+  Reply,
+  Script,
+  ScriptedUsage,
+} from "./types.ts"
 
-export type Arrival = Pick<ProviderRequest, "transport" | "path" | "headers" | "raw"> & { format: Format }
+export type Arrival = Pick<ProviderRequest, "transport" | "path" | "headers" | "raw"> & { format: ProviderApi }
 
 export type Decision =
   | { kind: "answer"; answer: Answer; chunkDelay: number }
@@ -9,7 +18,7 @@ export type Decision =
   | { kind: "drop" }
   | { kind: "hang" }
 
-const USAGE: Usage = { input: 100, output: 5, cacheRead: 0, cacheWrite: 0 }
+const USAGE: ScriptedUsage = { input: 100, output: 5, cacheRead: 0, cacheWrite: 0 }
 
 const DEFAULT_TEXT = {
   title: "Scripted title",
@@ -30,7 +39,7 @@ export function createBackend(script: Script): {
   decide(arrival: Arrival): Promise<Decision>
 } {
   const requests: ProviderRequest[] = []
-  const chains = new Map<unknown, Message[]>()
+  const chains = new Map<unknown, ProviderMessage[]>()
 
   function reject(request: ProviderRequest, reason: string, code?: string): Decision {
     Object.assign(request, { status: 400, rejected: reason })
@@ -56,7 +65,7 @@ export function createBackend(script: Script): {
   }
 
   async function decide({ format, ...arrival }: Arrival): Promise<Decision> {
-    const unread: Content = { model: "", system: [], messages: [], tools: [] }
+    const unread: Conversation = { model: "", system: [], messages: [], tools: [] }
     const request: ProviderRequest = {
       ...arrival,
       ...unread,

@@ -14,7 +14,15 @@ import { responseEvents, responses } from "./formats/responses.ts"
 import type { ProviderRequest, Script } from "./types.ts"
 
 export { conversations, type Replies } from "./conversations.ts"
-export type { FormatName, Message, ProviderRequest, Reply, Script, ToolCall, Usage } from "./types.ts"
+export type {
+  FormatName,
+  ProviderMessage,
+  ProviderRequest,
+  Reply,
+  Script,
+  ScriptedCall,
+  ScriptedUsage,
+} from "./types.ts"
 
 export interface Provider {
   url: string

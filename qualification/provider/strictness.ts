@@ -1,4 +1,4 @@
-import type { Content, FormatName, ProviderRequest } from "./types.ts"
+import type { Conversation, FormatName, ProviderRequest } from "./types.ts"
 
 const TITLE = /^You (are a title generator|name conversations so the user can find them)\b/
 const V1_COMPACTION = /^You are a context summarization agent\b/
@@ -6,7 +6,7 @@ const V2_COMPACTION =
   /^(You MUST summarize the conversation above|Update the existing checkpoint in the conversation|The previous response did not fill in the required summary)/m
 
 /** Judged by the hosts' wording, and only where they put it, so that a tool result cannot imitate it. */
-export function purposeOf({ system, messages }: Content): ProviderRequest["purpose"] {
+export function purposeOf({ system, messages }: Conversation): ProviderRequest["purpose"] {
   if (system.some((text) => TITLE.test(text))) return "title"
   if (system.some((text) => V1_COMPACTION.test(text))) return "compaction"
   const last = messages.at(-1)
@@ -14,7 +14,7 @@ export function purposeOf({ system, messages }: Content): ProviderRequest["purpo
 }
 
 /** What a strict backend would refuse in this conversation, if anything. */
-export function objection(format: FormatName, { system, messages }: Content): string | undefined {
+export function objection(format: FormatName, { system, messages }: Conversation): string | undefined {
   if (format === "chat" && (system.length > 1 || messages.some(({ role }) => role === "system"))) {
     return "There may be only one system message, and it must come first."
   }

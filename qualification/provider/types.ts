@@ -2,33 +2,33 @@ import type { IncomingHttpHeaders } from "node:http"
 
 export type FormatName = "chat" | "responses" | "anthropic" | "google" | "bedrock"
 
-export interface ToolCall {
+export interface ScriptedCall {
   name: string
   input: Record<string, unknown>
 }
 
 /** A message in no format's terms. Each tool result is a message of its own. */
-export interface Message {
+export interface ProviderMessage {
   /** `system` is for one that stands later in the conversation, outside the system slot. */
   role: "user" | "assistant" | "tool" | "system"
   text: string
-  calls?: (ToolCall & { id: string })[]
+  calls?: (ScriptedCall & { id: string })[]
   /** On a tool result, the id of its call. */
   answers?: string
 }
 
 /** What a request says, whatever its format. */
-export interface Content {
+export interface Conversation {
   /** The name on the wire. */
   model: string
   system: string[]
   /** For a continuation, the whole chain. */
-  messages: Message[]
+  messages: ProviderMessage[]
   /** Names of the tools offered. */
   tools: string[]
 }
 
-export interface ProviderRequest extends Content {
+export interface ProviderRequest extends Conversation {
   format: FormatName
   transport: "http" | "websocket"
   path: string
@@ -45,7 +45,7 @@ export interface ProviderRequest extends Content {
   rejected?: string
 }
 
-export interface Usage {
+export interface ScriptedUsage {
   /** Without the cached tokens. */
   input: number
   output: number
@@ -56,7 +56,7 @@ export interface Usage {
 export interface Reply {
   /** With `status`, the error's message. */
   text?: string
-  calls?: ToolCall[]
+  calls?: ScriptedCall[]
   /** Answers with this HTTP error. */
   status?: number
   /** Cuts the connection without an answer. */
@@ -65,7 +65,7 @@ export interface Reply {
   hang?: boolean
   /** Milliseconds between streamed chunks. The text then comes word by word. */
   chunkDelay?: number
-  usage?: Partial<Usage>
+  usage?: Partial<ScriptedUsage>
 }
 
 /** A string is a text reply, and undefined asks for the default. If it throws, the request is rejected. */
@@ -76,15 +76,15 @@ export interface Answer {
   id: string
   model: string
   pieces: string[]
-  calls: (ToolCall & { id: string })[]
-  usage: Usage
+  calls: (ScriptedCall & { id: string })[]
+  usage: ScriptedUsage
 }
 
-export interface Format {
+export interface ProviderApi {
   name: FormatName
   path: RegExp
   contentType: string
   /** Throws on a body that a strict backend would refuse to parse. */
-  read(body: unknown, path: string): Content
+  read(body: unknown, path: string): Conversation
   stream(answer: Answer): (string | Buffer)[]
 }

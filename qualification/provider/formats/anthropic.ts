@@ -1,5 +1,5 @@
 import * as z from "zod"
-import type { Format } from "../types.ts"
+import type { ProviderApi } from "../types.ts"
 import { EVENT_STREAM, fromParts, type MessagePiece, namedEvent, texts, toolInput } from "./shared.ts"
 
 const Block = z.union([
@@ -24,7 +24,7 @@ const Body = z.object({
   tools: z.array(z.object({ name: z.string() })).default([]),
 })
 
-export const anthropic: Format = {
+export const anthropic: ProviderApi = {
   name: "anthropic",
   path: /\/messages$/,
   contentType: EVENT_STREAM,

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib"
 import * as z from "zod"
-import type { Format } from "../types.ts"
+import type { ProviderApi } from "../types.ts"
 import { fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 
 const Block = z.union([
@@ -47,7 +47,7 @@ function frame(event: string, value: object): Buffer {
   return withChecksum(prelude, headers, payload)
 }
 
-export const bedrock: Format = {
+export const bedrock: ProviderApi = {
   name: "bedrock",
   path: PATH,
   contentType: "application/vnd.amazon.eventstream",

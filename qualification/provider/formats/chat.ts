@@ -1,5 +1,5 @@
 import * as z from "zod"
-import type { Format, Message } from "../types.ts"
+import type { ProviderApi, ProviderMessage } from "../types.ts"
 import { dataEvent, EVENT_STREAM, splitSystem, texts, toolInputText } from "./shared.ts"
 
 const Body = z.object({
@@ -17,7 +17,7 @@ const Body = z.object({
   tools: z.array(z.object({ function: z.object({ name: z.string() }) })).default([]),
 })
 
-export const chat: Format = {
+export const chat: ProviderApi = {
   name: "chat",
   path: /\/chat\/completions$/,
   contentType: EVENT_STREAM,
@@ -25,7 +25,7 @@ export const chat: Format = {
   read(json) {
     const body = Body.parse(json)
     const all = body.messages.map(
-      ({ role, content, tool_calls, tool_call_id }): Message => ({
+      ({ role, content, tool_calls, tool_call_id }): ProviderMessage => ({
         role: role === "developer" ? "system" : role,
         text: content.join("\n"),
         ...(tool_call_id && { answers: tool_call_id }),

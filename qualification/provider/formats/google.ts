@@ -1,5 +1,5 @@
 import * as z from "zod"
-import type { Format } from "../types.ts"
+import type { ProviderApi } from "../types.ts"
 import { dataEvent, EVENT_STREAM, fromParts, type MessagePiece, texts, toolInput } from "./shared.ts"
 
 // This format pairs a result with its call by the tool's name.
@@ -24,7 +24,7 @@ const Body = z.object({
 
 const PATH = /\/models\/(.+):streamGenerateContent$/
 
-export const google: Format = {
+export const google: ProviderApi = {
   name: "google",
   path: PATH,
   contentType: EVENT_STREAM,

@@ -1,22 +1,22 @@
 import * as z from "zod"
-import type { Answer, Format, Message } from "../types.ts"
+import type { Answer, ProviderApi, ProviderMessage } from "../types.ts"
 import { EVENT_STREAM, namedEvent, splitSystem, texts, toolInputText } from "./shared.ts"
 
 const Item = z.union([
   z
     .object({ type: z.literal("function_call"), call_id: z.string(), name: z.string(), arguments: toolInputText })
-    .transform((item): Message[] => [
+    .transform((item): ProviderMessage[] => [
       { role: "assistant", text: "", calls: [{ id: item.call_id, name: item.name, input: item.arguments }] },
     ]),
   z
     .object({ type: z.literal("function_call_output"), call_id: z.string(), output: texts })
-    .transform((item): Message[] => [{ role: "tool", text: item.output.join("\n"), answers: item.call_id }]),
+    .transform((item): ProviderMessage[] => [{ role: "tool", text: item.output.join("\n"), answers: item.call_id }]),
   z
     .object({ role: z.enum(["system", "developer", "user", "assistant"]), content: texts })
-    .transform(({ role, content }): Message[] => [
+    .transform(({ role, content }): ProviderMessage[] => [
       { role: role === "developer" ? "system" : role, text: content.join("\n") },
     ]),
-  z.object({ type: z.literal("reasoning") }).transform((): Message[] => []),
+  z.object({ type: z.literal("reasoning") }).transform((): ProviderMessage[] => []),
 ])
 
 const Body = z.object({
@@ -27,8 +27,8 @@ const Body = z.object({
 })
 
 /** Each call is an item of its own here, while the other formats keep a reply's calls with its text. */
-function gatherCalls(items: Message[]): Message[] {
-  const messages: Message[] = []
+function gatherCalls(items: ProviderMessage[]): ProviderMessage[] {
+  const messages: ProviderMessage[] = []
   for (const item of items) {
     const last = messages.at(-1)
     if (item.calls && last?.role === "assistant") last.calls = [...(last.calls ?? []), ...item.calls]
@@ -86,7 +86,7 @@ export function responseEvents({ id, model, pieces, calls, usage }: Answer): { t
   return events
 }
 
-export const responses: Format = {
+export const responses: ProviderApi = {
   name: "responses",
   path: /\/responses$/,
   contentType: EVENT_STREAM,

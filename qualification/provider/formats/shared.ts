@@ -1,5 +1,5 @@
 import * as z from "zod"
-import type { Message } from "../types.ts"
+import type { ProviderMessage } from "../types.ts"
 
 /** A string, or a list of parts of which only the texts count. */
 export const texts = z
@@ -16,13 +16,13 @@ export const namedEvent = (value: { type: string }): string => `event: ${value.t
 
 export interface MessagePiece {
   text?: string
-  call?: NonNullable<Message["calls"]>[number]
+  call?: NonNullable<ProviderMessage["calls"]>[number]
   result?: { answers: string; text: string }
 }
 
 /** For the formats that carry tool results inside a user message. */
-export function fromParts(role: Message["role"], parts: MessagePiece[]): Message[] {
-  const results = parts.flatMap(({ result }): Message[] => (result ? [{ role: "tool", ...result }] : []))
+export function fromParts(role: ProviderMessage["role"], parts: MessagePiece[]): ProviderMessage[] {
+  const results = parts.flatMap(({ result }): ProviderMessage[] => (result ? [{ role: "tool", ...result }] : []))
   const said = parts.flatMap((part) => part.text ?? [])
   const calls = parts.flatMap((part) => part.call ?? [])
   if (results.length > 0 && said.length === 0) return results
@@ -30,7 +30,7 @@ export function fromParts(role: Message["role"], parts: MessagePiece[]): Message
 }
 
 /** Parts the system messages that open a conversation from the rest of it. */
-export function splitSystem(all: Message[]): { system: string[]; messages: Message[] } {
+export function splitSystem(all: ProviderMessage[]): { system: string[]; messages: ProviderMessage[] } {
   const first = all.findIndex((message) => message.role !== "system")
   const end = first < 0 ? all.length : first
   return { system: all.slice(0, end).map((message) => message.text), messages: all.slice(end) }
