@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander"
 import manifest from "../package.json" with { type: "json" }
+import { explainDiskError } from "../workspace/disk-errors.ts"
 import { UserError } from "../workspace/problem.ts"
 import { plain } from "../workspace/text.ts"
 import { EXIT } from "./terminal.ts"
@@ -49,7 +50,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 try {
   await program.parseAsync()
-} catch (error) {
+} catch (thrown) {
+  const error = explainDiskError(thrown)
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.pass : EXIT.usage
   else if (error instanceof UserError) {
     console.error(`waybill: ${plain(error.message)}`)

@@ -4,9 +4,9 @@ import { parse, stringify } from "yaml"
 import { UserError } from "../workspace/problem.ts"
 import { readSuite } from "./suite.ts"
 
-export interface Question {
+export interface NewSuite {
   worktree: string
-  /** An item's whole name. */
+  /** A rule's whole name. */
   rule: string
   prompt: string
   /** Each as it would stand in the file, such as `reply: tabs`. */
@@ -14,7 +14,7 @@ export interface Question {
 }
 
 /** Writes the suite that asks whether one rule helps with one prompt. Gives its file. */
-export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }: Question): string {
+export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }: NewSuite): string {
   const file = join(folder, "experiment.yaml")
   if (existsSync(file)) throw new UserError(`${file} is there already. Name another folder.`)
   const repository = relative(resolve(folder), worktree).replaceAll("\\", "/") || "."
@@ -29,7 +29,8 @@ export function writeNewSuite(folder: string, { worktree, rule, prompt, checks }
     readSuite(folder)
   } catch (error) {
     rmSync(file)
-    throw new UserError(`That makes no valid suite: ${(error as Error).message.replace(/^.*?:\d+: /, "")}`)
+    if (!(error instanceof UserError)) throw error
+    throw new UserError(`That makes no valid suite: ${error.message.replace(/^.*?:\d+: /, "")}`)
   }
   return file
 }
@@ -43,8 +44,7 @@ function toCheck(given: string): unknown {
   try {
     return parse(given, { schema: "failsafe" })
   } catch {
-    throw new UserError(
-      `--check takes a form such as "reply: tabs" or "{ changed: src/gen, not: true }", and not: ${given}`,
-    )
+    const forms = '"reply: tabs" or "{ changed: src/gen, not: true }"'
+    throw new UserError(`--check takes a form such as ${forms}, and not: ${given}`)
   }
 }

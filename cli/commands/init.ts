@@ -3,10 +3,12 @@ import type { Command } from "commander"
 import { smallestWindow } from "../../candidates/select/budget.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { toOpening, unbounded } from "../../transport/payload.ts"
+import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { askGit } from "../../workspace/git.ts"
+import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { addPlugin, type Change, type ConfigSet, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
+import { addPlugin, type ConfigSet, type InitEdit, projectConfigs, removePlugin, userConfigs } from "../init/edit.ts"
 import { followInTerminal } from "../init/terminal.ts"
 import { inWords } from "../rules/show.ts"
 import { openPreview } from "../rules/world.ts"
@@ -44,11 +46,13 @@ interface Sidebar {
   problem?: string
 }
 
-function setUpSidebar(configs: ConfigSet, change: Change): Sidebar {
+function setUpSidebar(configs: ConfigSet, change: InitEdit): Sidebar {
   try {
     return { files: followInTerminal(configs, change) }
-  } catch (error) {
-    return { files: [], problem: (error as Error).message }
+  } catch (thrown) {
+    const error = explainDiskError(thrown)
+    if (!(error instanceof UserError)) throw error
+    return { files: [], problem: error.message }
   }
 }
 
@@ -93,7 +97,7 @@ function isTracked(file: string): boolean {
   return askGit(dirname(file), args).status === 0
 }
 
-function warningsFor({ file, plugin }: Change): string[] {
+function warningsFor({ file, plugin }: InitEdit): string[] {
   const path = plugin?.replace(/^(git\+)?file:/, "") ?? ""
   const warnings = [
     isAbsolute(path) &&
@@ -106,7 +110,7 @@ function warningsFor({ file, plugin }: Change): string[] {
   return warnings.filter((warning) => warning !== false)
 }
 
-type InitReport = Change & { records: string; sidebar: Sidebar }
+type InitReport = InitEdit & { records: string; sidebar: Sidebar }
 
 function showAdded(report: InitReport & { warnings: string[] } & Survey): string[] {
   const { action, file, plugin, records, warnings, found, problems, always } = report

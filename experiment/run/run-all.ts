@@ -1,9 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { openTokenCounter } from "../../candidates/discover/token-counts.ts"
+import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { itemsIn } from "../plan/checkout.ts"
-import type { Plan, PlannedRun } from "../plan/plan.ts"
+import type { ExperimentPlan, PlannedRun } from "../plan/plan.ts"
 import { SCRIPTED } from "../schema.ts"
 import { type Run, runOne } from "./run.ts"
 import type { SavedRuns } from "./saved-runs.ts"
@@ -23,7 +24,7 @@ const RUNS_PER_SERVER = 60
 const MOST_INVALID_IN_A_ROW = 4
 
 /** Makes the runs that are not saved yet, and gives all in the plan's order. With a real model it may stop early. */
-export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]> {
+export async function runAll(plan: ExperimentPlan, options: RunAllOptions): Promise<Run[]> {
   const { saved, countTokens, progress, jobs = 2 } = options
   const runs = new Map(saved.earlier.map((run) => [run.id, run]))
   const waiting = plan.runs.filter(({ id }) => !runs.has(id))
@@ -54,11 +55,11 @@ export async function runAll(plan: Plan, options: RunAllOptions): Promise<Run[]>
       const items = await Promise.all([...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn))
       await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
       await Promise.all(Array.from({ length: jobs }, work))
-    } catch (cause) {
+    } catch (thrown) {
       isStopped = true
-      throw new UserError(`${(cause as Error).message}\nFinished runs are kept: the same command goes on from them.`, {
-        cause,
-      })
+      const error = explainDiskError(thrown)
+      if (error instanceof UserError) error.message += "\nFinished runs are kept: the same command goes on from them."
+      throw error
     } finally {
       await setup.close()
       rmSync(root, { recursive: true, force: true, maxRetries: 5 })

@@ -1,8 +1,17 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs"
 import { join } from "node:path"
 import type { Host } from "../../qualification/hosts/index.ts"
 import { sha256 } from "../../workspace/digest.ts"
-import type { Plan } from "../plan/plan.ts"
+import type { ExperimentPlan } from "../plan/plan.ts"
 import { type Run, runSchema } from "./run.ts"
 
 /** The valid runs of an experiment that still lacks some. */
@@ -15,12 +24,14 @@ export interface SavedRuns {
   finish(): void
 }
 
-export function experimentKey(plan: Plan, { line, version }: Host, commands: boolean): string {
+export function experimentKey(plan: ExperimentPlan, { line, version }: Host, commands: boolean): string {
   return sha256(JSON.stringify([plan.digest, line, version, commands])).slice(0, 16)
 }
 
 export function openSavedRuns(folder: string, key: string, keepsText = true): SavedRuns {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
+  // Before any run is paid for.
+  accessSync(folder, constants.W_OK)
   const file = join(folder, `unfinished-${key}.jsonl`)
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : []
   return {
