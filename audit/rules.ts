@@ -1,7 +1,7 @@
 // The account by rule: in how many calls each item was due, and what the model had of it.
 import type { Examined } from "../reconcile/examine.ts"
 import { lateRules } from "../reconcile/items.ts"
-import { distinctFiles, isRule } from "../records/format.ts"
+import { distinctFiles, itemOf } from "../records/format.ts"
 import type { Receipt, RecordedBundle } from "../records/types.ts"
 import { costOfBlocks } from "./cost/money.ts"
 
@@ -36,8 +36,6 @@ export function hadIn(receipt: Receipt): Map<string, Had> {
   return had
 }
 
-const nameOf = (id: string): string => id.slice(0, id.lastIndexOf("#"))
-
 export function neverDue(item: string): RuleAccount {
   return { item, full: 0, reduced: 0, absent: 0, unproven: 0, late: [], tokens: 0 }
 }
@@ -48,6 +46,7 @@ export const wasDue = ({ full, reduced, absent, unproven, late }: RuleAccount): 
 /** Takes calls in the order that `examine` gives them. */
 export class RuleAccounts {
   readonly #accounts = new Map<string, RuleAccount>()
+  readonly #additions = new Set<string>()
   #last: { bundle: RecordedBundle; tokens: Map<string, number> } | undefined
   #before: Receipt | undefined
 
@@ -56,6 +55,7 @@ export class RuleAccounts {
     const before = this.#before?.session === receipt.session ? this.#before : undefined
     const cost = costOfBlocks(receipt, before)
     if (receipt.usage) this.#before = receipt
+    for (const item of receipt.additions ?? []) this.#additions.add(item)
     for (const [item, had] of hadIn(receipt)) {
       const [account, own] = [this.#account(item), tokens?.get(item) ?? 0]
       account[had]++
@@ -66,7 +66,7 @@ export class RuleAccounts {
       ? lateRules(call, receipt, due.bundle.byPath)
       : (receipt.late ?? []).map(({ item, files }) => ({ item, files: Array<string>(files).fill("") }))
     for (const { item, files } of late) for (const file of files) this.#account(item).late.push(file)
-    for (const item of call.opened ?? []) this.#account(item).opened = true
+    for (const item of call.opened) this.#account(item).opened = true
   }
 
   /** Those that fell short come first, and those that never fell due last. */
@@ -74,7 +74,7 @@ export class RuleAccounts {
     const rank = ({ late, absent, unproven, reduced, full }: RuleAccount): number =>
       [late.length, absent, unproven, reduced, full, 1].findIndex((count) => count > 0)
     return [...this.#accounts.values()]
-      .filter(({ item }) => isRule(item))
+      .filter(({ item }) => !this.#additions.has(item))
       .map((account) => ({ ...account, late: distinctFiles(account.late) }))
       .sort((a, b) => rank(a) - rank(b) || a.item.localeCompare(b.item, "en", { numeric: true }))
   }
@@ -92,7 +92,7 @@ export class RuleAccounts {
     for (const { id, decision, cost, gate = "" } of bundle.trace) {
       // Another copy, or the host, sends these.
       if (/^(?:host_|duplicate)/.test(gate)) continue
-      const account = this.#account(nameOf(id))
+      const account = this.#account(itemOf(id))
       if (decision === "admitted") tokens.set(account.item, cost)
       if (decision === "admitted" && id.endsWith("#reference")) account.opened ??= false
     }

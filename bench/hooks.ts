@@ -58,7 +58,7 @@ for (const calls of [20, 200, 2000]) {
   ]) {
     const [folder, session] = [worktreeFolder(stateFolder(), directories[line]), `ses_${line}_${calls}`]
     // The stand-in for the provider is not the native fetch, so the best verdict here is `assembled`.
-    const audit = reconcile([readSession(folder, session)], { acceptAssembled: true })
+    const audit = reconcile([readSession(folder, session)], { accept: ["assembled"] })
     if (audit.verdict !== "pass" || audit.calls.length !== calls)
       throw new Error(`${line} did not record the session. ${audit.gaps[0] ?? ""}`)
     const isStandard = calls === 200

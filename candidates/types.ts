@@ -89,6 +89,8 @@ export interface Addition extends Offer {
 export interface View {
   /** `source_ref` is the item's name: its path in the worktree, or its layer's name and its path there. */
   candidates: readonly Candidate[]
+  /** The names of the candidates that are additions, and so no rules. */
+  additions?: string[]
   /** Why each item that stays out does so, by its name. */
   gates: ReadonlyMap<string, GateCode>
   /** Ids that the bundle must hold. One without a candidate stands for a required item that could not be read. */

@@ -2,9 +2,8 @@ import { existsSync } from "node:fs"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
 import type { Grade } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
-import { isRule } from "../records/format.ts"
 import { markWorktree } from "../records/moved.ts"
-import { type LastStep, removeStatus, writeStatus } from "../records/status.ts"
+import { removeStatus, writeStatus } from "../records/status.ts"
 import type { Receipt, Verdict } from "../records/types.ts"
 import { readUserSettings } from "../workspace/settings.ts"
 import type { PluginContext } from "./context.ts"
@@ -97,12 +96,13 @@ export class BackgroundChecks {
   async #check(): Promise<void> {
     clearTimeout(this.#timer)
     this.#timer = undefined
-    const [{ readWholeSession }, { reconcile, COUNTS_AS }, { adviceFor }, { settings }] = await Promise.all([
-      import("../records/reader.ts"),
-      import("../reconcile/reconcile.ts"),
-      import("../reconcile/advice.ts"),
-      readUserSettings(),
-    ])
+    const [{ readWholeSession }, { reconcile, gradeOf, missedRequired }, { adviceFor }, { settings }] =
+      await Promise.all([
+        import("../records/reader.ts"),
+        import("../reconcile/reconcile.ts"),
+        import("../reconcile/advice.ts"),
+        readUserSettings(),
+      ])
     const sessions = [...this.#active]
     this.#active.clear()
     const start = performance.now()
@@ -110,12 +110,10 @@ export class BackgroundChecks {
       const checked = this.#checkedOf(session)
       const { calls } = reconcile([readWholeSession(this.#context.state, session)], checked)
       checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
-      const gradeOf = ({ verdict }: Receipt): Grade =>
-        settings.accept.some((each) => each === verdict) ? "pass" : COUNTS_AS[verdict]
       for (const call of calls) {
-        const grade = gradeOf(call)
+        const grade = gradeOf(call, settings.accept)
         const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
-        if (isFault || call.late?.some(({ required }) => required)) checked.faults.add(call.id)
+        if (isFault || missedRequired(call)) checked.faults.add(call.id)
         // A refusal has spoken for itself.
         if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
         checked.told.add(grade)
@@ -124,8 +122,8 @@ export class BackgroundChecks {
       const [before, latest] = [-2, -1].map((at) => calls.filter(({ purpose }) => purpose === "step").at(at))
       const last = latest && isRunning(latest) && !this.#ended.has(session) ? before : latest
       if (!last) continue
-      const status = { ...statusOf(last), grade: gradeOf(last), advice: adviceFor(last), faults: checked.faults.size }
-      writeStatus(this.#context.folder, session, status)
+      const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
+      writeStatus(this.#context.folder, session, { ...last, ...status })
     }
     this.#pause = Math.max(PAUSE, Math.min((performance.now() - start) / SHARE, 30_000))
     await this.#retain()
@@ -148,28 +146,6 @@ export class BackgroundChecks {
       else this.onStepEnd(session)
     }
     if (cap !== "unknown") await enforceCap(state, cap)
-  }
-}
-
-function statusOf({
-  number,
-  verdict,
-  reason,
-  tokens,
-  items,
-  lost,
-  reduced,
-  absent,
-}: Receipt): Omit<LastStep, "grade" | "faults"> {
-  return {
-    number,
-    verdict,
-    reason,
-    tokens,
-    items: items.filter(isRule),
-    lost: lost.filter(isRule),
-    reduced: reduced?.filter(isRule),
-    absent: absent?.filter(isRule),
   }
 }
 

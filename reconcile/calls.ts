@@ -1,7 +1,4 @@
-import type { AnyRecord, Echo, Header, Journal, Price, Purpose, RecordOf, Usage } from "../records/types.ts"
-
-/** A record, with the journal that holds its texts. */
-export type WithJournal<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
+import type { Journal, Price, Purpose, RecordOf, Usage, WithJournal } from "../records/types.ts"
 
 export type Dispatch = WithJournal<"dispatch">
 
@@ -21,20 +18,11 @@ export interface Call {
   usage?: Usage
   cost?: number
   price?: Price
-  echoes: readonly Echo[]
-  /** Format 1 only: how many blocks the conversation's prose held at the hook. */
-  quoted: number
   /** The writes that it asked for, and that were held. */
-  holds?: RecordOf<"hold">[]
+  holds: RecordOf<"hold">[]
   /** Those that landed, and the references that it followed. */
-  writes?: RecordOf<"write">[]
-  opened?: string[]
-}
-
-/** Only the observer can say what the host stored. In format 1 the injector did, and those calls keep their verdicts. */
-export function echoesIn(record: AnyRecord, { writer, format }: Header): readonly Echo[] | undefined {
-  if (format === 1) return record.type === "echoes" ? record.echoes : undefined
-  return record.type === "hook" && writer === "observer" ? record.echoes : undefined
+  writes: RecordOf<"write">[]
+  opened: string[]
 }
 
 /** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
@@ -53,7 +41,6 @@ function pairWithin(journals: readonly Journal[]): Call[] {
   /** By the id of a hook or request record. */
   const byRecord = new Map<string, Call>()
   let waiting: (Call & { dispatch: Dispatch })[] = []
-  let echoes: readonly Echo[] = []
   const prices = new Map<string, Price>()
   const lastStep = (): Call | undefined =>
     calls.findLast(({ hook, dispatch }) => (hook ?? dispatch)?.purpose === "step")
@@ -62,14 +49,11 @@ function pairWithin(journals: readonly Journal[]): Call[] {
     const { journal } = record
     const id = `${journal.id}:${record.n}`
     const begin = <Own>(at: number, own: Own): Call & Own => {
-      const call = { id, journal, at, echoes, quoted: 0, ...own }
+      const call = { id, journal, at, holds: [], writes: [], opened: [], ...own }
       calls.push(call)
       return call
     }
     switch (record.type) {
-      case "echoes":
-        echoes = echoesIn(record, journal.header) ?? []
-        break
       case "dispatch": {
         const call = begin(record.at, { dispatch: record })
         // Only side questions overlap. Any other dispatch that still waits was never observed.
@@ -77,26 +61,15 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         if (!record.refused) waiting.push(call)
         break
       }
-      case "quoted": {
-        const call = calls.findLast(({ dispatch }) => dispatch)
-        if (call) call.quoted = record.count
+      case "hold":
+        lastStep()?.holds.push(record)
         break
-      }
-      case "hold": {
-        const call = lastStep()
-        if (call) call.holds = [...(call.holds ?? []), record]
+      case "write":
+        lastStep()?.writes.push(record)
         break
-      }
-      case "write": {
-        const call = lastStep()
-        if (call) call.writes = [...(call.writes ?? []), record]
+      case "opened":
+        lastStep()?.opened.push(record.item)
         break
-      }
-      case "opened": {
-        const call = lastStep()
-        if (call) call.opened = [...(call.opened ?? []), record.item]
-        break
-      }
       case "price":
         prices.set(record.model, { input: record.input, output: record.output, read: record.read, write: record.write })
         break
@@ -107,16 +80,14 @@ function pairWithin(journals: readonly Journal[]): Call[] {
           for (const rival of rivals) rival.ambiguous = true
         }
         waiting = waiting.filter((each) => each !== call)
-        call.echoes = echoesIn(record, journal.header) ?? call.echoes
         byRecord.set(id, Object.assign(call, { hook: record, at: record.at, outcome: undefined }))
         break
       }
       case "request": {
         const first = byRecord.get(`${journal.id}:${record.hook}`)
-        const clock = first?.hook ?? journal.header
-        const { dispatch, hook, ambiguous, echoes = [], quoted = 0 } = first ?? {}
-        const at = Math.floor(clock.at + record.t - clock.t)
-        const call = first && !first.request ? first : begin(at, { dispatch, hook, ambiguous, echoes, quoted })
+        const { dispatch, hook, ambiguous } = first ?? {}
+        const at = wallTime(record.t, hook ?? journal.header)
+        const call = first && !first.request ? first : begin(at, { dispatch, hook, ambiguous })
         byRecord.set(id, Object.assign(call, { request: record, outcome: undefined }))
         break
       }
@@ -125,28 +96,26 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         const unhooked = (): Call | undefined => waiting.find(({ dispatch }) => dispatch.purpose !== "generate")
         const call = record.of === null ? unhooked() : byRecord.get(`${journal.id}:${record.of}`)
         if (!call || (call.request && call.request.n !== record.of)) break
-        const start = call.hook ?? journal.header
-        Object.assign(call, {
-          outcome: record,
-          duration: Math.max(0, Math.floor(start.at + record.t - start.t) - call.at),
-        })
+        call.outcome = record
+        call.duration = Math.max(0, wallTime(record.t, call.hook ?? journal.header) - call.at)
         break
       }
       case "usage": {
         const { at, input, output, read, write, cost } = record
         const call = calls.findLast((each) => couldBeCounted(each, record.of) && each.at < at)
-        if (call && !call.usage)
-          Object.assign(call, {
-            usage: { input, output, read, write },
-            cost,
-            price: prices.get(call.hook?.model ?? ""),
-          })
+        if (!call || call.usage) break
+        call.usage = { input, output, read, write }
+        call.cost = cost
+        call.price = prices.get(call.hook?.model ?? "")
         break
       }
     }
   }
   return calls
 }
+
+/** `t` is on a process's monotonic clock, and `known` is a record of that process with both times. */
+const wallTime = (t: number, known: { at: number; t: number }): number => Math.floor(known.at + t - known.t)
 
 /** V2 can compact beside a step, so its counts say which they are of. */
 function couldBeCounted({ hook, outcome }: Call, purpose?: Purpose): boolean {

@@ -1,5 +1,5 @@
-import { distinctFiles } from "../records/format.ts"
-import type { AnyRecord, Receipt, SessionRecords } from "../records/types.ts"
+import { distinctFiles, recordsOf } from "../records/format.ts"
+import type { Receipt, SessionRecords } from "../records/types.ts"
 
 /** How one child kept its contract. What its own sub-agents did counts as its doing. */
 export interface ContractReport {
@@ -18,24 +18,20 @@ export interface ContractReport {
 
 /** Marks a bound session's receipts with their contract. A contract's child gets a report as well. */
 export function reportContract({ session, journals }: SessionRecords, receipts: readonly Receipt[]): ContractReport[] {
-  const records: AnyRecord[] = journals.flatMap(({ header, records }) => (header.writer === "injector" ? records : []))
-  const bound = records.findLast((record) => record.type === "contract")
+  const bound = recordsOf(journals, "contract").at(-1)
   if (!bound?.child) return []
   for (const receipt of receipts) receipt.contract = bound.name
   if (bound.child !== session || receipts.length === 0) return []
 
-  const found = records.filter((record) => record.type === "breach")
-  const files = found.flatMap(({ files, doubtful = [] }) => [...files, ...doubtful])
+  const found = recordsOf(journals, "breach")
   const report: ContractReport = {
     session,
     contract: bound.name,
-    stopped: records.filter(({ type }) => type === "stopped").length,
-    breaches: distinctFiles(files),
-    others: [...new Set(found.flatMap(({ others = [], doubtful }) => (doubtful?.length ? "another shell" : others)))],
+    stopped: recordsOf(journals, "stopped").length,
+    breaches: distinctFiles(found.flatMap(({ files }) => files)),
+    others: [...new Set(found.flatMap(({ others = [] }) => others))],
     unchecked: found.some(({ unchecked }) => unchecked),
-    returns: records.flatMap((record) =>
-      record.type === "return" ? { missing: record.missing, characters: record.characters, long: record.long } : [],
-    ),
+    returns: recordsOf(journals, "return").map(({ missing, characters, long }) => ({ missing, characters, long })),
   }
   return [report]
 }

@@ -1,7 +1,7 @@
 import { blocksOf } from "../records/format.ts"
 import type { Block, Receipt, SessionRecords } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
-import { lateRules, lostItems, shortfallOf } from "./items.ts"
+import { type ItemFates, lateRules, lostItems, shortfallOf } from "./items.ts"
 import { LeakSearch } from "./leaks.ts"
 import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
@@ -54,7 +54,9 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
       const finding: Finding = { code: "pruned" }
       const receipt =
-        options.expect === undefined || isRouterCall(call) ? asOfToday(kept, call) : toReceipt(call, index, finding)
+        options.expect === undefined || isRouterCall(call)
+          ? withLaterRecords(kept, call)
+          : toReceipt(call, index, finding)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
@@ -81,24 +83,18 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
   }
 }
 
-function asOfToday(kept: Receipt, call: Call): Receipt {
+/** A step's count and its writes come after its answer has begun, and the text may have been pruned in between. */
+function withLaterRecords(kept: Receipt, call: Call): Receipt {
   if (kept.verdict !== "delivered") return kept
-  // Format 1 took any answer for a delivery.
-  if ((kept.status ?? 0) >= 300) return { ...kept, ...describeReason("rejected", `${kept.status}`) }
-  // A step's count and its writes come after its answer has begun, and the text may have been pruned in between.
   const writes = writesOf(call, kept)
   const later = writes.wrote !== kept.wrote && writes
   return { ...kept, ...later, ...(call.usage && !kept.usage && describeReason("pruned")) }
 }
 
-function writesOf(
-  call: Call,
-  had: Pick<Receipt, "items" | "lost" | "absent">,
-  byPath?: string[],
-): Pick<Receipt, "wrote" | "late"> {
+function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, "wrote" | "late"> {
   const late = lateRules(call, had, byPath).map((rule) => ({ ...rule, files: rule.files.length }))
   return {
-    ...(call.writes && { wrote: call.writes.flatMap(({ files }) => files).length }),
+    ...(call.writes.length > 0 && { wrote: call.writes.flatMap(({ files }) => files).length }),
     ...(late.length > 0 && { late }),
   }
 }
@@ -107,9 +103,9 @@ type Texts = Pick<Examined, "due" | "request" | "altered">
 
 function toReceipt(call: Call, index: number, finding: Finding, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
-  const { copies = [] } = finding
+  const { copies = [], mismatch } = finding
   const identity = call.hook ?? call.dispatch
-  const outcome = describeReason(finding.code, ...(finding.facts ?? []))
+  const outcome = describeReason(finding.code, ...(mismatch ?? finding.facts ?? []))
   const threads = threadsOf(call, request, outcome.verdict)
   const blocks = due?.bundle ? blocksOf(due.bundle) : []
   const supplements = supplementsOf(finding, due)
@@ -117,6 +113,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
   const had = {
     items: blocks.flatMap(namesIn),
     lost: lostItems(outcome.verdict, finding, due?.bundle, request),
+    ...(due?.bundle?.additions && { additions: due.bundle.additions }),
     ...(due?.bundle && shortfallOf(due.bundle)),
   }
   return {
@@ -131,6 +128,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     model: identity?.model ?? "",
     ...outcome,
     reason: subjectOf(finding, due) + outcome.reason,
+    ...(mismatch && { mismatch }),
     broke: finding.broke ?? null,
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
@@ -138,7 +136,7 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     ...(due?.bundle && writesOf(call, had, due.bundle.byPath)),
     ...(supplements.length > 0 && { supplements }),
     ...(fold && { fold }),
-    ...(call.holds && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
+    ...(call.holds.length > 0 && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
     copies: copies.map(({ place, offset, claimed, kind }) => ({ place, offset, digest: claimed, kind })),
     difference: altered ? firstDifference(altered.due, altered.found) : null,
     notes: notesOn(request),

@@ -34,7 +34,7 @@ function gapsIn(parts: readonly Journal[]): string[] {
 }
 
 function textOf(record: AnyRecord): number {
-  if (record.type === "dispatch") return Math.max(record.bundle, record.threads?.marks ?? -1)
+  if (record.type === "dispatch") return Math.max(record.bundle, record.threads?.samples ?? -1)
   if (record.type === "thread") return record.name
   if (record.type === "hook") return Math.max(record.system, record.quotes ?? -1)
   if (record.type === "request") return record.body

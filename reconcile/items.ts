@@ -54,25 +54,24 @@ export function lostItems(
   })
 }
 
-export interface LateRule {
+export type ItemFates = Pick<Receipt, "items" | "lost" | "absent" | "additions">
+
+interface LateRule {
   item: string
   files: string[]
   required: boolean
 }
 
 /** The rules that a call lacked for files that it changed. */
-export function lateRules(
-  { writes = [] }: Call,
-  { items, lost, absent = [] }: Pick<Receipt, "items" | "lost" | "absent">,
-  byPath: readonly string[] = [],
-): LateRule[] {
+export function lateRules({ writes }: Call, had: ItemFates, byPath: readonly string[] = []): LateRule[] {
+  const { items, lost, absent = [] } = had
   const late = new Map<string, LateRule>()
   for (const write of writes) {
     const lacking = [
       ...write.items.filter((item) => !items.includes(item) || lost.includes(item)),
       ...[...lost, ...absent].filter((item) => !byPath.includes(item)),
     ]
-    for (const item of new Set(lacking.filter(isRule))) {
+    for (const item of new Set(lacking.filter((each) => isRule(each, had)))) {
       const rule = late.get(item) ?? { item, files: [], required: write.required.includes(item) }
       late.set(item, rule)
       rule.files.push(...write.files)

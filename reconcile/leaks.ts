@@ -62,7 +62,7 @@ export class LeakSearch {
 
   /** Takes up a dispatch's samples. False when they are lost. */
   read({ journal, threads }: Dispatch): boolean {
-    const ref = threads?.marks ?? -1
+    const ref = threads?.samples ?? -1
     if (this.#key !== `${journal.id} ${ref}`) {
       this.#key = `${journal.id} ${ref}`
       this.#samples = readSamples(journal.text(ref)?.bytes.toString() ?? "")

@@ -1,3 +1,4 @@
+import { recordsOf } from "../records/format.ts"
 import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
 import { type ContractReport, reportContract } from "./contract-report.ts"
 import { type Examined, type ExamineOptions, examine } from "./examine.ts"
@@ -41,8 +42,6 @@ export interface ReconcileOptions extends ExamineOptions {
   witness?: readonly HostSession[] | string
   /** Verdicts that count as a pass. */
   accept?: readonly Acceptable[]
-  /** The same as `accept: ["assembled"]`. */
-  acceptAssembled?: boolean
   /** Sees each call with its text, while that is in memory. */
   onCall?(examined: Examined): void
 }
@@ -87,18 +86,19 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
 
 /** The sessions of the sub-agents that a session started. */
 export function childrenOf({ journals }: SessionRecords): string[] {
-  return journals.flatMap(({ records }) =>
-    records.flatMap((record) => (record.type === "child" ? [record.session] : [])),
-  )
+  return recordsOf(journals, "child").map(({ session }) => session)
 }
 
-function overall(
-  calls: Receipt[],
-  gaps: string[],
-  { accept = [], acceptAssembled }: ReconcileOptions,
-): Audit["verdict"] {
-  const accepted: Verdict[] = acceptAssembled ? [...accept, "assembled"] : [...accept]
-  const grades = new Set(calls.map(({ verdict }) => (accepted.includes(verdict) ? "pass" : COUNTS_AS[verdict])))
-  if (grades.has("fail") || calls.some(({ late }) => late?.some(({ required }) => required))) return "fail"
+/** What a call counts as, where the user accepts these verdicts. */
+export function gradeOf({ verdict }: Receipt, accept: readonly Verdict[] = []): Grade {
+  return accept.includes(verdict) ? "pass" : COUNTS_AS[verdict]
+}
+
+/** Whether a call changed a file while it lacked a required rule for it. That fails an audit. */
+export const missedRequired = ({ late = [] }: Receipt): boolean => late.some(({ required }) => required)
+
+function overall(calls: Receipt[], gaps: string[], { accept }: ReconcileOptions): Audit["verdict"] {
+  const grades = new Set(calls.map((call) => gradeOf(call, accept)))
+  if (grades.has("fail") || calls.some(missedRequired)) return "fail"
   return grades.has("pass") && !grades.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
 }

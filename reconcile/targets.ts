@@ -1,6 +1,6 @@
-import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
-import type { Anchor, Journal, Receipt, RecordedBundle, Supplement } from "../records/types.ts"
-import { type Call, echoesIn } from "./calls.ts"
+import { blocksOf, ROUTER_AGENT, recordsOf } from "../records/format.ts"
+import type { Anchor, Echo, Journal, Receipt, RecordedBundle, Supplement, WithJournal } from "../records/types.ts"
+import type { Call } from "./calls.ts"
 import type { ReasonCode } from "./reasons.ts"
 import { digestOf, findBlocks, type Hit } from "./wire/blocks.ts"
 import type { Role } from "./wire/formats.ts"
@@ -53,14 +53,15 @@ export function isRouterCall({ hook, dispatch, journal }: Pick<Call, "hook" | "d
   return hook?.agent === ROUTER_AGENT && !dispatch && journal.header.parent !== undefined
 }
 
+/** Only the observer can say what the host stored. */
+const echoesAt = (hook?: WithJournal<"hook">): Echo[] =>
+  hook?.journal.header.writer === "observer" ? (hook.echoes ?? []) : []
+
 export function blockTarget(journals: readonly Journal[]): Target {
   const dues = new WeakMap<RecordedBundle, Due>()
   const ours = new Set<string>()
-  const everEchoed = new Set(
-    journals
-      .flatMap(({ header, records }) => records.flatMap((each) => echoesIn(each, header) ?? []))
-      .map(({ digest }) => digest),
-  )
+  const allEchoes = recordsOf(journals, "hook").flatMap(echoesAt)
+  const everEchoed = new Set(allEchoes.map(({ digest }) => digest))
   return {
     find: findBlocks,
     due(call) {
@@ -74,7 +75,7 @@ export function blockTarget(journals: readonly Journal[]): Target {
       return due
     },
     copies(hits, call, due) {
-      const echoes = [...call.echoes]
+      const echoes = [...echoesAt(call.hook)]
       const isEcho = (hit: PlacedHit, own: DueText | undefined): boolean => {
         const { role, claimed } = hit
         // A title or a summary is made from the conversation, retold in one message.
@@ -150,12 +151,9 @@ export function textTarget(journals: readonly Journal[], expected: string): Targ
   }
   // Each journal records the user's side of the history anew.
   const typed = new Map<string, number>()
-  for (const { id, records, text } of journals) {
-    for (const record of records) {
-      if (record.type !== "prompt") continue
-      const copies = find(text(record.text)?.bytes.toString() ?? "").filter(({ shape }) => shape === "intact")
-      typed.set(id, (typed.get(id) ?? 0) + copies.length)
-    }
+  for (const { journal, text } of recordsOf(journals, "prompt")) {
+    const copies = find(journal.text(text)?.bytes.toString() ?? "").filter(({ shape }) => shape === "intact")
+    typed.set(journal.id, (typed.get(journal.id) ?? 0) + copies.length)
   }
   return {
     find,

@@ -1,4 +1,4 @@
-import { blocksOf, ROUTER_AGENT, roughTokens } from "../records/format.ts"
+import { blocksOf, inputOf, isRule, ROUTER_AGENT, recordsOf, roughTokens } from "../records/format.ts"
 import type { Receipt, RecordOf, SessionRecords, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import { NO_EVIDENCE } from "./host-steps.ts"
@@ -15,8 +15,9 @@ export function threadsOf({ dispatch }: Call, request: SentRequest | undefined, 
   // Neither verdict is given unless the request was searched for the absent turns.
   const proven = absent > 0 && (verdict === "delivered" || verdict === "exempt")
   const bundle = dispatch.journal.bundle(dispatch.bundle)
+  const isLedger = (name: string): boolean => name.startsWith("thread:") && !isRule(name, bundle ?? {})
   const ledgers = (bundle ? blocksOf(bundle) : []).flatMap(({ block, items }) =>
-    items.flatMap(({ name, start, end }) => (name.startsWith("thread:") ? block.slice(start, end) : [])),
+    items.flatMap(({ name, start, end }) => (isLedger(name) ? block.slice(start, end) : [])),
   )
   const saved = (proven ? tokens : 0) - roughTokens(ledgers.join(""))
   const sent =
@@ -37,13 +38,9 @@ function tokensIn(content: Content): number {
 export type RouterCall = Omit<RecordOf<"router">, "n" | "t" | "type"> & { id: string; parent: string }
 
 export function routerCallsOf({ session, journals }: SessionRecords): RouterCall[] {
-  return journals.flatMap(({ id, records }) =>
-    records.flatMap((record) => {
-      if (record.type !== "router") return []
-      const { n, t: _t, type: _type, ...call } = record
-      return { ...call, id: `${id}:${n}`, parent: session }
-    }),
-  )
+  return recordsOf(journals, "router").map(({ journal, n, t: _t, type: _type, ...call }) => {
+    return { ...call, id: `${journal.id}:${n}`, parent: session }
+  })
 }
 
 /**
@@ -94,7 +91,7 @@ export function reportThreads(receipts: readonly Receipt[], routers: RouterCall[
     if (!threads) continue
     const { sent = (bytes ?? 0) / 4, saved, whole, active } = threads
     const [key, all] = [`${session} ${whole ?? active}`, sent + saved]
-    const counted = usage ? usage.input + usage.read + usage.write : 0
+    const counted = usage ? inputOf(usage) : 0
     const served = isCaching && usage ? usage.read / (counted || 1) : undefined
     // Where the provider counts, its count corrects our four bytes a token.
     const scale = counted > sent / 2 && counted < sent * 2 ? counted / sent : 1

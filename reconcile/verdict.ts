@@ -8,6 +8,7 @@ import type { SentRequest } from "./wire/requests.ts"
 
 export interface Finding extends Fault {
   broke?: Receipt["broke"]
+  mismatch?: Receipt["mismatch"]
   copies?: readonly Copy[]
   /** Of all the texts. The first decides the verdict. */
   faults?: readonly Fault[]
@@ -71,8 +72,11 @@ function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | unde
 function checkAgent(evidence: Evidence): Finding | undefined {
   const { dispatch, hook } = evidence.call
   if (!evidence.due.bundle || (dispatch?.agent === hook?.agent && dispatch?.model === hook?.model)) return undefined
-  const facts = [`${dispatch?.agent} on ${dispatch?.model}`, `${hook?.agent}'s on ${hook?.model}`]
-  return { code: isDue(evidence) ? "wrong_agent" : "dispatch_for_other", facts, broke: "before the hook" }
+  const mismatch: Finding["mismatch"] = [
+    `${dispatch?.agent} on ${dispatch?.model}`,
+    `${hook?.agent}'s on ${hook?.model}`,
+  ]
+  return { code: isDue(evidence) ? "wrong_agent" : "dispatch_for_other", mismatch, broke: "before the hook" }
 }
 
 function checkModel(evidence: Evidence): Finding | undefined {
@@ -81,7 +85,7 @@ function checkModel(evidence: Evidence): Finding | undefined {
   const meant = (due.bundle ? call.dispatch : call.hook)?.wire
   if (!meant || !request.model) return { code: "unknown_model" }
   if (isSameModel(meant, request.model, request.route)) return undefined
-  return { code: "wrong_model", facts: [meant, request.model], broke: "between hook and wire" }
+  return { code: "wrong_model", mismatch: [meant, request.model], broke: "between hook and wire" }
 }
 
 function checkAnswered(evidence: Evidence): Finding | undefined {
@@ -124,11 +128,10 @@ function whereItBroke(evidence: Evidence, onWire: readonly Copy[]): Receipt["bro
   if (findFaults(atHook, evidence).length > 0) return "before the hook"
   const strays = onWire.filter(({ kind, role }) => kind !== "echo" && role !== "system")
   if (strays.length === 0) return "between hook and wire"
-  // Of the hook's messages, the observer quotes only the blocks in their prose and results. Format 1 counted those in prose.
-  const inProse = ({ role }: Copy): boolean => role === "user" || role === "assistant"
   if (!due.bundle) return null
-  if (call.hook?.journal.header.format !== 1)
-    return strays.every(({ role }) => role === "user" || role === "tool") ? "between hook and wire" : null
-  if (!strays.every(inProse)) return null
-  return call.quoted >= onWire.filter(inProse).length ? "before the hook" : "between hook and wire"
+  const quoted = call.hook?.quoted
+  // A stray can be cleared only where the hook looked: it quotes the user's text and tools' results, or counts the prose.
+  const wasSeen = ({ role }: Copy): boolean => role === "user" || role === (quoted === undefined ? "tool" : "assistant")
+  if (!strays.every(wasSeen)) return null
+  return (quoted ?? 0) >= onWire.filter(wasSeen).length ? "before the hook" : "between hook and wire"
 }

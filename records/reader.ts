@@ -4,10 +4,10 @@ import { gunzipSync } from "node:zlib"
 import * as z from "zod/mini"
 import { foldersOf, recordFiles, sessionFolder, unlessForeign } from "./folders.ts"
 import { FORMAT } from "./format.ts"
-import { migrateBundle } from "./format-1.ts"
 import { TextReader } from "./frames.ts"
+import { migrateBundle, migrateReceipts, migrateRecords } from "./migrations.ts"
 import * as schema from "./schema.ts"
-import type { AnyRecord, Header, Journal, KeptReceipts, SessionRecords } from "./types.ts"
+import type { AnyRecord, Header, Journal, KeptReceipts, RecordedBundle, SessionRecords } from "./types.ts"
 
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
 export function readSession(
@@ -26,12 +26,13 @@ export function readSession(
       journals.push(...readJournal(folder, id, damage))
     } else if (extension === "gz") {
       const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
-      if (kept && kept.format <= FORMAT) keptReceipts.push(kept)
+      if (kept && kept.format <= FORMAT) keptReceipts.push(migrateReceipts(kept))
       else damage.push(`The receipts in ${name} cannot be read.`)
     } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
       damage.push(`The records of ${id} are gone.`)
     }
   }
+  migrateRecords(journals)
   return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
 }
 
@@ -72,11 +73,12 @@ function readJournal(folder: string, id: string, damage: string[]): Journal[] {
     )
     return []
   }
+  const migrate = z.transform((bundle: RecordedBundle) => migrateBundle(bundle, header.format))
   const shared: Omit<Journal, "header" | "records"> = {
     id,
     lastText: texts.last,
     text: (ref) => texts.read(ref),
-    bundle: documents(texts, header.format === 1 ? z.pipe(schema.bundle, z.transform(migrateBundle)) : schema.bundle),
+    bundle: documents(texts, z.pipe(schema.bundle, migrate)),
     system: documents(texts, z.array(z.string())),
     quotes: documents(texts, schema.quotes),
   }

@@ -39,7 +39,7 @@ const header = line("open", {
 const speaker = z.enum(["user", "assistant", "tool"])
 
 /** A delimited block that the conversation itself holds, whose words hold it, and in which stored message. */
-const echo = z.object({
+export const echo = z.object({
   digest: z.string(),
   role: z.enum([...speaker.options, "system"]),
   message: z.optional(z.string()),
@@ -96,10 +96,12 @@ const injectorRecords = [
     bundle: textRef,
     refused: z.optional(z.string()),
     fold: z.optional(foldCause),
-    /** Only under threads. `tokens` is an estimate for the absent turns, and `marks` holds samples of their text. */
-    threads: z.optional(z.object({ ...filter, tokens: z.number(), marks: z.optional(textRef) })),
+    /** Only under threads. `tokens` is an estimate for the absent turns, and `samples`, before format 3 `marks`, is of their text. */
+    threads: z.optional(
+      z.object({ ...filter, tokens: z.number(), samples: z.optional(textRef), marks: z.optional(textRef) }),
+    ),
   }),
-  /** Format 1 only, as is the next: the conversation's echoes from now on. Now the observer's `hook` has both. */
+  /** Format 1 only, as is the next: the conversation's echoes from now on. The reader moves both to the `hook`. */
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
@@ -147,6 +149,8 @@ const observerRecords = [
     echoes: z.optional(z.array(echo)),
     /** What the messages held of blocks after every plugin's edits. Absent when nothing. */
     quotes: z.optional(textRef),
+    /** In place of `quotes`, where only this is known: how many blocks the user's and assistant's text held. */
+    quoted: z.optional(z.int()),
   }),
   line("request", {
     /** The `n` of its hook record; null when the observer could not tell. */
@@ -213,6 +217,8 @@ export const bundle = z.object({
   ),
   /** The items that are due and go by path. The others apply to any file. */
   byPath: z.optional(z.array(z.string())),
+  /** The items that are no rules: notes, threads' ledgers and contracts' texts. */
+  additions: z.optional(z.array(z.string())),
   budget: z.number(),
   blocking: z.array(z.string()),
   trace: z.array(
@@ -261,6 +267,8 @@ export const receipt = z.object({
   /** Why, as a code that a program can rely on. Receipts kept in format 1 have none. */
   code: z.optional(z.string()),
   reason: z.string(),
+  /** For a block that went with another model or agent: whom it was meant for, and who got it. */
+  mismatch: z.optional(z.tuple([z.string(), z.string()])),
   broke: z.nullable(z.enum(["before the hook", "between hook and wire"])),
   /** Of the opening's render, as the reconciler hashed it. */
   digest: z.nullable(z.string()),
@@ -268,6 +276,8 @@ export const receipt = z.object({
   tokens: z.number(),
   items: z.array(z.string()),
   lost: z.array(z.string()),
+  /** The bundle's own list of the items that are no rules. */
+  additions: z.optional(z.array(z.string())),
   /** Those of `items` that went in a poorer form than their own, and those that were due and are not among them. */
   reduced: z.optional(z.array(z.string())),
   absent: z.optional(z.array(z.string())),

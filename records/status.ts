@@ -4,8 +4,7 @@ import { join } from "node:path"
 import { foldersOf, sessionFolder, unlessForeign } from "./folders.ts"
 import type { Receipt } from "./types.ts"
 
-export interface LastStep
-  extends Pick<Receipt, "number" | "verdict" | "reason" | "tokens" | "items" | "lost" | "reduced" | "absent"> {
+export interface LastStep extends Receipt {
   grade: "pass" | "neutral" | "fail" | "unproven"
   advice?: string
   /** How many calls have failed since the host was started. */

@@ -3,12 +3,14 @@ import type * as schema from "./schema.ts"
 
 export type AnyRecord = z.infer<typeof schema.record>
 export type RecordOf<Type extends AnyRecord["type"]> = Extract<AnyRecord, { type: Type }>
+/** A record, with the journal that holds its texts. */
+export type WithJournal<Type extends AnyRecord["type"]> = RecordOf<Type> & { journal: Journal }
 export type Header = RecordOf<"open">
 export type Purpose = z.infer<typeof schema.purpose>
 export type Host = z.infer<typeof schema.host>
 export type Usage = z.infer<typeof schema.usage>
 export type Price = z.infer<typeof schema.price>
-export type Echo = RecordOf<"echoes">["echoes"][number]
+export type Echo = z.infer<typeof schema.echo>
 export type RecordedBundle = z.infer<typeof schema.bundle>
 export type Block = Pick<RecordedBundle, "block" | "tokens" | "items">
 export type Supplement = NonNullable<RecordedBundle["supplements"]>[number]

@@ -18,6 +18,7 @@ export function extend(view: View, additions: readonly Addition[]): View {
   const extended = made.get(additions) ?? {
     ...view,
     candidates: [...view.candidates, ...additions.flatMap(toCandidates)],
+    additions: [...(view.additions ?? []), ...additions.map(({ name }) => name)],
   }
   extensions.set(view, made.set(additions, extended))
   return extended

@@ -99,7 +99,7 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const byPath = view.items.flatMap(({ name, activation }) =>
     activation === "paths" && !view.gates.has(name) ? name : [],
   )
-  const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath }
+  const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath, additions: view.additions }
   if (!result.ok) {
     const { reason, blocking, minimum_budget: least } = result
     const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview --session\` to see which.`

@@ -69,8 +69,8 @@ function extend(last: Plan, situation: Situation): Plan | FoldCause {
     if (typeof anchor === "string") return anchor
     for (const { block, tokens, items } of unplaced) supplements.push({ block, tokens, items, anchor })
   }
-  const { budget, trace, byPath } = next.bundle
-  return { bundle: { ...bundle, supplements, basis, budget, trace, byPath }, notices: next.notices, view }
+  const { budget, trace, byPath, additions } = next.bundle
+  return { bundle: { ...bundle, supplements, basis, budget, trace, byPath, additions }, notices: next.notices, view }
 }
 
 /** When the provider's cache is lost anyway, a fold costs nothing. */

@@ -3,6 +3,7 @@ import { costOfBreak, type Money, moneyOf } from "../../audit/cost/money.ts"
 import type { Span } from "../../audit/cost/sources.ts"
 import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
+import { describeReason, type ReasonCode } from "../../reconcile/reasons.ts"
 import type { Receipt } from "../../records/types.ts"
 import { withoutFolders } from "../../workspace/text.ts"
 import { differenceOf } from "./difference.ts"
@@ -74,12 +75,7 @@ export function forSharing(report: AuditReport): AuditReport {
     rules: rules.map((rule) => ({ ...rule, late: unnamed(rule.late) })),
     ...(money && { money }),
     ...(contracts && { contracts }),
-    calls: calls.map((call) => ({
-      ...call,
-      model: withoutFolders(call.model),
-      reason: reasonForSharing(call),
-      advice: call.advice && "`waybill audit --expect` gives the cause.",
-    })),
+    calls: calls.map(callForSharing),
     gaps: gaps.map(withoutFolders),
     sessions,
     instruments,
@@ -87,10 +83,10 @@ export function forSharing(report: AuditReport): AuditReport {
   }
 }
 
-/** A reason may name two models, and the words between them stay. */
-function reasonForSharing({ reason }: Receipt): string {
-  return reason
-    .split(/(?=, but the (?:request names|call is) )/)
-    .map(withoutFolders)
-    .join("")
+function callForSharing(call: ReportedCall): ReportedCall {
+  const mismatch = call.mismatch?.map(withoutFolders) as Receipt["mismatch"]
+  // In the whole sentence, the words between two paths would go with their folders.
+  const reason = mismatch ? describeReason(call.code as ReasonCode, ...mismatch).reason : withoutFolders(call.reason)
+  const advice = call.advice && "`waybill audit --expect` gives the cause."
+  return { ...call, model: withoutFolders(call.model), mismatch, reason, advice }
 }

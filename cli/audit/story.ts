@@ -56,7 +56,7 @@ export class StoryTeller {
     else story.calls.push({ from: number, to: number, ...now })
     if (held?.includes(this.#item)) story.held.push(number)
     const isAlways = now.state !== "not due" && due?.bundle?.byPath?.includes(this.#item) === false
-    for (const { files, items } of call.writes ?? []) {
+    for (const { files, items } of call.writes) {
       const isDue = isAlways || items.includes(this.#item)
       const wasLate = isDue && now.state === "not due" && late?.some(({ item }) => item === this.#item)
       const had = wasLate ? { state: "absent" as const, why: NOT_HELD } : now

@@ -67,6 +67,6 @@ async function rulesNeverSeen({ rules }: AuditReport): Promise<RuleAccount[]> {
   const seen = new Set(rules.map(({ item }) => item))
   const { toOpening } = await import("../../transport/payload.ts")
   return explainAll(toOpening(view, "").bundle.trace).flatMap(({ item, outcome }) =>
-    seen.has(item) || !isRule(item) || outcome === "host-loaded" || outcome === "duplicate" ? [] : neverDue(item),
+    seen.has(item) || !isRule(item, view) || outcome === "host-loaded" || outcome === "duplicate" ? [] : neverDue(item),
   )
 }

@@ -126,7 +126,7 @@ async function explainRecorded(wanted: string, recorded: RecordedCall, options: 
   }
   const { agent, model } = dispatch
   const supplement = (bundle.supplements ?? []).findIndex(({ items }) => items.some(({ name }) => name === item)) + 1
-  const held = (call.holds ?? []).filter(({ items }) => items.includes(item)).flatMap(({ files }) => files)
+  const held = call.holds.filter(({ items }) => items.includes(item)).flatMap(({ files }) => files)
   const carried = { supplement: supplement || undefined, held: held.length > 0 ? held : undefined }
   const { story, told } = await storyOf(item, worktree, { ...options, session })
   if (options.json) return printJson({ ...explanation, story, ...carried, session, call: number, agent, model })

@@ -1,4 +1,5 @@
 // What the terminals say of a session. Rules' names are users' text, so all of it is made plain.
+import { isRule } from "../../records/format.ts"
 import type { LastStep, Status } from "../../records/status.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { plain } from "../../workspace/text.ts"
@@ -23,8 +24,11 @@ export function summarise(session: string, status: Status | undefined): Summary 
   if (!status) return { tone: "warning", line: "no call seen", detail: UNSEEN }
   if (!status.last)
     return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }
-  const { number, verdict, reason, advice, grade, tokens, items, lost, reduced = [], absent = [], faults } = status.last
-  const inForce = items.filter((item) => !lost.includes(item))
+  const { last } = status
+  const { number, verdict, reason, advice, grade, tokens, faults } = last
+  const rulesOf = (names: readonly string[] = []): string[] => names.filter((name) => isRule(name, last))
+  const [lost, reduced, absent] = [rulesOf(last.lost), rulesOf(last.reduced), rulesOf(last.absent)]
+  const inForce = rulesOf(last.items).filter((item) => !lost.includes(item))
   const counts = Object.entries({ reduced: reduced.length, absent: absent.length, lost: lost.length })
   const short = counts.flatMap(([way, n]) => (n > 0 ? `${n} ${way}` : []))
   const earlier =

@@ -178,7 +178,7 @@ test("an audit passes only with a delivered call, and takes `assembled` only whe
   await session.call()
   expect(session.audit().verdict).toBe("pass")
   await session.call({ seen: false })
-  expect([session.audit().verdict, session.audit({ acceptAssembled: true }).verdict]).toEqual(["unproven", "pass"])
+  expect([session.audit().verdict, session.audit({ accept: ["assembled"] }).verdict]).toEqual(["unproven", "pass"])
 })
 
 test("a step that the host knows and the records do not is unproven", async () => {

@@ -66,6 +66,7 @@ async function startV1(plugin, directory, world) {
       await hooks["tool.execute.before"]({ sessionID, tool, callID: "call" }, { args })
       return args
     },
+    afterTool: (sessionID, tool, args) => hooks["tool.execute.after"]({ sessionID, tool, callID: "call", args }, {}),
   }
 }
 

@@ -52,9 +52,7 @@ export function openPage({ withText, expects }: PageOptions): AuditPage {
         against: cost?.against,
         trace: bundle?.trace.length ? traces.add(bundle, receipt) : undefined,
         ...(withText && { text: textOfCall(examined, cost) }),
-        ...(withText &&
-          !expects &&
-          call.writes && { writes: call.writes.map(({ files, items }) => ({ files, items })), byPath: bundle?.byPath }),
+        ...(withText && !expects && { writes: call.writes, byPath: bundle?.byPath }),
       })
     },
     render(whole) {

@@ -59,7 +59,10 @@ function writtenFiles(calls: readonly PageCall[]): Html {
   const rows = calls.flatMap((call) =>
     (call.writes ?? []).flatMap(({ files, items }) => {
       const had = hadIn(call)
-      const due = new Set([...items, ...[...had.keys()].filter((item) => isRule(item) && !call.byPath?.includes(item))])
+      const due = new Set([
+        ...items,
+        ...[...had.keys()].filter((item) => isRule(item, call) && !call.byPath?.includes(item)),
+      ])
       const byState = groupBy(due, (item) => had.get(item) ?? "absent")
       const states = STATES.toReversed().map(([state, tone, name]) => {
         const own = byState.get(state)

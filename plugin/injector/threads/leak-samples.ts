@@ -6,7 +6,7 @@ import type { Message, Utterance } from "../../host.ts"
 const STRETCH = new RegExp(`[^\\s"\\\\\\p{Cc}][^"\\\\\\p{Cc}]{${SHORTEST_SAMPLE - 1},47}`, "gu")
 const PARTICULAR = 32
 
-/** A line of the dispatch's `marks` text, as docs/formats.md describes it. */
+/** A line of the dispatch's `samples` text, as docs/formats.md describes it. */
 type Sample = { text: string; most: number; anywhere: boolean }
 const toLine = ({ text, most, anywhere }: Sample): string => `${most} ${anywhere ? "+" : "-"} ${text}`
 const NONE: Sample[] = []
@@ -74,7 +74,7 @@ export class LeakSamples {
     }
   }
 
-  /** The dispatch's `marks` text. */
+  /** The dispatch's `samples` text. */
   write(system: readonly string[]): Buffer {
     const text = [...system, ...this.#unnamed].join("\n")
     if (text !== this.#loose.text) {

@@ -134,12 +134,12 @@ export class SessionThreads {
       absent,
       record: (system) => {
         taken.system = roughTokens(system.join())
-        const marks = absent.size > 0 ? this.#session.journal.text("marks", samples.write(system)) : undefined
+        const written = absent.size > 0 ? this.#session.journal.text("samples", samples.write(system)) : undefined
         return {
           active,
           absent: left.filter(({ kind }) => kind === "prompt").length,
           tokens: leftOut,
-          marks,
+          samples: written,
           whole,
         }
       },
