@@ -13,6 +13,7 @@ import {
   type StoredSession,
 } from "../records/sessions.ts"
 import type { KeptReceipts, Receipt } from "../records/types.ts"
+import { sumOf } from "../workspace/lists.ts"
 import { DEFAULT_RETENTION_MB } from "../workspace/settings.ts"
 
 /** After so long, a call without an answer is taken to have died with its host. */
@@ -75,10 +76,9 @@ export function findExcess(state: string, megabytes: number): Excess {
   const all = [...allSessions(state), ...experiments.filter(({ files }) => files.length > 0)].sort(
     (a, b) => b.updated - a.updated,
   )
-  const logs = logFiles(state).map((file) => unlessForeign(() => statSync(file).size) ?? 0)
-  const room =
-    (megabytes || DEFAULT_RETENTION_MB) * 1e6 - sum(logs) - DISK_BLOCK * (8 + 4 * worktreeFolders(state).length)
-  if (megabytes > 0 && sum(all.map(({ bytes }) => bytes)) <= room) return { text: [], whole: [] }
+  const logs = sumOf(logFiles(state), (file) => unlessForeign(() => statSync(file).size) ?? 0)
+  const room = (megabytes || DEFAULT_RETENTION_MB) * 1e6 - logs - DISK_BLOCK * (8 + 4 * worktreeFolders(state).length)
+  if (megabytes > 0 && sumOf(all, ({ bytes }) => bytes) <= room) return { text: [], whole: [] }
 
   // Receipts take the place of text, at under a tenth of the journals' size.
   const withoutText = ({ bytes, textBytes }: StoredSession): number =>
@@ -89,7 +89,7 @@ export function findExcess(state: string, megabytes: number): Excess {
     return at > 0 && used > room * RECEIPTS_SHARE
   })
   const kept = end < 0 ? all : all.slice(0, end)
-  let left = megabytes && room - sum(kept.map(withoutText))
+  let left = megabytes && room - sumOf(kept, withoutText)
   const text = kept.filter(({ textBytes }) => {
     left -= textBytes
     return textBytes > 0 && left < 0
@@ -97,12 +97,9 @@ export function findExcess(state: string, megabytes: number): Excess {
   return { text, whole: all.slice(kept.length) }
 }
 
-function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, each) => total + each, 0)
-}
-
 export async function enforceCap(state: string, megabytes: number): Promise<void> {
-  const { text = [], whole = [] } = (await seldom(state, async () => findExcess(state, megabytes))) ?? {}
+  if (!claimSearch(state)) return
+  const { text, whole } = findExcess(state, megabytes)
   for (const session of whole) removeSession(session)
   // Where no text is kept, each host prunes its own turns as they end. This is for what a killed one has left.
   for (const { folder, id, updated } of text)
@@ -113,34 +110,28 @@ type HostLacks = (session: string) => Promise<boolean>
 
 /** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
 export async function pruneDeleted(folder: string, store: string, lacks: HostLacks): Promise<void> {
-  const sessions = await seldom(folder, async () => {
-    const { wasDeleted } = await import("../records/reader.ts")
-    const gone: StoredSession[] = []
-    for (const session of listSessions(folder)) {
-      const isNoted = session.textBytes === 0 && wasDeleted(folder, session.id)
-      if (!isNoted && peekHeader(session).store === store && (await lacks(session.id))) gone.push(session)
-    }
-    return gone
-  })
-  for (const { id } of sessions ?? []) await pruneText(folder, id, "deleted")
+  if (!claimSearch(folder)) return
+  const { wasDeleted } = await import("../records/reader.ts")
+  for (const session of listSessions(folder)) {
+    const isNoted = session.textBytes === 0 && wasDeleted(folder, session.id)
+    const isGone = !isNoted && peekHeader(session).store === store && (await lacks(session.id))
+    if (isGone) await pruneText(folder, session.id, "deleted")
+  }
 }
 
-/** Searching a large folder takes time, so all hosts together spend at most this share of theirs on it. */
-const SHARE = 1 / 2000
-const LONGEST_PAUSE = 3_600_000
+/** Searching a large folder takes time, so all hosts together search each at most this often. */
+const SEARCH_INTERVAL = 300_000
 
-async function seldom<Found>(folder: string, search: () => Promise<Found>): Promise<Found | undefined> {
+/** Whether a search of this folder is due. If so, the next is put off. */
+function claimSearch(folder: string): boolean {
   const due = join(folder, ".next-search")
   const wait = existsSync(due) ? Number(readFileSync(due, "utf8")) - Date.now() : 0
   // A longer wait was set by a clock that was ahead.
-  if (!existsSync(folder) || (wait > 0 && wait <= LONGEST_PAUSE)) return undefined
-  const start = performance.now()
-  const found = await search()
-  const pause = Math.min((performance.now() - start) / SHARE, LONGEST_PAUSE)
+  if (!existsSync(folder) || (wait > 0 && wait <= SEARCH_INTERVAL)) return false
   try {
-    writeFileSync(due, String(Math.round(Date.now() + pause)), { mode: 0o600 })
+    writeFileSync(due, String(Date.now() + SEARCH_INTERVAL), { mode: 0o600 })
   } catch {
     // A full disk is when the cap matters most.
   }
-  return found
+  return true
 }

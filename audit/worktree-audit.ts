@@ -2,17 +2,23 @@ import type { Examined } from "../reconcile/examine.ts"
 import type { HostSession } from "../reconcile/host-steps.ts"
 import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, stateFolder } from "../records/folders.ts"
-import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
+import { blocksOf, ROUTER_AGENT, recordsOf } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
 import { readSession, readWholeSession, wasDeleted } from "../records/reader.ts"
-import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
+import {
+  allSessions,
+  peekHeader,
+  rootOf,
+  type StoredSession,
+  sessionsInReach,
+  withDescendants,
+} from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { HostAccount } from "./host-account.ts"
 import type { HostQuery } from "./host-server.ts"
 import { hostOnPath, whyTooOld } from "./host-version.ts"
-import type { RuleAccount } from "./rules.ts"
-import { RuleAccounts } from "./rules.ts"
+import { type RuleAccount, RuleAccounts } from "./rules.ts"
 
 export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere"> {
   /** Any folder in the worktree. */
@@ -104,11 +110,8 @@ const NOT_LOADED = "If it ran in this worktree, the plugin was not loaded then: 
 function chooseStored(stored: readonly KnownSession[], { session, all, since = 0 }: AuditOptions): string[] {
   if (session) return [session]
   const parents = new Map(stored.map(({ id, parent }) => [id, parent]))
-  const rootOf = (id: string, depth = 0): string => {
-    const parent = parents.get(id)
-    return parent && depth < stored.length ? rootOf(parent, depth + 1) : id
-  }
-  const roots = new Set(stored.filter(({ updated }) => updated >= since).map(({ id }) => rootOf(id)))
+  const recent = stored.filter(({ updated }) => updated >= since)
+  const roots = new Set(recent.map(({ id }) => rootOf(id, (each) => parents.get(each))))
   return [...roots].slice(0, all ? undefined : 1)
 }
 
@@ -166,8 +169,7 @@ function isDeleted(session: KnownSession | undefined): boolean {
 /** A router's session is deleted as soon as it has answered, which can be before its records say so. */
 function isRouters(session: KnownSession | undefined): boolean {
   if (!session?.parent || session.writer !== "observer") return false
-  const { journals } = readSession(session.folder, session.id)
-  const hooks = journals.flatMap(({ records }) => records.filter((record) => record.type === "hook"))
+  const hooks = recordsOf(readSession(session.folder, session.id).journals, "hook")
   return hooks.length > 0 && hooks.every(({ agent }) => agent === ROUTER_AGENT)
 }
 
@@ -175,12 +177,10 @@ function isRouters(session: KnownSession | undefined): boolean {
 function blockFinder(state: string): (block: string, session: string) => boolean {
   const owners = new Map<string, string[]>()
   const dispatched = ({ folder, id }: StoredSession, block: string): boolean =>
-    readSession(folder, id, "injector").journals.some((journal) =>
-      journal.records.some((record) => {
-        const bundle = record.type === "dispatch" ? journal.bundle(record.bundle) : undefined
-        return bundle && blocksOf(bundle).some((each) => each.block === block)
-      }),
-    )
+    recordsOf(readSession(folder, id, "injector").journals, "dispatch").some(({ journal, bundle: ref }) => {
+      const bundle = journal.bundle(ref)
+      return bundle && blocksOf(bundle).some((each) => each.block === block)
+    })
   return (block, session) => {
     const found = owners.get(block) ?? allSessions(state).flatMap((each) => (dispatched(each, block) ? each.id : []))
     owners.set(block, found)

@@ -39,7 +39,7 @@ interface ObservedSession {
   /** The messages that have been in a history, and the prompts that have been recorded. */
   seen: Set<string>
   typed: Set<string>
-  /** The latest that was recorded. */
+  /** The latest `price` record, as JSON. */
   price?: string
   /** A turn is running, whose counts and aborts are yet to be recorded. */
   isBusy?: boolean

@@ -10,9 +10,10 @@ import type { PluginContext } from "./context.ts"
 
 export const BACKGROUND_TROUBLE = "Failed deliveries may go unnoticed, and old records may stay."
 
-const PAUSE = 400
-/** Checking takes at most this share of the host's time, however long its sessions grow. */
-const SHARE = 1 / 200
+/** From a session's first step, or a turn's end, to its check. */
+const SOON = 400
+/** From any other step. A check reads all of a session's records, so a long turn must not pay for one at each step. */
+const LATER = 15_000
 
 interface Checked {
   /** The wall time from which the session's calls are yet to be checked. */
@@ -22,7 +23,7 @@ interface Checked {
   told: Set<Grade>
 }
 
-/** These prove nothing, and the user can mend them at once. */
+/** These verdicts are no failures, but the user is told of them, since a setting mends them. */
 const MENDABLE: readonly Verdict[] = ["truncated", "relocated"]
 
 /** The work that is done between calls, from the records alone: the notice of a failed delivery, the terminal's status, and retention. */
@@ -31,11 +32,10 @@ export class BackgroundChecks {
   readonly #active = new Set<string>()
   /** The sessions whose turns have ended, until it is settled whether their text goes. */
   readonly #ended = new Set<string>()
-  #isMarked = false
   readonly #checked = new Map<string, Checked>()
   readonly #started = Date.now()
-  #timer: NodeJS.Timeout | undefined
-  #pause = PAUSE
+  /** The checks that are waiting, by their delay. */
+  readonly #timers = new Map<number, NodeJS.Timeout>()
   #work: Promise<unknown> = Promise.resolve()
 
   constructor(context: PluginContext) {
@@ -50,17 +50,16 @@ export class BackgroundChecks {
     const show = async (): Promise<void> => {
       if (this.#checked.get(session)?.since === this.#started) writeStatus(this.#context.folder, session)
     }
-    setTimeout(() => this.#queue(show), PAUSE).unref()
+    setTimeout(() => this.#queue(show), SOON).unref()
   }
 
   onStepEnd(session: string): void {
-    this.#active.add(session)
-    this.#timer ??= setTimeout(() => this.#queue(() => this.#check().then(() => this.#sweep())), this.#pause).unref()
+    this.#checkAfter(this.#checkedOf(session).since === this.#started ? SOON : LATER, session)
   }
 
   onTurnEnd(session: string): void {
     this.#ended.add(session)
-    this.onStepEnd(session)
+    this.#checkAfter(SOON, session)
   }
 
   onSessionDeleted(session: string): void {
@@ -80,7 +79,19 @@ export class BackgroundChecks {
       this.#checked.clear()
     })
     await this.#work
-    clearTimeout(this.#timer)
+    this.#stopTimers()
+  }
+
+  #checkAfter(delay: number, session: string): void {
+    const { folder, store, host } = this.#context
+    const job = () => this.#check().then(() => pruneDeleted(folder, store, host.lacks))
+    this.#active.add(session)
+    if (!this.#timers.has(delay)) this.#timers.set(delay, setTimeout(() => this.#queue(job), delay).unref())
+  }
+
+  #stopTimers(): void {
+    for (const timer of this.#timers.values()) clearTimeout(timer)
+    this.#timers.clear()
   }
 
   #checkedOf(session: string): Checked {
@@ -94,8 +105,7 @@ export class BackgroundChecks {
   }
 
   async #check(): Promise<void> {
-    clearTimeout(this.#timer)
-    this.#timer = undefined
+    this.#stopTimers()
     const [{ readWholeSession }, { reconcile, gradeOf, missedRequired }, { adviceFor }, { settings }] =
       await Promise.all([
         import("../records/reader.ts"),
@@ -105,7 +115,6 @@ export class BackgroundChecks {
       ])
     const sessions = [...this.#active]
     this.#active.clear()
-    const start = performance.now()
     for (const session of sessions) {
       const checked = this.#checkedOf(session)
       const { calls } = reconcile([readWholeSession(this.#context.state, session)], checked)
@@ -114,7 +123,7 @@ export class BackgroundChecks {
         const grade = gradeOf(call, settings.accept)
         const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
         if (isFault || missedRequired(call)) checked.faults.add(call.id)
-        // A refusal has spoken for itself.
+        // The injector has told the user of a refusal already.
         if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
         checked.told.add(grade)
         this.#context.tell(noticeOf(call, adviceFor(call)), session)
@@ -125,25 +134,18 @@ export class BackgroundChecks {
       const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
       writeStatus(this.#context.folder, session, { ...last, ...status })
     }
-    this.#pause = Math.max(PAUSE, Math.min((performance.now() - start) / SHARE, 30_000))
     await this.#retain()
-  }
-
-  #sweep(): Promise<void> {
-    const { folder, store, host } = this.#context
-    return pruneDeleted(folder, store, host.lacks)
   }
 
   async #retain(): Promise<void> {
     const { state, folder, worktree } = this.#context
-    if (!this.#isMarked) markWorktree(folder, worktree)
-    this.#isMarked = true
+    markWorktree(folder, worktree)
     const cap = (await readUserSettings()).settings.retention_mb
     for (const session of [...this.#ended]) {
       const folders = cap === 0 ? foldersOf(state, session) : []
       const pruned = await Promise.all(folders.map((each) => pruneText(each, session, "cap", true)))
       if (pruned.every(Boolean)) this.#ended.delete(session)
-      else this.onStepEnd(session)
+      else this.#checkAfter(LATER, session)
     }
     if (cap !== "unknown") await enforceCap(state, cap)
   }

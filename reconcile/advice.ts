@@ -47,12 +47,6 @@ const CULPRITS: Record<NonNullable<Receipt["broke"]>, string> = {
 
 /** Who is likely to have caused a fault, and what to do next. */
 export function adviceFor({ code, broke }: Pick<Receipt, "code" | "broke">): string | undefined {
-  return (
-    ADVICE[code as ReasonCode] ??
-    (broke
-      ? `${CULPRITS[broke]} ${FIND_PLUGIN}`
-      : code === "duplicated" || code === "not_due"
-        ? FIND_PLUGIN
-        : undefined)
-  )
+  const withoutCulprit = code === "duplicated" || code === "not_due" ? FIND_PLUGIN : undefined
+  return ADVICE[code as ReasonCode] ?? (broke ? `${CULPRITS[broke]} ${FIND_PLUGIN}` : withoutCulprit)
 }

@@ -2,7 +2,7 @@ import type { Anchor } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import type { ReasonCode } from "./reasons.ts"
 import { type Copy, type Due, type DueText, isInPlace, type PlacedHit, type Target } from "./targets.ts"
-import type { Role } from "./wire/formats.ts"
+import { isRead, type Role } from "./wire/formats.ts"
 import { followsSigns } from "./wire/position.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
@@ -71,7 +71,7 @@ export function findFaults(copies: readonly Copy[], { due: { texts }, sentElsewh
   const byDigest = new Map(texts.map((text) => [text.digest, text]))
   const claimed = new Set(found.map((copy) => copy.claimed))
   const absent = texts.filter(({ digest }) => !claimed.has(digest))
-  // A block that claims to be none of them stands in for one that is absent, or else beside the first.
+  // A block with an unknown digest counts as an altered copy of an absent text. If none is absent, it duplicates the first.
   const ownerOf = (copy: Copy): DueText | undefined =>
     byDigest.get(copy.claimed) ?? absent.find((text) => isInPlace(copy, text)) ?? absent[0] ?? texts[0]
   const owners = found.map(ownerOf)
@@ -95,6 +95,5 @@ function faultOf(due: DueText, own: readonly Copy[], sentElsewhere: (block: stri
   if (only.kind === "rival" && only.shape === "intact" && sentElsewhere(only.text)) return { code: "other_session" }
   if (only.kind !== "exact") return { code: "altered", facts: [only.place], found: only.text }
   if (isInPlace(only, due)) return undefined
-  const isRead = only.role !== "other" && only.role !== "tools"
-  return { code: !isRead ? "wrong_place" : due.supplement ? "moved" : "out_of_system", facts: [only.place] }
+  return { code: !isRead(only) ? "wrong_place" : due.supplement ? "moved" : "out_of_system", facts: [only.place] }
 }

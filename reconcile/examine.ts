@@ -7,7 +7,7 @@ import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
 import { threadsOf } from "./thread-report.ts"
 import { TruncationCheck } from "./truncation.ts"
-import { type Finding, judge } from "./verdict.ts"
+import { type Judgement, judge } from "./verdict.ts"
 import { RequestReader, type SentRequest } from "./wire/requests.ts"
 
 export interface ExamineOptions {
@@ -52,22 +52,22 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     if (kept) {
       if (response && kept.verdict === "delivered" && options.expect === undefined)
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
-      const finding: Finding = { code: "pruned" }
+      const judgement: Judgement = { code: "pruned" }
       const receipt =
         options.expect === undefined || isRouterCall(call)
           ? withLaterRecords(kept, call)
-          : toReceipt(call, index, finding)
+          : toReceipt(call, index, judgement)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
-    // An early request is still read if a later one may continue it, or be held against its count.
+    // A request from before `since` is still read if a later one may continue it, or be compared with its token count.
     if (isEarly && !response && (first < 0 || index < first - EARLIER_COUNTS)) continue
     const read = sent && requests.read(sent.journal, sent, response)
     const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
     const cut = request && truncation.find(call, request)
     if (isEarly) continue
     const due = target.due(call)
-    const finding = judge({
+    const judgement = judge({
       call,
       due,
       request,
@@ -77,9 +77,9 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
       sentElsewhere,
       cut,
     })
-    const { found, of } = finding
+    const { found, of } = judgement
     const texts = { due, request, altered: found === undefined ? undefined : { due: of?.text ?? "", found } }
-    yield { receipt: { ...toReceipt(call, index, finding, texts), ...(cut && { cut: true }) }, call, ...texts }
+    yield { receipt: { ...toReceipt(call, index, judgement, texts), ...(cut && { cut: true }) }, call, ...texts }
   }
 }
 
@@ -101,18 +101,18 @@ function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, 
 
 type Texts = Pick<Examined, "due" | "request" | "altered">
 
-function toReceipt(call: Call, index: number, finding: Finding, { due, request, altered }: Texts = {}): Receipt {
+function toReceipt(call: Call, index: number, judgement: Judgement, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
-  const { copies = [], mismatch } = finding
+  const { copies = [], mismatch } = judgement
   const identity = call.hook ?? call.dispatch
-  const outcome = describeReason(finding.code, ...(mismatch ?? finding.facts ?? []))
+  const outcome = describeReason(judgement.code, ...(mismatch ?? judgement.facts ?? []))
   const threads = threadsOf(call, request, outcome.verdict)
   const blocks = due?.bundle ? blocksOf(due.bundle) : []
-  const supplements = supplementsOf(finding, due)
+  const supplements = supplementsOf(judgement, due)
   const { fold } = call.dispatch ?? {}
   const had = {
     items: blocks.flatMap(namesIn),
-    lost: lostItems(outcome.verdict, finding, due?.bundle, request),
+    lost: lostItems(outcome.verdict, judgement, due?.bundle, request),
     ...(due?.bundle?.additions && { additions: due.bundle.additions }),
     ...(due?.bundle && shortfallOf(due.bundle)),
   }
@@ -127,9 +127,9 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     agent: identity?.agent ?? "",
     model: identity?.model ?? "",
     ...outcome,
-    reason: subjectOf(finding, due) + outcome.reason,
+    reason: subjectOf(judgement, due) + outcome.reason,
     ...(mismatch && { mismatch }),
-    broke: finding.broke ?? null,
+    broke: judgement.broke ?? null,
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
     ...had,
@@ -152,15 +152,15 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
 
 const namesIn = ({ items }: Block): string[] => items.map(({ name }) => name)
 
-/** A reason speaks of the opening, unless it begins with this. */
-function subjectOf({ of }: Finding, due?: Due): string {
+/** The start of a reason that is about a supplement. A reason without it is about the opening. */
+function subjectOf({ of }: Judgement, due?: Due): string {
   if (!of?.supplement) return ""
   const number = (due?.bundle?.supplements?.indexOf(of.supplement) ?? 0) + 1
   const names = namesIn(of.supplement)
   return `Supplement ${number} (${names.slice(0, 5).join(", ")}${names.length > 5 ? ", …" : ""}): `
 }
 
-function supplementsOf({ code, faults }: Finding, due?: Due): NonNullable<Receipt["supplements"]> {
+function supplementsOf({ code, faults }: Judgement, due?: Due): NonNullable<Receipt["supplements"]> {
   return (due?.texts ?? []).flatMap((text) => {
     const { digest, supplement } = text
     if (!supplement) return []

@@ -6,12 +6,12 @@ export function findGaps({ journals, damage, keptReceipts }: SessionRecords): st
     ...gaps,
     ...receipts.flatMap(({ id }) => recordGone(id, journals)),
   ])
-  const files = new Map<string, Journal[]>()
-  for (const journal of journals) files.set(journal.id, [...(files.get(journal.id) ?? []), journal])
-  return [...new Set([...damage, ...kept, ...[...files.values()].flatMap(gapsIn)])]
+  const files = new Set(journals.map(({ id }) => id))
+  const torn = [...files].flatMap((file) => gapsIn(journals.filter(({ id }) => id === file)))
+  return [...new Set([...damage, ...kept, ...torn])]
 }
 
-/** A kept receipt is shown in its call's place, so that place must still be there. */
+/** A kept receipt is shown only if its call's record is found, so losing that record would hide the receipt. */
 function recordGone(call: string, journals: readonly Journal[]): string[] {
   const [journal, n] = call.split(":")
   const isThere = journals.some(({ id, records }) => id === journal && (records.at(-1)?.n ?? 0) >= Number(n))
@@ -20,11 +20,8 @@ function recordGone(call: string, journals: readonly Journal[]): string[] {
 
 function gapsIn(parts: readonly Journal[]): string[] {
   const inOrder = parts.toSorted((a, b) => a.header.n - b.header.n)
-  const {
-    id,
-    header: { next = 1 },
-    lastText,
-  } = inOrder[0] as Journal
+  const { id, header, lastText } = inOrder[0] as Journal
+  const { next = 1 } = header
   const records = inOrder.flatMap((part) => part.records)
   const at = records.findIndex(({ n }, index) => n !== (index && index + next - 1))
   if (at >= 0) return [`Record ${at && at + next - 1} of ${id} is missing or out of place.`]

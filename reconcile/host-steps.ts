@@ -18,20 +18,16 @@ export interface HostSession {
   steps: readonly HostStep[]
 }
 
-/** V2 dates a step from its request, so a step can begin after its hook. This bounds that for a call with no answer. */
+/** V2 dates a step from its request, which follows the hook. An unanswered call accounts for a step this much later. */
 const LEAD = 5_000
 const ROUNDING = 5
 
 /** Receipts for the host's steps that no recorded call accounts for. Each step needs a call of its own. */
 export function unrecordedSteps({ session, parent, steps }: HostSession, receipts: readonly Receipt[]): Receipt[] {
-  const [own, compactions] = (["step", "compaction"] as const).map((purpose) =>
-    steps.filter((step) => step.purpose === purpose),
-  ) as [HostStep[], HostStep[]]
+  const isStep = ({ purpose }: HostStep | Receipt): boolean => purpose === "step"
+  const compactions = steps.filter((step) => !isStep(step))
   const unrecorded = [
-    ...stepsWithoutCall(
-      own,
-      receipts.filter(({ purpose }) => purpose === "step"),
-    ),
+    ...stepsWithoutCall(steps.filter(isStep), receipts.filter(isStep)),
     ...compactionsWithoutCall(compactions, receipts),
   ]
   return unrecorded.map(({ start, end: _, ...step }) => ({ ...NO_EVIDENCE, ...step, session, parent, at: start }))

@@ -2,32 +2,25 @@
 import { blocksOf, isRule } from "../records/format.ts"
 import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
-import type { Finding } from "./verdict.ts"
+import type { Judgement } from "./verdict.ts"
+import { isRead } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
-const isRead = ({ role }: { role: string }): boolean => role !== "other" && role !== "tools"
-
-const shortfalls = new WeakMap<RecordedBundle, Pick<Receipt, "reduced" | "absent">>()
-
-/** The items that were due and that the budget, or another item, kept from going whole. */
+/** The items that were due and did not go whole, because of the budget or of a dependency. */
 export function shortfallOf(bundle: RecordedBundle): Pick<Receipt, "reduced" | "absent"> {
-  const known = shortfalls.get(bundle)
-  if (known) return known
   const sent = new Map(blocksOf(bundle).flatMap(({ items }) => items.map(({ name, form }) => [name, form])))
   // An item that is only ever offered has no full text to fall short of.
   const due = bundle.trace.flatMap(({ id, reason }) =>
     id.endsWith("#full") && /^(?:budget|dependency_blocked|alternative_selected)$/.test(reason) ? id.slice(0, -5) : [],
   )
   const [reduced, absent] = [due.filter((name) => sent.has(name)), due.filter((name) => !sent.has(name))]
-  const shortfall = { ...(reduced.length > 0 && { reduced }), ...(absent.length > 0 && { absent }) }
-  shortfalls.set(bundle, shortfall)
-  return shortfall
+  return { ...(reduced.length > 0 && { reduced }), ...(absent.length > 0 && { absent }) }
 }
 
 /** The items whose own text did not arrive, wherever their block went. On a refusal, those that caused it. */
 export function lostItems(
   verdict: Verdict,
-  { copies = [], faults = [] }: Finding,
+  { copies = [], faults = [] }: Judgement,
   bundle?: RecordedBundle,
   request?: SentRequest,
 ): string[] {

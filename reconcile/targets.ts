@@ -80,7 +80,7 @@ export function blockTarget(journals: readonly Journal[]): Target {
         const { role, claimed } = hit
         // A title or a summary is made from the conversation, retold in one message.
         if (role !== "system" && !isAgentCall(call)) return everEchoed.has(claimed)
-        // An echo elsewhere that the host has left out must not use up the supplement itself.
+        // A supplement in its place is an echo only if that very message quotes it: a quote elsewhere may not have been sent.
         const anchor = own?.supplement && isInPlace(hit, own) ? own.supplement.anchor.message : undefined
         const at = echoes.findIndex(
           (echo) => echo.digest === claimed && echo.role === role && (anchor === undefined || echo.message === anchor),

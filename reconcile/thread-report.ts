@@ -3,7 +3,7 @@ import type { Receipt, RecordOf, SessionRecords, Verdict } from "../records/type
 import type { Call } from "./calls.ts"
 import { NO_EVIDENCE } from "./host-steps.ts"
 import { describeReason } from "./reasons.ts"
-import type { Content, SentRequest } from "./wire/requests.ts"
+import type { SentRequest } from "./wire/requests.ts"
 
 /** What a token is taken to cost, as a share of the list price: from the cache, and written to it. */
 const [CACHED, NEW] = [0.1, 1.25]
@@ -21,18 +21,8 @@ export function threadsOf({ dispatch }: Call, request: SentRequest | undefined, 
   )
   const saved = (proven ? tokens : 0) - roughTokens(ledgers.join(""))
   const sent =
-    request && [...request.inherited, ...request.elements].reduce((sum, { content }) => sum + tokensIn(content), 0)
+    request && [...request.inherited, ...request.elements].reduce((sum, { content }) => sum + content.size.tokens, 0)
   return { active, absent, proven, saved, missed: 0, sent, ...(whole && { whole }) }
-}
-
-const sizes = new WeakMap<Content, number>()
-
-function tokensIn(content: Content): number {
-  const size =
-    sizes.get(content) ??
-    content.parts.reduce((sum, { role, text }) => sum + (role === "other" ? 0 : roughTokens(text)), 0)
-  sizes.set(content, size)
-  return size
 }
 
 export type RouterCall = Omit<RecordOf<"router">, "n" | "t" | "type"> & { id: string; parent: string }

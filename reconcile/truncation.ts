@@ -1,5 +1,7 @@
+import { inputOf } from "../records/format.ts"
 import type { Call } from "./calls.ts"
-import type { Content, SentRequest } from "./wire/requests.ts"
+import type { SentRequest } from "./wire/requests.ts"
+import type { Size } from "./wire/size.ts"
 
 /** No window is smaller, and a provider that counts less may not be counting at all. */
 const SMALLEST_WINDOW = 2048
@@ -9,47 +11,8 @@ const TOKENS_A_WORD = 0.8
 const LOWEST_RECOUNT = 0.85
 /** What a token of prose, code or a tool's definition takes on average, in a large vocabulary. */
 const BYTES_A_TOKEN = 4.5
-
+/** The same for text that splits badly, such as data. */
 const DENSE_BYTES_A_TOKEN = 3.5
-
-interface Size {
-  /** Of what the model must be shown: not its own earlier replies and reasoning, nor tools, which a template may drop. */
-  words: number
-  /** Of that and the tools. */
-  bytes: number
-  /** Of everything, images too. */
-  all: number
-  prompts: number
-}
-
-const sizes = new WeakMap<Content, Size>()
-
-function sizeOf(content: Content): Size {
-  const known = sizes.get(content)
-  if (known) return known
-  const size = { words: 0, bytes: 0, all: 0, prompts: 0 }
-  for (const { role, text } of content.parts) {
-    size.all += text.length
-    if (role === "user") size.prompts = 1
-    if (role === "assistant" || role === "other") continue
-    const words = countWords(text)
-    if (role !== "tools") size.words += words
-    // Long runs of one character, and data, take far fewer tokens than their length says.
-    size.bytes += role === "tools" ? text.length : Math.min(text.length, 8 * words)
-  }
-  sizes.set(content, size)
-  return size
-}
-
-function countWords(text: string): number {
-  let words = 0
-  for (let at = 0, isInWord = false; at < text.length; at++) {
-    const isLetter = text.charCodeAt(at) > 32
-    if (isLetter && !isInWord) words++
-    isInWord = isLetter
-  }
-  return words
-}
 
 /** Tells, from a provider's own counts, that it read far less than was sent. It takes one session's steps in order. */
 export class TruncationCheck {
@@ -64,7 +27,7 @@ export class TruncationCheck {
   /** The count, and the least that the request holds, if the first is far below the second. */
   find({ usage, hook, dispatch }: Call, request: SentRequest): [count: number, least: number] | undefined {
     if (hook?.purpose !== "step" || !usage) return undefined
-    const count = usage.input + usage.read + usage.write
+    const count = inputOf(usage)
     const total = this.#follow(request, dispatch?.fold !== undefined)
     const byWords = TOKENS_A_WORD * total.words
     // A server that cuts to its window reports just that size, which is a power of two.
@@ -73,12 +36,12 @@ export class TruncationCheck {
     const known = byWords + this.#beyondWords
     const estimate = this.#largest > 0 ? known : total.bytes / BYTES_A_TOKEN
     const least = Math.max(byWords, isWindow ? estimate : LOWEST_RECOUNT * known)
-    // A search on the provider's side is counted once, and is in no request.
+    // A provider's own web search raises one count and is in no request, so believe only what the new text can explain.
     const credible = Math.min(count, (this.#largest > 0 ? known : 0) + total.gained / DENSE_BYTES_A_TOKEN)
     this.#beyondWords = Math.max(this.#beyondWords, (isWindow ? Math.max(count, least) : credible) - byWords)
     this.#output += usage.output
     this.#largest = Math.max(this.#largest, count)
-    // One that cuts stays near its window. A count far below that has left out what a cache served.
+    // A server that cuts keeps reporting nearly its window. A far lower count means that it omits cached tokens.
     const isCounting = count + 1 >= SMALLEST_WINDOW && count >= this.#largest / 2
     const isAskedFor = request.elements.some(({ key }) => key === "context_management")
     return isCounting && !isAskedFor && count < Math.floor(least) ? [count, Math.floor(least)] : undefined
@@ -88,12 +51,12 @@ export class TruncationCheck {
   #follow(
     { inherited, elements, format, model }: SentRequest,
     isFolded: boolean,
-  ): Omit<Size, "all"> & { gained: number } {
+  ): Omit<Size, "all" | "tokens"> & { gained: number } {
     const last = this.#last
     const total = { words: 0, bytes: 0, prompts: 0 }
     const lengths: [number, ...number[]] = [0]
     for (const { key, content } of [...inherited, ...elements]) {
-      const size = sizeOf(content)
+      const { size } = content
       total.words += size.words
       total.bytes += size.bytes
       total.prompts += size.prompts

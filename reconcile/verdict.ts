@@ -6,11 +6,11 @@ import type { Copy } from "./targets.ts"
 import { isSameModel } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
-export interface Finding extends Fault {
+export interface Judgement extends Fault {
   broke?: Receipt["broke"]
   mismatch?: Receipt["mismatch"]
   copies?: readonly Copy[]
-  /** Of all the texts. The first decides the verdict. */
+  /** One for each text that is at fault. */
   faults?: readonly Fault[]
 }
 
@@ -24,7 +24,7 @@ export interface Evidence extends Search {
 }
 
 /** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
-export function judge(evidence: Evidence): Finding {
+export function judge(evidence: Evidence): Judgement {
   const unfit = checkNotRefused(evidence) ?? checkAssembled(evidence) ?? checkRecords(evidence)
   if (unfit) return unfit
   const copies = evidence.request ? copiesOnWire(evidence, evidence.request) : copiesAtHook(evidence)
@@ -32,7 +32,7 @@ export function judge(evidence: Evidence): Finding {
   const faulty = checkTexts(evidence, copies)
   // A block that was only moved may be accepted, so every other check comes first.
   const moved = faulty && isMove(faulty) ? faulty : undefined
-  const finding =
+  const judgement =
     (moved ? undefined : faulty) ??
     checkAgent(evidence) ??
     checkModel(evidence) ??
@@ -41,45 +41,45 @@ export function judge(evidence: Evidence): Finding {
     checkRead(evidence) ??
     checkSeenAsSent(evidence, moved) ??
     moved
-  return { code: isDue(evidence) ? "delivered" : "nothing_due", ...finding, copies }
+  return { code: isDue(evidence) ? "delivered" : "nothing_due", ...judgement, copies }
 }
 
 const isMove = ({ code }: Fault): boolean => code === "moved" || code === "out_of_system"
 const isDue = ({ due }: Evidence): boolean => due.texts.length > 0
 
-function checkNotRefused({ call: { dispatch } }: Evidence): Finding | undefined {
+function checkNotRefused({ call: { dispatch } }: Evidence): Judgement | undefined {
   return dispatch?.refused ? { code: "refused", facts: [dispatch.refused] } : undefined
 }
 
-function checkAssembled({ call: { dispatch, hook, outcome } }: Evidence): Finding | undefined {
+function checkAssembled({ call: { dispatch, hook, outcome } }: Evidence): Judgement | undefined {
   if (hook) return undefined
   return { code: !dispatch ? "stray_request" : outcome?.type === "unsent" ? "unsent" : "no_hook" }
 }
 
 /** Is it known what was due, was it sent, and can the request be read? */
-function checkRecords({ call, due, unreadable }: Evidence): Finding | undefined {
+function checkRecords({ call, due, unreadable }: Evidence): Judgement | undefined {
   const isAmbiguous = due.bundle && call.ambiguous
   const code = due.unknown ?? (call.outcome?.type === "unsent" ? "unsent" : unreadable)
   return code ? { code } : isAmbiguous ? { code: "dispatch_ambiguous" } : undefined
 }
 
-function checkTexts(evidence: Evidence, copies: readonly Copy[]): Finding | undefined {
+function checkTexts(evidence: Evidence, copies: readonly Copy[]): Judgement | undefined {
   const faults = findFaults(copies, evidence)
   const worst = faults.find((fault) => !isMove(fault)) ?? faults[0]
   return worst && { ...worst, faults, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
 }
 
-function checkAgent(evidence: Evidence): Finding | undefined {
+function checkAgent(evidence: Evidence): Judgement | undefined {
   const { dispatch, hook } = evidence.call
   if (!evidence.due.bundle || (dispatch?.agent === hook?.agent && dispatch?.model === hook?.model)) return undefined
-  const mismatch: Finding["mismatch"] = [
+  const mismatch: Judgement["mismatch"] = [
     `${dispatch?.agent} on ${dispatch?.model}`,
     `${hook?.agent}'s on ${hook?.model}`,
   ]
   return { code: isDue(evidence) ? "wrong_agent" : "dispatch_for_other", mismatch, broke: "before the hook" }
 }
 
-function checkModel(evidence: Evidence): Finding | undefined {
+function checkModel(evidence: Evidence): Judgement | undefined {
   const { call, due, request } = evidence
   if (!request || !isDue(evidence)) return undefined
   const meant = (due.bundle ? call.dispatch : call.hook)?.wire
@@ -88,12 +88,12 @@ function checkModel(evidence: Evidence): Finding | undefined {
   return { code: "wrong_model", mismatch: [meant, request.model], broke: "between hook and wire" }
 }
 
-function checkAnswered(evidence: Evidence): Finding | undefined {
+function checkAnswered(evidence: Evidence): Judgement | undefined {
   const isWaiting = evidence.request && isDue(evidence) && evidence.call.outcome?.type !== "answer"
   return isWaiting ? { code: "no_answer" } : undefined
 }
 
-function checkThreadsAbsent(evidence: Evidence): Finding | undefined {
+function checkThreadsAbsent(evidence: Evidence): Judgement | undefined {
   const { call, request, leaks } = evidence
   if (!call.dispatch?.threads?.absent) return undefined
   if (!request) return isDue(evidence) ? undefined : { code: "threads_unseen" }
@@ -103,19 +103,16 @@ function checkThreadsAbsent(evidence: Evidence): Finding | undefined {
 }
 
 /** Did a model read it, and all of it? */
-function checkRead(evidence: Evidence): Finding | undefined {
-  const {
-    call: { outcome },
-    cut,
-  } = evidence
+function checkRead(evidence: Evidence): Judgement | undefined {
+  const { outcome } = evidence.call
   if (!isDue(evidence)) return undefined
   if (outcome?.type === "answer" && outcome.status >= 300) return { code: "rejected", facts: [`${outcome.status}`] }
-  return cut && { code: "truncated", facts: cut.map((tokens) => tokens.toLocaleString("en")) }
+  return evidence.cut && { code: "truncated", facts: evidence.cut.map((tokens) => tokens.toLocaleString("en")) }
 }
 
-function checkSeenAsSent(evidence: Evidence, moved: Finding | undefined): Finding | undefined {
+function checkSeenAsSent(evidence: Evidence, moved: Judgement | undefined): Judgement | undefined {
   if (!isDue(evidence)) return undefined
-  // Unseen and moved, it would pass with `--accept assembled` alone.
+  // A block that is moved and unseen gets its own code, or `--accept assembled` would accept the move too.
   if (moved && (!evidence.request || evidence.call.request?.wrapped)) return { ...moved, code: "moved_unseen" }
   if (!evidence.request) return { code: "request_unseen" }
   return evidence.call.request?.wrapped ? { code: "fetch_wrapped" } : undefined

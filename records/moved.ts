@@ -4,7 +4,7 @@ import { unlessForeign, worktreeFolder, worktreeFolders } from "./folders.ts"
 
 const MARK = ".identity"
 
-/** What stays the same when a folder is renamed or moved on its disk. A number alone may be given out again. */
+/** What stays the same when a folder is renamed or moved on its disk. An inode's number alone may be reused. */
 function identityOf(worktree: string): string | undefined {
   const { ino, birthtimeMs } = statSync(worktree)
   return birthtimeMs > 0 ? `${ino} ${Math.floor(birthtimeMs)}` : undefined

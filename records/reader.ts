@@ -15,36 +15,35 @@ export function readSession(
   session: string,
   writer?: Header["writer"] | "receipts",
 ): SessionRecords {
-  const folder = sessionFolder(worktreeFolder, session)
-  const names = recordFiles(folder).filter((name) => name.startsWith(writer ?? ""))
-  const journals: Journal[] = []
-  const keptReceipts: KeptReceipts[] = []
-  const damage: string[] = []
-  for (const name of names.sort()) {
-    const [id = "", extension] = name.split(".")
-    if (extension === "jsonl") {
-      journals.push(...readJournal(folder, id, damage))
-    } else if (extension === "gz") {
-      const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
-      if (kept && kept.format <= FORMAT) keptReceipts.push(migrateReceipts(kept))
-      else damage.push(`The receipts in ${name} cannot be read.`)
-    } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
-      damage.push(`The records of ${id} are gone.`)
-    }
-  }
-  migrateRecords(journals)
-  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
+  return readFolders([worktreeFolder], session, writer)
 }
 
 /** The same, from every worktree that the session has been in. */
 export function readWholeSession(state: string, session: string, writer?: Header["writer"]): SessionRecords {
-  const parts = foldersOf(state, session).map((folder) => readSession(folder, session, writer))
-  return {
-    session,
-    journals: parts.flatMap(({ journals }) => journals).sort((a, b) => a.header.at - b.header.at),
-    keptReceipts: parts.flatMap(({ keptReceipts }) => keptReceipts),
-    damage: parts.flatMap(({ damage }) => damage),
+  return readFolders(foldersOf(state, session), session, writer)
+}
+
+function readFolders(worktreeFolders: readonly string[], session: string, writer = ""): SessionRecords {
+  const journals: Journal[] = []
+  const keptReceipts: KeptReceipts[] = []
+  const damage: string[] = []
+  for (const folder of worktreeFolders.map((each) => sessionFolder(each, session))) {
+    const names = recordFiles(folder).filter((name) => name.startsWith(writer))
+    for (const name of names.sort()) {
+      const [id = "", extension] = name.split(".")
+      if (extension === "jsonl") {
+        journals.push(...readJournal(folder, id, damage))
+      } else if (extension === "gz") {
+        const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
+        if (kept && kept.format <= FORMAT) keptReceipts.push(migrateReceipts(kept))
+        else damage.push(`The receipts in ${name} cannot be read.`)
+      } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
+        damage.push(`The records of ${id} are gone.`)
+      }
+    }
   }
+  migrateRecords(journals)
+  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
 }
 
 /** Whether the records say that the host has deleted the session. */
@@ -65,12 +64,8 @@ function readJournal(folder: string, id: string, damage: string[]): Journal[] {
   }
   const [header] = records
   if (header?.type !== "open" || header.format > FORMAT) {
-    const newer = header?.type === "open"
-    damage.push(
-      newer
-        ? `${id} was written by a newer Waybill. Upgrade to read it.`
-        : `The start of ${id} is gone, or cannot be read.`,
-    )
+    if (header?.type === "open") damage.push(`${id} was written by a newer Waybill. Upgrade to read it.`)
+    else damage.push(`The start of ${id} is gone, or cannot be read.`)
     return []
   }
   const migrate = z.transform((bundle: RecordedBundle) => migrateBundle(bundle, header.format))

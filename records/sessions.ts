@@ -47,6 +47,13 @@ export function withDescendants(
   return sessions
 }
 
+/** The top-level session above a sub-agent. Damaged records may name parents in a circle, which ends the search. */
+export function rootOf(session: string, parentOf: (session: string) => string | null | undefined): string {
+  const line = new Set([session])
+  for (const each of line) line.add(parentOf(each) ?? each)
+  return [...line].at(-1) ?? session
+}
+
 /** What the smallest file or folder takes on most disks. */
 export const DISK_BLOCK = 4096
 

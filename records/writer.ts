@@ -32,7 +32,7 @@ export class JournalWriter {
   readonly #header: Unnumbered<Header>
   /** The latest text of each lane, on which the next is based. */
   readonly #lanes = new Map<string, Base>()
-  /** The same for the process that had the journal before, until each is needed. */
+  /** The numbers of the previous process's latest texts, until the first new text needs them as bases. */
   readonly #inherited = new Map<string, number>()
   readonly #recorded: Set<string>
   /** How many records could not be written. */
@@ -163,7 +163,7 @@ export class JournalWriter {
       else this.#write("jsonl", lead + (this.#opening === undefined ? "" : header(this.#opening)) + record, false)
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT" || this.#opening === 0) throw error
-      // The journal was deleted. Its numbers go on, so that no new record can be taken for one that a later one names.
+      // The journal was deleted. Its numbers go on, since an answer still to come may name a deleted request by number.
       this.#write("jsonl", header(0, n) + record, true)
     }
     this.#opening = undefined

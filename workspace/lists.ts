@@ -5,6 +5,10 @@ export function groupBy<Each, Key>(all: Iterable<Each>, keyOf: (each: Each) => K
   return groups
 }
 
+export function sumOf<Each>(all: readonly Each[], numberOf: (each: Each) => number): number {
+  return all.reduce((sum, each) => sum + numberOf(each), 0)
+}
+
 /** The first few of a list, with a last entry that says how many more there are. */
 export function firstFew(entries: readonly string[], most: number): string[] {
   const rest = entries.length - most

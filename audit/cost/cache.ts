@@ -153,7 +153,7 @@ function spanAt(section: Section | undefined, offset: number): Span | undefined 
   return rest[0]
 }
 
-/** The new text is the cause, unless it only moved up into the place of something that is gone. */
+/** Which of two differing spans broke the cache: the new one, unless it only took the place of a removed one. */
 function blame(old: Span | undefined, now: Span | undefined, before: Layout, after: Layout): Span | undefined {
   if (!old || !now) return now ?? old
   if (now.source === "item" || (now.role !== "system" && now.role !== "tools")) return now

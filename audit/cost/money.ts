@@ -1,3 +1,4 @@
+import { inputOf } from "../../records/format.ts"
 import type { FoldCause, Price, Receipt } from "../../records/types.ts"
 import type { CacheBreak } from "./cache.ts"
 
@@ -20,11 +21,8 @@ export function costOfBlocks(call: Receipt, before: Receipt | undefined): number
 /** What a cache break cost: the tokens of the call before that the provider did not serve from its cache, at the difference in price. */
 export function costOfBreak(call: Receipt, before: Receipt | undefined): number | undefined {
   if (!isPriced(call) || !call.usage || !before?.usage || !call.price.read) return undefined
-  const [now, earlier] = [call.usage, before.usage].map(({ input, read, write }) => input + read + write) as [
-    number,
-    number,
-  ]
-  return (Math.max(0, Math.min(now, earlier) - call.usage.read) * (priceOfNew(call) - call.price.read)) / MILLION
+  const repeated = Math.min(inputOf(call.usage), inputOf(before.usage))
+  return (Math.max(0, repeated - call.usage.read) * (priceOfNew(call) - call.price.read)) / MILLION
 }
 
 /** In dollars, at the host's own prices. */
@@ -36,7 +34,7 @@ export interface Money {
   calls: number
 }
 
-/** The cache was lost whatever Waybill did. */
+/** After these folds the cache would have been lost without Waybill too. */
 const ANYWAY: readonly (FoldCause | undefined)[] = ["compaction", "model"]
 
 /** Undefined if the host has a price for none of these calls. */

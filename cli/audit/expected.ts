@@ -6,7 +6,7 @@ import { Disk, readText } from "../../workspace/disk.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { inWorktree, openPreview } from "../items/world.ts"
 
-export interface Expected {
+interface Expected {
   text: string
   /** For a call that lacks the text. The usual advice would blame another plugin. */
   advise(examined: Examined): string | undefined

@@ -1,10 +1,10 @@
 import type { ContractReport } from "../../reconcile/contract-report.ts"
 import type { Audit } from "../../reconcile/reconcile.ts"
 import type { ThreadReport } from "../../reconcile/thread-report.ts"
-import { listFew } from "../../workspace/lists.ts"
+import { listFew, sumOf } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
-import { figure, someFiles } from "./words.ts"
+import { countEach, figure, someFiles } from "./words.ts"
 
 /** What an audit found about contracts and threads, for the terminal. Empty when neither was in play. */
 export function describeIsolation({ contracts = [], threads, calls }: Audit): string {
@@ -16,11 +16,9 @@ function describeThreads(
   receipts: Audit["calls"],
 ): string {
   const whole = (why: string): number => receipts.filter(({ threads }) => threads?.whole === why).length
-  const outcomes = [...new Set(routers.map(({ outcome }) => outcome))].map(
-    (outcome) => `${routers.filter((each) => each.outcome === outcome).length} ${outcome}`,
-  )
+  const outcomes = countEach(routers.map(({ outcome }) => outcome))
   const models = cell(listFew([...new Set(routers.map(({ model }) => model))], 10))
-  const asked = routers.reduce((sum, { tokens }) => sum + tokens, 0)
+  const asked = sumOf(routers, ({ tokens }) => tokens)
   return [
     calls === 0
       ? "Threads: no call had another thread to leave out."
@@ -33,7 +31,7 @@ function describeThreads(
     calls > 0 &&
       `Saved after cache misses: ~${figure(net)} tokens at full price, or ${Math.round(100 * share)}% of the input's cost.`,
     routers.length > 0 &&
-      `Router: ${count(routers.length, "call")} to ${models} (${outcomes.join(", ")}), ~${count(asked, "token")} asked.`,
+      `Router: ${count(routers.length, "call")} to ${models} (${outcomes}), ~${count(asked, "token")} asked.`,
   ]
     .filter((line) => line !== false)
     .join("\n  ")

@@ -1,12 +1,12 @@
 import colors from "picocolors"
-import { COUNTS_AS, type Grade } from "../../reconcile/reconcile.ts"
+import { COUNTS_AS, type Grade, missedRequired } from "../../reconcile/reconcile.ts"
 import type { Receipt } from "../../records/types.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
 import { count, table } from "../terminal.ts"
 import type { ReportedCall } from "./report.ts"
-import { diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
+import { describeItems, diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
 
 export const PAINT: Record<Grade, (text: string) => string> = {
   pass: colors.green,
@@ -56,7 +56,7 @@ export function describeFaults(
       lateness,
     ).map((run) => {
       const first = run[0] as Receipt
-      const paint = PAINT[first.late?.some(({ required }) => required) ? "fail" : "unproven"]
+      const paint = PAINT[missedRequired(first) ? "fail" : "unproven"]
       return [`  ${nameOf(run)}: ${paint("late")}`, ...lateness(first).map((line) => `    ${cell(line)}`)].join("\n")
     })
     const all = [...faults, ...late]
@@ -74,7 +74,7 @@ function rowOf(call: Receipt): string[] {
   const echoes = copies.filter(({ kind }) => kind === "echo").length
   const block = [
     ...(digest ? [digest.slice(0, 8)] : []),
-    ...(items.length > 0 ? [count(items.length, "item"), `~${count(tokens, "token")}`] : []),
+    ...(items.length > 0 ? [describeItems(call), `~${count(tokens, "token")}`] : []),
     ...(supplements ? [count(supplements.length, "supplement")] : []),
     ...(fold && fold !== "start" ? [`folded (${fold.replace("_", " ")})`] : []),
     ...(held ? ["write held"] : []),

@@ -1,8 +1,9 @@
 import { join } from "node:path"
-import { type Call, type Dispatch, pairCalls } from "../../reconcile/calls.ts"
+import { type Call, pairCalls } from "../../reconcile/calls.ts"
 import { stateFolder } from "../../records/folders.ts"
+import { recordsOf } from "../../records/format.ts"
 import { readSession, readWholeSession } from "../../records/reader.ts"
-import { peekHeader, type StoredSession, sessionsInReach } from "../../records/sessions.ts"
+import { peekHeader, rootOf, type StoredSession, sessionsInReach } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { findWorktree } from "../../workspace/worktree.ts"
@@ -23,38 +24,30 @@ export interface RecordedCall {
 export function latestSession(worktree: string, files: readonly string[] = []): string | undefined {
   const stored = sessionsInReach(stateFolder(), worktree)
   const wrote = ({ folder, id }: StoredSession): boolean =>
-    readSession(folder, id, "injector").journals.some(({ records }) =>
-      records.some((each) => each.type === "write" && each.files.some((file) => files.includes(file))),
+    recordsOf(readSession(folder, id, "injector").journals, "write").some((write) =>
+      write.files.some((file) => files.includes(file)),
     )
-  let found = (files.length > 0 ? stored.find(wrote) : undefined) ?? stored.find((each) => !peekHeader(each).parent)
-  for (let depth = 0; found && depth < stored.length; depth++) {
-    const { parent } = peekHeader(found)
-    const above = stored.find(({ id }) => id === parent)
-    if (!above) break
-    found = above
-  }
-  return found?.id
+  const found = (files.length > 0 ? stored.find(wrote) : undefined) ?? stored.find((each) => !peekHeader(each).parent)
+  const byId = new Map(stored.map((each) => [each.id, each]))
+  const parentOf = (id: string) => byId.get(peekHeader(byId.get(id) as StoredSession).parent ?? "")?.id
+  return found && rootOf(found.id, parentOf)
 }
 
 /** What a session's latest call had in play, as the options of a preview. */
 export function recordedWorld(wanted: string | undefined): WorldOptions {
   const { worktree, session } = findCall(wanted, undefined)
   const { journals } = readWholeSession(stateFolder(), session)
-  const records = journals.flatMap((journal) => journal.records.map((record) => ({ ...record, journal })))
-  const steps = records.filter((each) => each.type === "dispatch" && each.purpose === "step") as Dispatch[]
+  const steps = recordsOf(journals, "dispatch").filter(({ purpose }) => purpose === "step")
+  const touched = recordsOf(journals, "paths").flatMap(({ paths }) => paths.filter(Boolean))
   const last = steps.sort((a, b) => a.at - b.at).at(-1)
   return {
-    path: records.flatMap((each) =>
-      each.type === "paths" ? each.paths.filter(Boolean).map((path) => join(worktree, path)) : [],
-    ),
-    prompt: records.flatMap((each) =>
-      each.type === "prompt" ? (each.journal.text(each.text)?.bytes.toString() ?? []) : [],
-    ),
+    path: touched.map((path) => join(worktree, path)),
+    prompt: recordsOf(journals, "prompt").flatMap(({ journal, text }) => journal.text(text)?.bytes.toString() ?? []),
     agent: last?.agent,
     model: last?.model,
     window: last?.journal.bundle(last.bundle)?.basis?.window,
     subAgent: journals[0]?.header.parent !== undefined,
-    contract: records.findLast((each) => each.type === "contract")?.name,
+    contract: recordsOf(journals, "contract").at(-1)?.name,
   }
 }
 

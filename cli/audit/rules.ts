@@ -15,31 +15,23 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
   const [due, idle] = [rules.filter(wasDue), rules.filter((rule) => !wasDue(rule))]
   if (rules.length === 0) return ""
   const shown = all ? due : [...due.filter((rule) => !isWhole(rule)), ...due.filter(isWhole).slice(0, WHOLE)]
-  const [isPriced, isDoubtful] = [due.some(({ cost }) => cost), due.some(({ unproven }) => unproven)]
-  const header = [
-    "  rule",
-    "whole",
-    "reduced",
-    "absent",
-    ...(isDoubtful ? ["unproven"] : []),
-    "tokens",
-    ...(isPriced ? ["cost"] : []),
-    "",
-  ]
-  const rows = shown.map((rule) => [
-    `  ${cell(rule.item)}`,
-    rule.full,
-    rule.reduced,
-    rule.absent,
-    ...(isDoubtful ? [rule.unproven] : []),
-    rule.tokens,
-    ...(isPriced ? [dollars(rule.cost ?? 0)] : []),
-    cell(remarksOn(rule).join("; ")),
-  ])
+  const columns: Record<string, (rule: RuleAccount) => string | number> = {
+    "  rule": ({ item }) => `  ${cell(item)}`,
+    whole: ({ full }) => full,
+    reduced: ({ reduced }) => reduced,
+    absent: ({ absent }) => absent,
+    ...(due.some(({ unproven }) => unproven) && { unproven: ({ unproven }) => unproven }),
+    tokens: ({ tokens }) => tokens,
+    ...(due.some(({ cost }) => cost) && { cost: ({ cost = 0 }) => dollars(cost) }),
+    "": (rule) => cell(remarksOn(rule).join("; ")),
+  }
+  const rows = shown.map((rule) => Object.values(columns).map((of) => of(rule)))
   const names = idle.map(({ item }) => cell(item))
   return [
     `${colors.bold("Rules")}, by the number of calls in which they were due`,
-    rows.length > 0 ? table([header.map(colors.dim), ...rows]) : "  None was due in a call that a model read.",
+    rows.length > 0
+      ? table([Object.keys(columns).map(colors.dim), ...rows])
+      : "  None was due in a call that a model read.",
     due.length > shown.length && `  And ${count(due.length - shown.length, "more rule")} that always went whole.`,
     idle.length > 0 && `  Never due: ${all ? names.join(", ") : listFew(names, 5)}`,
     due.some(({ reduced, absent }) => reduced + absent > 0) &&

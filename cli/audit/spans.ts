@@ -1,10 +1,12 @@
-import { createHash } from "node:crypto"
 import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, trace } from "@opentelemetry/api"
 import { resourceFromAttributes } from "@opentelemetry/resources"
 import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from "@opentelemetry/sdk-trace-base"
 import manifest from "../../package.json" with { type: "json" }
 import { splitModel } from "../../plugin/host.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { inputOf } from "../../records/format.ts"
+import { rootOf } from "../../records/sessions.ts"
+import { sha256 } from "../../workspace/digest.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import type { AuditReport, CallText, ReportedCall } from "./report.ts"
 import { instrumentState } from "./words.ts"
@@ -25,13 +27,8 @@ interface Draft {
 /** One trace for each top-level session, with a span for each session and call, and one more for the audit itself. */
 export function toSpans(report: AuditReport, texts: ReadonlyMap<string, CallText>): ReadableSpan[] {
   const sessions = groupBy(report.calls, ({ session }) => session)
-  const rootOf = (session: string): string => {
-    const line = new Set([session])
-    for (const each of line) line.add(sessions.get(each)?.[0]?.parent ?? each)
-    return [...line].at(-1) ?? session
-  }
   const drafts = [...sessions].flatMap(([session, calls]): Draft[] => {
-    const root = rootOf(session)
+    const root = rootOf(session, (each) => sessions.get(each)?.[0]?.parent)
     const attributes = { "gen_ai.conversation.id": session }
     const parent = calls[0]?.parent ?? undefined
     return [
@@ -79,7 +76,7 @@ function callDraft(call: ReportedCall, root: string, text: CallText | undefined)
     "gen_ai.conversation.id": session,
     "gen_ai.agent.name": call.agent,
     // The conventions count cached tokens in, where the hosts leave them out.
-    "gen_ai.usage.input_tokens": usage && usage.input + usage.read + usage.write,
+    "gen_ai.usage.input_tokens": usage && inputOf(usage),
     "gen_ai.usage.output_tokens": usage?.output,
     "gen_ai.usage.cache_read.input_tokens": usage?.read,
     "gen_ai.usage.cache_creation.input_tokens": usage?.write,
@@ -119,9 +116,8 @@ function callDraft(call: ReportedCall, root: string, text: CallText | undefined)
     name: `${operation} ${model}`.trim(),
     kind: SpanKind.CLIENT,
     calls: [call],
-    attributes: Object.fromEntries(
-      Object.entries(attributes).flatMap(([key, value]) => (value == null ? [] : [[key, value]])),
-    ),
+    // The SDK drops those that are null.
+    attributes: attributes as Attributes,
     error: failed ? call.reason : errorType && `The provider answered ${status}.`,
   }
 }
@@ -140,8 +136,7 @@ function textAttributes({ added, difference }: CallText): Attributes {
 }
 
 function openTracer(): (draft: Draft) => ReadableSpan {
-  const idOf = (key: string, digits: number): string =>
-    createHash("sha256").update(`waybill ${digits} ${key}`).digest("hex").slice(0, digits)
+  const idOf = (key: string, digits: number): string => sha256(`waybill ${digits} ${key}`).slice(0, digits)
   let ids = { traceId: "", spanId: "" }
   // Whatever the environment says of sampling or limits, every receipt goes, whole.
   const tracer = new BasicTracerProvider({

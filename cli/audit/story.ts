@@ -2,8 +2,8 @@
 import { type Had, hadIn, isUnread } from "../../audit/rules.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
-import type { Receipt, RecordedBundle } from "../../records/types.ts"
-import { type Explanation, explainItem } from "../../transport/explain.ts"
+import type { Receipt } from "../../records/types.ts"
+import { explainItem } from "../../transport/explain.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count } from "../terminal.ts"
@@ -13,7 +13,7 @@ import { diagnosis } from "./words.ts"
 /** `unread`: no model read the call. `elsewhere`: OpenCode, or another copy of the rule, was to carry its text. */
 type State = Had | "not due" | "unread" | "elsewhere"
 
-/** One session's. */
+/** What became of the rule in one session. */
 export interface Story {
   session: string
   /** Calls in a row in which the rule had one state. Title calls are passed over. */
@@ -39,7 +39,6 @@ export class StoryTeller {
   readonly stories: Story[] = []
   readonly #item: string
   readonly #firsts = new Map<Story, Receipt>()
-  #last: { bundle: RecordedBundle | undefined; explanation: Explanation } | undefined
 
   constructor(item: string) {
     this.#item = item
@@ -114,9 +113,7 @@ export class StoryTeller {
     if (had === "unproven" || (verdict === "unproven" && digest === null)) return { state: "unproven", why: byVerdict }
     if (lost.includes(this.#item)) return { state: "absent", why: byVerdict }
     const bundle = due?.bundle
-    if (!this.#last || this.#last.bundle !== bundle)
-      this.#last = { bundle, explanation: explainItem(this.#item, bundle?.trace ?? []) }
-    const { outcome, reason } = this.#last.explanation
+    const { outcome, reason } = explainItem(this.#item, bundle?.trace ?? [])
     const why = bundle && `${reason}.`
     return { state: had ?? (outcome === "host-loaded" || outcome === "duplicate" ? "elsewhere" : "not due"), why }
   }

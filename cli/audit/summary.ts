@@ -5,7 +5,7 @@ import { describeIsolation } from "./isolation.ts"
 import { describeCalls, describeFaults, PAINT } from "./receipts.ts"
 import type { AuditReport, ReportedCall } from "./report.ts"
 import { describeRules } from "./rules.ts"
-import { dollars, groupBreaks, hints, instrumentState, ruleTally, spending, tally } from "./words.ts"
+import { dollars, groupBreaks, hints, smallPrint, spending, tally } from "./words.ts"
 
 interface Extras {
   /** The diffs of altered blocks, by receipt id. */
@@ -18,8 +18,7 @@ interface Extras {
 
 /** Rules, then faults, then calls. */
 export function describeAudit(report: AuditReport, { differences, estimate, all }: Extras): string {
-  const { calls, gaps, instruments, unseen, rules, money } = report
-  const footer = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
+  const { calls, gaps, rules, money } = report
   return [
     headline(report),
     describeRules(rules, all),
@@ -29,15 +28,14 @@ export function describeAudit(report: AuditReport, { differences, estimate, all 
     describeIsolation(report),
     describeBreaks(calls, estimate),
     money && spending(money),
-    calls.length > 0 ? colors.dim(footer.map(cell).join("\n")) : "",
+    calls.length > 0 ? colors.dim(smallPrint(report).map(cell).join("\n")) : "",
   ]
     .filter(Boolean)
     .join("\n\n")
 }
 
 export function headline(report: AuditReport): string {
-  const counts = [tally(report), ruleTally(report)].filter(Boolean).join(". ")
-  return `${colors.bold(PAINT[report.verdict](report.verdict.toUpperCase()))}  ${counts}`
+  return `${colors.bold(PAINT[report.verdict](report.verdict.toUpperCase()))}  ${tally(report)}`
 }
 
 const CAUSES = 8

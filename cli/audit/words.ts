@@ -4,8 +4,9 @@ import { wasDue } from "../../audit/rules.ts"
 import type { WorktreeAudit } from "../../audit/worktree-audit.ts"
 import { adviceFor } from "../../reconcile/advice.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { isRule } from "../../records/format.ts"
 import type { Anchor, FoldCause, Receipt, Usage } from "../../records/types.ts"
-import { groupBy, listFew } from "../../workspace/lists.ts"
+import { groupBy, listFew, sumOf } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 import type { ReportedCall } from "./report.ts"
 
@@ -15,7 +16,7 @@ export const SOURCE_NAMES: Record<CacheBreak["source"], string> = {
   tools: "tool definitions",
   host: "host prompt",
   instructions: "instruction files",
-  item: "Waybill's items",
+  item: "Waybill's rules",
   delimiters: "Waybill's delimiters",
   other: "other system text",
   history: "history",
@@ -32,25 +33,39 @@ export function figure(n: number): string {
 export const ROUGH = "a rough estimate, at four bytes a token"
 export const ESTIMATED = "estimated with o200k"
 
-export function tally({ calls }: WorktreeAudit): string {
-  const counts = [...groupBy(calls, ({ verdict }) => verdict)]
-    .map(([name, own]) => `${figure(own.length)} ${name}`)
-    .join(", ")
-  return `${count(calls.length, "call")}${counts && `: ${counts}`}`
+/** Such as "3 delivered, 1 missing". */
+export function countEach(names: readonly string[]): string {
+  return Array.from(groupBy(names, String), ([name, own]) => `${figure(own.length)} ${name}`).join(", ")
 }
 
-/** How many rules fell short, and in which way. */
-export function ruleTally({ rules }: WorktreeAudit): string {
+/** An audit's calls by verdict, and its rules by how they fell short. */
+export function tally({ calls, rules }: WorktreeAudit): string {
+  const verdicts = countEach(calls.map(({ verdict }) => verdict))
+  return `${count(calls.length, "call")}${verdicts && `: ${verdicts}`}${ruleTally(rules)}`
+}
+
+function ruleTally(rules: WorktreeAudit["rules"]): string {
   const due = rules.filter(wasDue)
   const short = (["reduced", "absent", "late", "unproven"] as const).flatMap((way) => {
     const { length } = due.filter((rule) => (way === "late" ? rule.late.length : rule[way]) > 0)
     return length > 0 ? `${figure(length)} ${way}` : []
   })
-  return due.length === 0 ? "" : `${count(due.length, "rule")} due: ${short.join(", ") || "all whole"}`
+  return due.length === 0 ? "" : `. ${count(due.length, "rule")} due: ${short.join(", ") || "all whole"}`
+}
+
+/** What the audit could not see, and which versions made its records. */
+export function smallPrint({ unseen, instruments }: WorktreeAudit): string[] {
+  return [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
 }
 
 export function instrumentState({ host, plugin, qualified }: WorktreeAudit["instruments"][number]): string {
   return `OpenCode ${host} with Waybill ${plugin}: ${qualified ? "qualified" : "not qualified here; run `waybill qualify`"}.`
+}
+
+/** Such as "2 rules", or "2 rules and 1 other text" beside a note, a ledger or a contract's text. */
+export function describeItems(call: Receipt): string {
+  const others = call.items.filter((item) => !isRule(item, call)).length
+  return count(call.items.length - others, "rule") + (others > 0 ? ` and ${count(others, "other text")}` : "")
 }
 
 /** Whether a call belongs among the faults. */
@@ -106,7 +121,7 @@ export function reported(usage: Usage | null): string {
 }
 
 /** Whose text broke the cache. */
-export function causeOf({ source, name, items, fold }: CacheBreak): string {
+function causeOf({ source, name, items, fold }: CacheBreak): string {
   if (!items) return name ?? SOURCE_NAMES[source]
   const changes = Object.entries(items).flatMap(([change, names]) =>
     names.length > 0 ? `${change} ${listFew(names, 3)}` : [],
@@ -119,8 +134,8 @@ const FOLD_CAUSES: Record<FoldCause, string> = {
   compaction: "the history was compacted",
   model: "the model changed",
   thread: "a thread began",
-  edited: "an item was edited",
-  withdrawn: "an item was deleted or left its scope",
+  edited: "a rule was edited",
+  withdrawn: "a rule was deleted or left its scope",
   budget: "the budget had to be shared out again",
   cut: "the provider seems to drop old messages",
   setting: '`late_rules` is "fold"',
@@ -154,30 +169,16 @@ export function cacheState(against: number | null, found: CacheBreak | undefined
   return `Cache break: it first differs from call ${against}${where}: ${causeOf(found)}. About ${count(found.tokens, "token")} follow.${found.cost ? ` It cost about ${dollars(found.cost)}.` : ""}`
 }
 
-export interface BreakGroup<Call> {
-  cause: string
-  place: string
-  calls: Call[]
-  tokens: number
-  cost: number
-}
-
 /** Breaks with one cause and place, the dearest first. */
-export function groupBreaks<Call extends { cacheBreak?: CacheBreak }>(calls: readonly Call[]): BreakGroup<Call>[] {
-  const groups = new Map<string, BreakGroup<Call>>()
-  for (const call of calls) {
-    const found = call.cacheBreak
-    if (!found) continue
-    const cause = causeOf(found)
-    // An edit that moves along the history is still one habit.
-    const key = `${cause}\n${found.place.replace(/\[\d+\]/, "")}`
-    const group = groups.get(key) ?? { cause, place: found.place, calls: [], tokens: 0, cost: 0 }
-    groups.set(key, group)
-    group.calls.push(call)
-    group.tokens += found.tokens
-    group.cost += found.cost ?? 0
-  }
-  return [...groups.values()].sort((a, b) => b.cost - a.cost || b.tokens - a.tokens)
+export function groupBreaks<Call extends { cacheBreak?: CacheBreak }>(calls: readonly Call[]) {
+  const breaks = calls.flatMap((call) => (call.cacheBreak ? { ...call.cacheBreak, call } : []))
+  // A plugin that edits a later message in each call is still one cause, so the message's index does not count.
+  const groups = groupBy(breaks, (each) => `${causeOf(each)}\n${each.place.replace(/\[\d+\]/, "")}`)
+  return Array.from(groups.values(), (own) => {
+    const first = own[0] as CacheBreak
+    const [tokens, cost] = [sumOf(own, (each) => each.tokens), sumOf(own, (each) => each.cost ?? 0)]
+    return { cause: causeOf(first), place: first.place, calls: own.map(({ call }) => call), tokens, cost }
+  }).sort((a, b) => b.cost - a.cost || b.tokens - a.tokens)
 }
 
 export function hints({ verdict, calls, gaps }: WorktreeAudit): string[] {
@@ -187,7 +188,7 @@ export function hints({ verdict, calls, gaps }: WorktreeAudit): string[] {
   if (due.length > 0 && due.every((call) => COUNTS_AS[call.verdict] === "neutral"))
     return ["No call with rules was answered by a model, so nothing is proven."]
   if (calls.every((call) => call.verdict === "exempt" || call.verdict === "unsent")) {
-    return ["No call carried a block, so there is nothing to prove. `waybill preview` shows which items are in scope."]
+    return ["No call carried a block, so there is nothing to prove. `waybill preview` shows which rules are in scope."]
   }
   if (calls.some(({ number }) => number === null))
     return ["Check that the plugin loads with `waybill qualify --project`."]

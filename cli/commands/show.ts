@@ -5,6 +5,7 @@ import { totalOf } from "../../audit/cost/layout.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { sumOf } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
@@ -99,8 +100,7 @@ function describe(recorded: RecordedCall, { receipt, request, cost, altered }: S
 }
 
 function describeSources(rows: readonly SourceRow[]): string {
-  const sum = (some: readonly SourceRow[], key: "tokens" | "bytes"): number =>
-    some.reduce((total, row) => total + (row[key] ?? 0), 0)
+  const sum = (some: readonly SourceRow[], key: "tokens" | "bytes"): number => sumOf(some, (row) => row[key] ?? 0)
   const line = (label: string, some: readonly SourceRow[]): (string | number)[] => {
     const share = `${((100 * sum(some, "tokens")) / (sum(rows, "tokens") || 1)).toFixed(1)}%`.padStart(6)
     return [label, ...(some[0]?.tokens === null ? ["-", ""] : [sum(some, "tokens"), share]), sum(some, "bytes")]

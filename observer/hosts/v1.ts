@@ -7,6 +7,7 @@ import type { SeenMessage } from "../echoes.ts"
 import { tapFetch } from "../fetch.ts"
 import { type Assembly, type FinalHistory, Observer } from "../observer.ts"
 import { routeOf } from "../wire.ts"
+import { priceOf, usageOf } from "./counts.ts"
 
 type Stored = { info: Message; parts: Part[] }
 
@@ -67,13 +68,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       const identity = { purpose, agent, model: `${model.providerID}/${model.id}`, wire: model.api?.id ?? null }
       const messages = purpose === "title" ? undefined : histories.get(sessionID)
       const history = messages && finalHistory(messages)
-      call.assembly = await observer.assembled(
-        sessionID,
-        identity,
-        call.system,
-        history,
-        model.cost && { input: model.cost.input, output: model.cost.output, ...model.cost.cache },
-      )
+      call.assembly = await observer.assembled(sessionID, identity, call.system, history, priceOf(model.cost))
       if (purpose !== "title") latest.set(sessionID, call.assembly)
     },
     async event({ event }) {
@@ -90,12 +85,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       }
       if (event.type !== "message.part.updated" || event.properties.part.type !== "step-finish") return
       const { sessionID, tokens, cost } = event.properties.part
-      observer.counted(
-        sessionID,
-        Date.now(),
-        { input: tokens.input, output: tokens.output + tokens.reasoning, ...tokens.cache },
-        cost,
-      )
+      observer.counted(sessionID, Date.now(), usageOf(tokens), cost)
     },
     async dispose() {
       observer.close()

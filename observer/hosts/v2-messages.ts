@@ -3,8 +3,8 @@ import type { FinalHistory, ObservedHost } from "../observer.ts"
 import type { ContextMessage, ObservedContext, StoredEntry } from "./v2-types.ts"
 
 /**
- * Plugins can store messages of these two types, so they vouch for nothing but a job's or the user's shell's result, and
- * a subfolder's instruction file.
+ * Plugins can store `system` and `synthetic` messages, so a block in one is no echo. The exceptions are those that the
+ * host writes: the result of a job or of the user's shell, and a subfolder's instruction file.
  */
 function isHostsOwn({ type, text = "", metadata }: StoredEntry): boolean {
   if (type !== "synthetic") return type !== "system"

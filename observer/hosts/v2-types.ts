@@ -1,4 +1,5 @@
 // The few shapes of V2 that the observer uses. Its own type package is about 500 MB; the live tests keep these honest.
+import type { HostCounts } from "./counts.ts"
 
 export interface ModelRef {
   providerID: string
@@ -70,7 +71,7 @@ export interface HostEvent {
   created: number
   data?: {
     sessionID?: string
-    tokens?: { input: number; output: number; reasoning?: number; cache: { read: number; write: number } }
+    tokens?: HostCounts
     cost?: number
   }
 }
@@ -95,7 +96,7 @@ export interface ListedModel extends ModelRef {
   modelID?: string
   limit?: { input?: number; context?: number }
   /** The first is the usual price, and any others are for long requests. */
-  cost?: { input: number; output: number; cache: { read: number; write: number } }[]
+  cost?: HostCounts[]
 }
 
 export interface ObservedContext {

@@ -3,6 +3,7 @@ import type { Author } from "../../records/writer.ts"
 import { fetchIsWrapped, tapFetch } from "../fetch.ts"
 import { type Assembly, Observer, type Sent } from "../observer.ts"
 import { isNative } from "../wire.ts"
+import { priceOf, usageOf } from "./counts.ts"
 import { finalHistory, observedHost, storedMessages } from "./v2-messages.ts"
 import type {
   AssemblyEvent,
@@ -140,13 +141,7 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       }
       const { modelID = null, cost: [cost] = [] } = models.get(model) ?? {}
       const identity = { purpose: call.purpose, agent: event.agent, model, wire: modelID }
-      call.assembly = await observer.assembled(
-        event.sessionID,
-        identity,
-        system,
-        history,
-        cost && { input: cost.input, output: cost.output, ...cost.cache },
-      )
+      call.assembly = await observer.assembled(event.sessionID, identity, system, history, priceOf(cost))
     },
 
     "http.request": send,
@@ -172,10 +167,8 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       const { type, created, data: { sessionID, tokens, cost } = {} } = event
       if (!sessionID) return
       if (tokens && (type === "session.step.ended" || type === "session.compaction.ended")) {
-        const usage = { input: tokens.input, output: tokens.output + (tokens.reasoning ?? 0), ...tokens.cache }
-        recording = recording.then(() =>
-          observer.counted(sessionID, created, usage, cost, type === "session.step.ended" ? "step" : "compaction"),
-        )
+        const purpose = type === "session.step.ended" ? "step" : "compaction"
+        recording = recording.then(() => observer.counted(sessionID, created, usageOf(tokens), cost, purpose))
       }
       // Events come late, when the next turn may have begun.
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {

@@ -1,14 +1,14 @@
 // The line and the dialog that both terminals show, drawn with the host's own copy of its libraries.
 import { stateFolder } from "../../records/folders.ts"
 import { readStatus } from "../../records/status.ts"
-import { type Summary, summarise, type Tone } from "./words.ts"
+import { type StatusWords, summarise, type Tone } from "./words.ts"
 
 const REFRESH = 1000
 
 /** A plain import of these finds nothing once the package is installed from a tarball. */
 const hostModule = (name: string) => import(`opentui:runtime-module:${encodeURIComponent(name)}`)
 
-function summaryOf(session: string): Summary {
+function summaryOf(session: string): StatusWords {
   try {
     return summarise(session, readStatus(stateFolder(), session))
   } catch (error) {

@@ -6,7 +6,7 @@ import { plain } from "../../workspace/text.ts"
 
 export type Tone = "good" | "warning" | "bad" | "quiet"
 
-export interface Summary {
+export interface StatusWords {
   tone: Tone
   line: string
   detail: string
@@ -20,7 +20,7 @@ If a prompt has been answered since then, the plugin did not load, and your rule
 
 const rules = (n: number): string => `${n} ${n === 1 ? "rule" : "rules"}`
 
-export function summarise(session: string, status: Status | undefined): Summary {
+export function summarise(session: string, status: Status | undefined): StatusWords {
   if (!status) return { tone: "warning", line: "no call seen", detail: UNSEEN }
   if (!status.last)
     return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }

@@ -7,6 +7,9 @@ export interface Part {
   text: string
 }
 
+/** Whether the model reads it as part of the conversation. */
+export const isRead = ({ role }: { role: Role }): boolean => role !== "other" && role !== "tools"
+
 export interface Format {
   name: string
   route: RegExp

@@ -1,21 +1,8 @@
 import type { Element } from "./outline.ts"
 import type { Content } from "./requests.ts"
 
-const answers = new WeakMap<Content, Map<string, boolean>>()
-
-/** Calls share their elements, so each is searched once for each sign. */
-function shows({ content }: Element<Content>, sign: string): boolean {
-  const known = answers.get(content) ?? new Map<string, boolean>()
-  if (!known.has(sign))
-    answers.set(
-      content,
-      known.set(
-        sign,
-        content.parts.some(({ text }) => text.includes(sign)),
-      ),
-    )
-  return known.get(sign) === true
-}
+const shows = ({ content }: Element<Content>, sign: string): boolean =>
+  content.parts.some(({ text }) => text.includes(sign))
 
 /**
  * Whether the element at `at` is, or comes straight after, the message with these signs. Hosts rewrite ids and plugins

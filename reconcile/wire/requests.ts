@@ -3,11 +3,13 @@ import type { ReasonCode } from "../reasons.ts"
 import type { Hit } from "./blocks.ts"
 import { type Format, formatOf, hasSystemInFirstMessage, type Part, partsOf, type Role } from "./formats.ts"
 import { type Element, outline } from "./outline.ts"
+import { type Size, sizeOf } from "./size.ts"
 
 /** What one element of a body holds. Calls that repeat the element share this object. */
 export interface Content {
   parts: readonly Part[]
   hits: readonly (Hit & { role: Role })[]
+  size: Size
   /** The element itself, if it is a string. */
   string: string | undefined
 }
@@ -60,7 +62,7 @@ export class RequestReader {
     }
   }
 
-  /** A response whose request was pruned after it had been proven to hold these supplements, and no other block. */
+  /** Lets later requests continue a response whose request is pruned. Its receipt proved these supplements, and no others. */
   vouch(response: string, proven: readonly string[]): void {
     this.#responses.set(response, { previous: undefined, own: [], proven })
   }
@@ -98,7 +100,7 @@ export class RequestReader {
 
   #content(parts: readonly Part[], value?: unknown): Content {
     const hits = parts.flatMap(({ role, text }) => this.#find(text).map((hit) => ({ ...hit, role })))
-    return { parts, hits, string: typeof value === "string" ? value : undefined }
+    return { parts, hits, size: sizeOf(parts), string: typeof value === "string" ? value : undefined }
   }
 }
 

@@ -128,7 +128,7 @@ describe.each(LINES)("on %s", (line) => {
     const show = async (...args) => (await stage.waybill(own, ...args)).stdout
     await delivered(stage, own, id)
     expect(await show("show", id, "3")).toMatch(
-      /Supplement 1, at the end of a tool result: \S+api\.md.*Waybill's items.*api\.md.*no break/s,
+      /Supplement 1, at the end of a tool result: \S+api\.md.*Waybill's rules.*api\.md.*no break/s,
     )
     expect(await show("why", "api", "--session", id, "--call", "3")).toContain("it goes in supplement 1")
 
@@ -144,7 +144,7 @@ describe.each(LINES)("on %s", (line) => {
       [3, 4],
     ])
     expect((await foldsOf(own, id)).slice(3)).toEqual(["edited", "withdrawn", undefined])
-    expect(await show("audit", id)).toMatch(/added \S+db\.md; changed \S+api\.md\), folded because an item was edited/)
+    expect(await show("audit", id)).toMatch(/added \S+db\.md; changed \S+api\.md\), folded because a rule was edited/)
   })
 
   test("a provider that counts no more for a longer request gets its rules in the system text", async () => {

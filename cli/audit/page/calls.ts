@@ -1,11 +1,21 @@
 import { totalOf } from "../../../audit/cost/layout.ts"
 import { SOURCES, type Source } from "../../../audit/cost/sources.ts"
 import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
-import { listFew } from "../../../workspace/lists.ts"
+import { listFew, sumOf } from "../../../workspace/lists.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
 import type { CallText } from "../report.ts"
-import { cacheState, diagnosis, dollars, figure, isTroubled, reported, SOURCE_NAMES, transportOf } from "../words.ts"
+import {
+  cacheState,
+  describeItems,
+  diagnosis,
+  dollars,
+  figure,
+  isTroubled,
+  reported,
+  SOURCE_NAMES,
+  transportOf,
+} from "../words.ts"
 import { bySession, type PageCall, timeOf } from "./sessions.ts"
 
 /** The page counts our delimiters with the items, so that the blocks have one size. */
@@ -34,8 +44,7 @@ export function callList(calls: readonly PageCall[]): Html {
 }
 
 function totalsOf(calls: readonly PageCall[]): string[] {
-  const sum = (of: (call: PageCall) => number): number => calls.reduce((total, call) => total + of(call), 0)
-  const [tokens, cost] = [sum(sizeOf), sum((call) => call.cost ?? 0)]
+  const [tokens, cost] = [sumOf(calls, sizeOf), sumOf(calls, (call) => call.cost ?? 0)]
   return [
     count(calls.length, "call"),
     tokens > 0 ? `${count(tokens, "token")} sent` : "",
@@ -64,8 +73,7 @@ function callDetails(call: PageCall): Html {
   const lines = [
     diagnosis(call).join(" "),
     ...call.notes,
-    digest &&
-      `Due: ${items.length > 0 ? `${count(items.length, "item")}, with the ` : ""}digest ${digest.slice(0, 16)}.`,
+    digest && `Due: ${items.length > 0 ? `${describeItems(call)}, with the ` : ""}digest ${digest.slice(0, 16)}.`,
     ...transportOf(call),
     difference !== null && `It first differs at character ${figure(difference)}.`,
     strays.length > 0 &&
@@ -74,7 +82,7 @@ function callDetails(call: PageCall): Html {
         8,
       )}.`,
     pruned &&
-      `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` Items: ${listFew(items, 8)}.` : ""}`,
+      `Its text has been pruned, and this receipt kept.${items.length > 0 ? ` It carried: ${listFew(items, 8)}.` : ""}`,
     against !== undefined && cacheState(against, cacheBreak),
     reported(call.usage) + (cost ? ` It cost ${dollars(cost)}.` : ""),
   ]

@@ -2,6 +2,7 @@ import type { RequestCost } from "../../../audit/cost/cache.ts"
 import type { Tally } from "../../../audit/cost/sources.ts"
 import manifest from "../../../package.json" with { type: "json" }
 import type { Examined } from "../../../reconcile/examine.ts"
+import { missedRequired } from "../../../reconcile/reconcile.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import { type Html, html, sentence, table } from "../../page/html.ts"
 import { toDocument } from "../../page/shell.ts"
@@ -13,11 +14,10 @@ import {
   ESTIMATED,
   groupBreaks,
   hints,
-  instrumentState,
   isTroubled,
   kindOfFault,
   lateness,
-  ruleTally,
+  smallPrint,
   spending,
   tally,
 } from "../words.ts"
@@ -28,13 +28,13 @@ import { ruleChart } from "./rules.ts"
 import { type CallDetails, linksTo, nameCalls, type PageCall } from "./sessions.ts"
 import { Traces } from "./traces.ts"
 
-export interface PageOptions {
+interface PageOptions {
   withText: boolean
   /** The audit looked for a text that the user named, and not for Waybill's block. */
   expects: boolean
 }
 
-export interface AuditPage {
+interface AuditPage {
   /** Takes what the page needs of each call, while its text is in memory. */
   add(examined: Examined, cost: RequestCost | undefined): void
   render(report: AuditReport): string
@@ -73,14 +73,13 @@ function asOneBlock(tokens: Tally): Tally {
 }
 
 function verdictOf(report: AuditReport, { withText, expects }: PageOptions): Html {
-  const { verdict, gaps, unseen, instruments, money } = report
-  const small = [...unseen.map((what) => `Not seen: ${what}`), ...instruments.map(instrumentState)]
+  const { verdict, gaps, money } = report
   return html`<header class="${verdict}">
 <p class="soft">Waybill audit${expects && " of the text named with --expect"}${withText && ", with the conversation's text"}</p>
-<h1><strong>${verdict.toUpperCase()}</strong> ${[tally(report), ruleTally(report)].filter(Boolean).join(". ")}</h1>
+<h1><strong>${verdict.toUpperCase()}</strong> ${tally(report)}</h1>
 ${money && html`<p>${spending(money)}</p>`}
 ${[...gaps, ...hints(report)].map((gap) => html`<p>${sentence(gap)}</p>`)}
-${small.map((line) => html`<p class="soft">${sentence(line)}</p>`)}
+${smallPrint(report).map((line) => html`<p class="soft">${sentence(line)}</p>`)}
 </header>`
 }
 
@@ -92,16 +91,9 @@ function faults(calls: readonly PageCall[]): Html {
   const troubled = groupsOf(calls.filter(isTroubled), kindOfFault).map((own) => {
     return { own, tone: toneOf(own[0]), name: own[0].verdict, words: diagnosis(own[0]) }
   })
-  const late = groupsOf(
-    calls.filter((call) => call.late),
-    lateness,
-  ).map((own) => {
-    return {
-      own,
-      tone: own[0].late?.some(({ required }) => required) ? "fail" : "unproven",
-      name: "late",
-      words: lateness(own[0]),
-    }
+  const lateCalls = calls.filter((call) => call.late)
+  const late = groupsOf(lateCalls, lateness).map((own) => {
+    return { own, tone: missedRequired(own[0]) ? "fail" : "unproven", name: "late", words: lateness(own[0]) }
   })
   const rows = [...late, ...troubled]
     .sort((a, b) => Number(b.tone === "fail") - Number(a.tone === "fail"))

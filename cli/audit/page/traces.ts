@@ -24,7 +24,7 @@ const GATES: Partial<Record<GateCode, string>> = {
   unreadable: "it could not be read",
   host_file: "OpenCode is expected to load it itself",
   host_loads: "the host loads the same text itself",
-  duplicate: "another item stands for it",
+  duplicate: "another rule stands for it",
   retired: "it is superseded",
   superseded: "it is superseded",
   decision_ended: "the decision no longer holds",
