@@ -35,15 +35,15 @@ export async function pruneText(
   cause: KeptReceipts["cause"],
   isTurnOver = false,
 ): Promise<boolean> {
-  const [{ readSession, wasDeleted }, { examine }, { findGaps }] = await Promise.all([
+  const [{ readSession, isDeleted }, { examine }, { findGaps }] = await Promise.all([
     import("../records/reader.ts"),
     import("../reconcile/examine.ts"),
     import("../reconcile/gaps.ts"),
   ])
   // A deletion is noted even if the text has gone before, or audits would go on asking the host for the session.
-  const isNews = cause === "deleted" && !wasDeleted(folder, session)
-  const files = recordFiles(sessionFolder(folder, session))
-  if (!files.some((name) => name.endsWith(".text") || (isNews && name.endsWith(".jsonl")))) return true
+  const stored = describeFolder(folder, session, recordFiles(sessionFolder(folder, session)))
+  const isNews = cause === "deleted" && !isDeleted(stored)
+  if (!stored.files.some((name) => name.endsWith(".text") || (isNews && name.endsWith(".jsonl")))) return true
   const records = readSession(folder, session)
   const receipts = Array.from(examine(records), ({ receipt }) => receipt).filter(({ pruned }) => !pruned)
   const last = receipts.findLast(({ purpose }) => purpose === "step")
@@ -106,15 +106,16 @@ export async function enforceCap(state: string, megabytes: number): Promise<void
     if (megabytes > 0 || !isRecent(updated)) await pruneText(folder, id, "cap")
 }
 
-type HostLacks = (session: string) => Promise<boolean>
-
 /** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
-export async function pruneDeleted(folder: string, store: string, lacks: HostLacks): Promise<void> {
+export async function pruneDeleted(
+  folder: string,
+  store: string,
+  lacks: (id: string) => Promise<boolean>,
+): Promise<void> {
   if (!claimSearch(folder)) return
-  const { wasDeleted } = await import("../records/reader.ts")
+  const { isDeleted } = await import("../records/reader.ts")
   for (const session of listSessions(folder)) {
-    const isNoted = session.textBytes === 0 && wasDeleted(folder, session.id)
-    const isGone = !isNoted && peekHeader(session).store === store && (await lacks(session.id))
+    const isGone = !isDeleted(session) && peekHeader(session).store === store && (await lacks(session.id))
     if (isGone) await pruneText(folder, session.id, "deleted")
   }
 }

@@ -1,18 +1,12 @@
 import type { Examined } from "../reconcile/examine.ts"
 import type { HostSession } from "../reconcile/host-steps.ts"
-import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { type Audit, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { rootOf, withDescendants } from "../records/family.ts"
 import { foldersOf, stateFolder } from "../records/folders.ts"
 import { blocksOf, ROUTER_AGENT, recordsOf } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
-import { readSession, readWholeSession, wasDeleted } from "../records/reader.ts"
-import {
-  allSessions,
-  peekHeader,
-  rootOf,
-  type StoredSession,
-  sessionsInReach,
-  withDescendants,
-} from "../records/sessions.ts"
+import { isDeleted, readSession, readWholeSession } from "../records/reader.ts"
+import { allSessions, peekHeader, type StoredSession, sessionsInReach } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { HostAccount } from "./host-account.ts"
@@ -76,7 +70,8 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
     const sessions = withDescendants(roots, stored)
     for (const session of sessions) {
       const records = readWholeSession(state, session)
-      for (const child of childrenOf(records)) if (foldersOf(state, child).length > 0) sessions.add(child)
+      for (const { session: child } of recordsOf(records.journals, "child"))
+        if (foldersOf(state, child).length > 0) sessions.add(child)
       if (records.journals.length === 0)
         absent.push(`${session}: Waybill has no records of this session. ${NOT_LOADED}`)
       for (const { header } of records.journals) {
@@ -129,8 +124,9 @@ async function consult(
   const witness = new Map<string, HostSession>()
   /** Returns whether the session ever called a model. */
   const ask = async (id: string, listedIn = lines[0] ?? "v1"): Promise<boolean> => {
-    if (witness.has(id) || isDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
-    const line = options.host?.line ?? byId.get(id)?.host?.line ?? listedIn
+    const own = byId.get(id)
+    if (witness.has(id) || (own && (isDeleted(own) || isRouters(own)))) return true
+    const line = options.host?.line ?? own?.host?.line ?? listedIn
     const { children, ...known } = await account.session(line, id)
     witness.set(id, known)
     for (const child of new Set(children)) await ask(child, line)
@@ -162,13 +158,9 @@ async function consult(
   }
 }
 
-function isDeleted(session: KnownSession | undefined): boolean {
-  return session?.textBytes === 0 && wasDeleted(session.folder, session.id)
-}
-
 /** A router's session is deleted as soon as it has answered, which can be before its records say so. */
-function isRouters(session: KnownSession | undefined): boolean {
-  if (!session?.parent || session.writer !== "observer") return false
+function isRouters(session: KnownSession): boolean {
+  if (!session.parent || session.writer !== "observer") return false
   const hooks = recordsOf(readSession(session.folder, session.id).journals, "hook")
   return hooks.length > 0 && hooks.every(({ agent }) => agent === ROUTER_AGENT)
 }

@@ -45,12 +45,6 @@ interface ObservedSession {
   isBusy?: boolean
 }
 
-interface SystemText {
-  system: readonly string[]
-  bytes: Buffer
-  echoes: Echo[]
-}
-
 /** One request, until it is answered. */
 export interface Attempt {
   answered(status: number, id?: string): void
@@ -71,7 +65,8 @@ export class Observer {
   readonly #sessions: SessionCache<ObservedSession>
   readonly #host: ObservedHost
   readonly #waiting = new Set<Attempt>()
-  #lastSystem: SystemText | undefined
+  /** The latest system text as JSON, and the echoes that its instruction files held when it was new. */
+  #lastSystem: { json: string; echoes: Echo[] } | undefined
 
   constructor(author: Author, host: ObservedHost) {
     this.#host = host
@@ -133,8 +128,10 @@ export class Observer {
       observed.price = JSON.stringify(priced)
     }
     const lane = identity.purpose === "title" ? "title" : "agent"
-    const { bytes, echoes: inFiles } = this.#read(system)
-    const echoes = [...inFiles, ...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
+    const json = JSON.stringify(system)
+    const bytes = Buffer.from(json)
+    if (this.#lastSystem?.json !== json) this.#lastSystem = { json, echoes: echoesInFiles(system) }
+    const echoes = [...this.#lastSystem.echoes, ...known.in(history?.ids), ...echoesOf("user", history?.question ?? "")]
     const quotes = history ? quotesIn(history, stored) : []
     const seen = {
       system: journal.text(`${lane} system`, bytes),
@@ -188,18 +185,6 @@ export class Observer {
   close(): void {
     for (const attempt of this.#waiting) attempt.failed()
     for (const { journal } of this.#sessions.all()) journal.close()
-  }
-
-  /** Calls in a row mostly have one system text, and comparing it is cheaper than encoding it. */
-  #read(system: readonly string[]): SystemText {
-    const last = this.#lastSystem
-    if (last?.system.length === system.length && last.system.every((text, at) => text === system[at])) return last
-    this.#lastSystem = {
-      system: [...system],
-      bytes: Buffer.from(JSON.stringify(system)),
-      echoes: echoesInFiles(system),
-    }
-    return this.#lastSystem
   }
 
   #sent(

@@ -62,7 +62,7 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     }
     if (records.journals.length > 0) receipts.set(records.session, own)
     gaps.push(...findGaps(records).map((gap) => `${records.session}: ${gap}`))
-    children.push(...childrenOf(records))
+    children.push(...recordsOf(records.journals, "child").map(({ session }) => session))
     routers.push(...routerCallsOf(records).filter(({ at, duration }) => at + duration >= since))
     contracts.push(...reportContract(records, own))
   }
@@ -82,11 +82,6 @@ export function reconcile(sessions: Iterable<SessionRecords>, options: Reconcile
     ...(contracts.length > 0 && { contracts }),
     ...(threads && { threads }),
   }
-}
-
-/** The sessions of the sub-agents that a session started. */
-export function childrenOf({ journals }: SessionRecords): string[] {
-  return recordsOf(journals, "child").map(({ session }) => session)
 }
 
 /** What a call counts as, where the user accepts these verdicts. */

@@ -7,6 +7,7 @@ import { FORMAT } from "./format.ts"
 import { TextReader } from "./frames.ts"
 import { migrateBundle, migrateReceipts, migrateRecords } from "./migrations.ts"
 import * as schema from "./schema.ts"
+import type { StoredSession } from "./sessions.ts"
 import type { AnyRecord, Header, Journal, KeptReceipts, RecordedBundle, SessionRecords } from "./types.ts"
 
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
@@ -46,9 +47,9 @@ function readFolders(worktreeFolders: readonly string[], session: string, writer
   return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
 }
 
-/** Whether the records say that the host has deleted the session. */
-export function wasDeleted(worktreeFolder: string, session: string): boolean {
-  return readSession(worktreeFolder, session, "receipts").keptReceipts.some(({ cause }) => cause === "deleted")
+/** Whether the records say that the host has deleted the session, and it has no text since. */
+export function isDeleted({ folder, id, textBytes }: StoredSession): boolean {
+  return textBytes === 0 && readSession(folder, id, "receipts").keptReceipts.some(({ cause }) => cause === "deleted")
 }
 
 function readJournal(folder: string, id: string, damage: string[]): Journal[] {

@@ -6,7 +6,8 @@ import { plain } from "../../workspace/text.ts"
 import { cell } from "../items/show.ts"
 import { count, table } from "../terminal.ts"
 import type { ReportedCall } from "./report.ts"
-import { describeItems, diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
+import { describeItems } from "./rules.ts"
+import { diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
 
 export const PAINT: Record<Grade, (text: string) => string> = {
   pass: colors.green,

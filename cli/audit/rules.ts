@@ -1,6 +1,8 @@
 // The account by rule, for the terminal.
 import colors from "picocolors"
 import { type RuleAccount, wasDue } from "../../audit/rules.ts"
+import { isRule } from "../../records/format.ts"
+import type { Receipt } from "../../records/types.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { cell } from "../items/show.ts"
 import { count, table } from "../terminal.ts"
@@ -48,4 +50,10 @@ export function remarksOn({ late, opened }: RuleAccount): string[] {
     ...(late.length > 0 ? [`late for ${someFiles(late, 3)}`] : []),
     ...(opened === undefined ? [] : [opened ? "the agent opened its reference" : "its reference was never opened"]),
   ]
+}
+
+/** Such as "2 rules", or "2 rules and 1 other text" beside a note, a ledger or a contract's text. */
+export function describeItems(call: Receipt): string {
+  const others = call.items.filter((item) => !isRule(item, call)).length
+  return count(call.items.length - others, "rule") + (others > 0 ? ` and ${count(others, "other text")}` : "")
 }

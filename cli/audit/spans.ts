@@ -4,8 +4,8 @@ import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from "@opente
 import manifest from "../../package.json" with { type: "json" }
 import { splitModel } from "../../plugin/host.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
+import { rootOf } from "../../records/family.ts"
 import { inputOf } from "../../records/format.ts"
-import { rootOf } from "../../records/sessions.ts"
 import { sha256 } from "../../workspace/digest.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import type { AuditReport, CallText, ReportedCall } from "./report.ts"

@@ -4,7 +4,6 @@ import { wasDue } from "../../audit/rules.ts"
 import type { WorktreeAudit } from "../../audit/worktree-audit.ts"
 import { adviceFor } from "../../reconcile/advice.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
-import { isRule } from "../../records/format.ts"
 import type { Anchor, FoldCause, Receipt, Usage } from "../../records/types.ts"
 import { groupBy, listFew, sumOf } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
@@ -60,12 +59,6 @@ export function smallPrint({ unseen, instruments }: WorktreeAudit): string[] {
 
 export function instrumentState({ host, plugin, qualified }: WorktreeAudit["instruments"][number]): string {
   return `OpenCode ${host} with Waybill ${plugin}: ${qualified ? "qualified" : "not qualified here; run `waybill qualify`"}.`
-}
-
-/** Such as "2 rules", or "2 rules and 1 other text" beside a note, a ledger or a contract's text. */
-export function describeItems(call: Receipt): string {
-  const others = call.items.filter((item) => !isRule(item, call)).length
-  return count(call.items.length - others, "rule") + (others > 0 ? ` and ${count(others, "other text")}` : "")
 }
 
 /** Whether a call belongs among the faults. */

@@ -32,7 +32,8 @@ export class RequestReader {
   readonly #find: (text: string) => Hit[]
   /** The last outline of each chain of bodies, by journal and ref. */
   readonly #outlines = new Map<string, { route: string; elements: Element<Content>[] }>()
-  readonly #responses = new Map<string, History>()
+  /** What a request takes over if it continues a response, by that response's name. */
+  readonly #responses = new Map<string, Pick<SentRequest, "inherited" | "proven">>()
 
   constructor(find: (text: string) => Hit[]) {
     this.#find = find
@@ -64,7 +65,7 @@ export class RequestReader {
 
   /** Lets later requests continue a response whose request is pruned. Its receipt proved these supplements, and no others. */
   vouch(response: string, proven: readonly string[]): void {
-    this.#responses.set(response, { previous: undefined, own: [], proven })
+    this.#responses.set(response, { inherited: [], proven })
   }
 
   #interpret(request: SentRequest, response: string | undefined): SentRequest | ReasonCode {
@@ -85,16 +86,11 @@ export class RequestReader {
     const previousId = fields.get("previous_response_id")?.content.string
     const previous = previousId === undefined ? undefined : this.#responses.get(previousId)
     if (previousId !== undefined && !previous) return "missing_link"
-    const links: History["own"][] = []
-    for (let link = previous; link; link = link.previous) links.push(link.own)
-    request.inherited = links.reverse().flat()
-    request.proven = previous?.proven ?? []
-    if (response)
-      this.#responses.set(response, {
-        previous,
-        proven: request.proven,
-        own: elements.filter(({ key }) => key === format.history),
-      })
+    Object.assign(request, previous)
+    if (response) {
+      const own = elements.filter(({ key }) => key === format.history)
+      this.#responses.set(response, { inherited: [...request.inherited, ...own], proven: request.proven })
+    }
     return request
   }
 
@@ -102,10 +98,4 @@ export class RequestReader {
     const hits = parts.flatMap(({ role, text }) => this.#find(text).map((hit) => ({ ...hit, role })))
     return { parts, hits, size: sizeOf(parts), string: typeof value === "string" ? value : undefined }
   }
-}
-
-interface History {
-  previous: History | undefined
-  own: readonly Element<Content>[]
-  proven: readonly string[]
 }

@@ -5,17 +5,8 @@ import { listFew, sumOf } from "../../../workspace/lists.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
 import type { CallText } from "../report.ts"
-import {
-  cacheState,
-  describeItems,
-  diagnosis,
-  dollars,
-  figure,
-  isTroubled,
-  reported,
-  SOURCE_NAMES,
-  transportOf,
-} from "../words.ts"
+import { describeItems } from "../rules.ts"
+import { cacheState, diagnosis, dollars, figure, isTroubled, reported, SOURCE_NAMES, transportOf } from "../words.ts"
 import { bySession, type PageCall, timeOf } from "./sessions.ts"
 
 /** The page counts our delimiters with the items, so that the blocks have one size. */
