@@ -33,7 +33,9 @@ async function bundle(name, folder) {
     target: "node20",
     mainFields: ["module", "main"],
     // Bundled CommonJS libraries still require Node's own modules, and one asks for its file's name.
-    banner: { js: `import { createRequire as __require_at } from "node:module"; const require = __require_at(${url});` },
+    banner: {
+      js: `import { createRequire as __require_at } from "node:module"; const require = __require_at(${url});`,
+    },
     define: { "import.meta.url": url, __filename: url },
     logLevel: "silent",
   })

@@ -1,17 +1,17 @@
 import type { Examined } from "../reconcile/examine.ts"
 import type { HostSession } from "../reconcile/host-steps.ts"
-import { type Audit, childrenOf, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { type Audit, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts"
+import { rootOf, withDescendants } from "../records/family.ts"
 import { foldersOf, stateFolder } from "../records/folders.ts"
-import { blocksOf, ROUTER_AGENT } from "../records/format.ts"
+import { blocksOf, ROUTER_AGENT, recordsOf } from "../records/format.ts"
 import { isQualified } from "../records/qualified.ts"
-import { readSession, readWholeSession, wasDeleted } from "../records/reader.ts"
-import { allSessions, peekHeader, type StoredSession, sessionsInReach, withDescendants } from "../records/sessions.ts"
+import { isDeleted, readSession, readWholeSession } from "../records/reader.ts"
+import { allSessions, peekHeader, type StoredSession, sessionsInReach } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
 import { HostAccount, type HostBinary } from "./host-account.ts"
 import { hostOnPath, whyTooOld } from "./host-version.ts"
-import type { RuleAccount } from "./rules.ts"
-import { RuleAccounts } from "./rules.ts"
+import { type RuleAccount, RuleAccounts } from "./rules.ts"
 
 export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere"> {
   /** Any folder in the worktree. */
@@ -69,7 +69,8 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
     const sessions = withDescendants(roots, stored)
     for (const session of sessions) {
       const records = readWholeSession(state, session)
-      for (const child of childrenOf(records)) if (foldersOf(state, child).length > 0) sessions.add(child)
+      for (const { session: child } of recordsOf(records.journals, "child"))
+        if (foldersOf(state, child).length > 0) sessions.add(child)
       if (records.journals.length === 0)
         absent.push(`${session}: Waybill has no records of this session. ${NOT_LOADED}`)
       for (const { header } of records.journals) {
@@ -103,11 +104,8 @@ const NOT_LOADED = "If it ran in this worktree, the plugin was not loaded then: 
 function chooseStored(stored: readonly KnownSession[], { session, all, since = 0 }: AuditOptions): string[] {
   if (session) return [session]
   const parents = new Map(stored.map(({ id, parent }) => [id, parent]))
-  const rootOf = (id: string, depth = 0): string => {
-    const parent = parents.get(id)
-    return parent && depth < stored.length ? rootOf(parent, depth + 1) : id
-  }
-  const roots = new Set(stored.filter(({ updated }) => updated >= since).map(({ id }) => rootOf(id)))
+  const recent = stored.filter(({ updated }) => updated >= since)
+  const roots = new Set(recent.map(({ id }) => rootOf(id, (each) => parents.get(each))))
   return [...roots].slice(0, all ? undefined : 1)
 }
 
@@ -125,8 +123,9 @@ async function consult(
   const witness = new Map<string, HostSession>()
   /** Returns whether the session ever called a model. */
   const ask = async (id: string, listedIn = lines[0] ?? "v1"): Promise<boolean> => {
-    if (witness.has(id) || isDeleted(byId.get(id)) || isRouters(byId.get(id))) return true
-    const line = options.host?.line ?? byId.get(id)?.host?.line ?? listedIn
+    const own = byId.get(id)
+    if (witness.has(id) || (own && (isDeleted(own) || isRouters(own)))) return true
+    const line = options.host?.line ?? own?.host?.line ?? listedIn
     const { children, ...known } = await account.session(line, id)
     witness.set(id, known)
     for (const child of new Set(children)) await ask(child, line)
@@ -158,15 +157,10 @@ async function consult(
   }
 }
 
-function isDeleted(session: KnownSession | undefined): boolean {
-  return session?.textBytes === 0 && wasDeleted(session.folder, session.id)
-}
-
 /** A router's session is deleted as soon as it has answered, which can be before its records say so. */
-function isRouters(session: KnownSession | undefined): boolean {
-  if (!session?.parent || session.writer !== "observer") return false
-  const { journals } = readSession(session.folder, session.id)
-  const hooks = journals.flatMap(({ records }) => records.filter((record) => record.type === "hook"))
+function isRouters(session: KnownSession): boolean {
+  if (!session.parent || session.writer !== "observer") return false
+  const hooks = recordsOf(readSession(session.folder, session.id).journals, "hook")
   return hooks.length > 0 && hooks.every(({ agent }) => agent === ROUTER_AGENT)
 }
 
@@ -174,12 +168,10 @@ function isRouters(session: KnownSession | undefined): boolean {
 function blockFinder(state: string): (block: string, session: string) => boolean {
   const owners = new Map<string, string[]>()
   const dispatched = ({ folder, id }: StoredSession, block: string): boolean =>
-    readSession(folder, id, "injector").journals.some((journal) =>
-      journal.records.some((record) => {
-        const bundle = record.type === "dispatch" ? journal.bundle(record.bundle) : undefined
-        return bundle && blocksOf(bundle).some((each) => each.block === block)
-      }),
-    )
+    recordsOf(readSession(folder, id, "injector").journals, "dispatch").some(({ journal, bundle: ref }) => {
+      const bundle = journal.bundle(ref)
+      return bundle && blocksOf(bundle).some((each) => each.block === block)
+    })
   return (block, session) => {
     const found = owners.get(block) ?? allSessions(state).flatMap((each) => (dispatched(each, block) ? each.id : []))
     owners.set(block, found)

@@ -1,13 +1,13 @@
 import { blocksOf } from "../records/format.ts"
 import type { Block, Receipt, SessionRecords } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
-import { lateRules, lostItems, shortfallOf } from "./items.ts"
+import { type ItemFates, lateRules, lostItems, shortfallOf } from "./items.ts"
 import { LeakSearch } from "./leaks.ts"
 import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
 import { threadsOf } from "./thread-report.ts"
 import { TruncationCheck } from "./truncation.ts"
-import { type Finding, judge } from "./verdict.ts"
+import { type Judgement, judge } from "./verdict.ts"
 import { RequestReader, type SentRequest } from "./wire/requests.ts"
 
 export interface ExamineOptions {
@@ -52,20 +52,22 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     if (kept) {
       if (response && kept.verdict === "delivered" && options.expect === undefined)
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
-      const finding: Finding = { code: "pruned" }
+      const judgement: Judgement = { code: "pruned" }
       const receipt =
-        options.expect === undefined || isRouterCall(call) ? asOfToday(kept, call) : toReceipt(call, index, finding)
+        options.expect === undefined || isRouterCall(call)
+          ? withLaterRecords(kept, call)
+          : toReceipt(call, index, judgement)
       if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
-    // An early request is still read if a later one may continue it, or be held against its count.
+    // A request from before `since` is still read if a later one may continue it, or be compared with its token count.
     if (isEarly && !response && (first < 0 || index < first - EARLIER_COUNTS)) continue
     const read = sent && requests.read(sent.journal, sent, response)
     const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
     const cut = request && truncation.find(call, request)
     if (isEarly) continue
     const due = target.due(call)
-    const finding = judge({
+    const judgement = judge({
       call,
       due,
       request,
@@ -75,48 +77,43 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
       sentElsewhere,
       cut,
     })
-    const { found, of } = finding
+    const { found, of } = judgement
     const texts = { due, request, altered: found === undefined ? undefined : { due: of?.text ?? "", found } }
-    yield { receipt: { ...toReceipt(call, index, finding, texts), ...(cut && { cut: true }) }, call, ...texts }
+    yield { receipt: { ...toReceipt(call, index, judgement, texts), ...(cut && { cut: true }) }, call, ...texts }
   }
 }
 
-function asOfToday(kept: Receipt, call: Call): Receipt {
+/** A step's count and its writes come after its answer has begun, and the text may have been pruned in between. */
+function withLaterRecords(kept: Receipt, call: Call): Receipt {
   if (kept.verdict !== "delivered") return kept
-  // Format 1 took any answer for a delivery.
-  if ((kept.status ?? 0) >= 300) return { ...kept, ...describeReason("rejected", `${kept.status}`) }
-  // A step's count and its writes come after its answer has begun, and the text may have been pruned in between.
   const writes = writesOf(call, kept)
   const later = writes.wrote !== kept.wrote && writes
   return { ...kept, ...later, ...(call.usage && !kept.usage && describeReason("pruned")) }
 }
 
-function writesOf(
-  call: Call,
-  had: Pick<Receipt, "items" | "lost" | "absent">,
-  byPath?: string[],
-): Pick<Receipt, "wrote" | "late"> {
+function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, "wrote" | "late"> {
   const late = lateRules(call, had, byPath).map((rule) => ({ ...rule, files: rule.files.length }))
   return {
-    ...(call.writes && { wrote: call.writes.flatMap(({ files }) => files).length }),
+    ...(call.writes.length > 0 && { wrote: call.writes.flatMap(({ files }) => files).length }),
     ...(late.length > 0 && { late }),
   }
 }
 
 type Texts = Pick<Examined, "due" | "request" | "altered">
 
-function toReceipt(call: Call, index: number, finding: Finding, { due, request, altered }: Texts = {}): Receipt {
+function toReceipt(call: Call, index: number, judgement: Judgement, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
-  const { copies = [] } = finding
+  const { copies = [], mismatch } = judgement
   const identity = call.hook ?? call.dispatch
-  const outcome = describeReason(finding.code, ...(finding.facts ?? []))
+  const outcome = describeReason(judgement.code, ...(mismatch ?? judgement.facts ?? []))
   const threads = threadsOf(call, request, outcome.verdict)
   const blocks = due?.bundle ? blocksOf(due.bundle) : []
-  const supplements = supplementsOf(finding, due)
+  const supplements = supplementsOf(judgement, due)
   const { fold } = call.dispatch ?? {}
   const had = {
     items: blocks.flatMap(namesIn),
-    lost: lostItems(outcome.verdict, finding, due?.bundle, request),
+    lost: lostItems(outcome.verdict, judgement, due?.bundle, request),
+    ...(due?.bundle?.additions && { additions: due.bundle.additions }),
     ...(due?.bundle && shortfallOf(due.bundle)),
   }
   return {
@@ -130,15 +127,16 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
     agent: identity?.agent ?? "",
     model: identity?.model ?? "",
     ...outcome,
-    reason: subjectOf(finding, due) + outcome.reason,
-    broke: finding.broke ?? null,
+    reason: subjectOf(judgement, due) + outcome.reason,
+    ...(mismatch && { mismatch }),
+    broke: judgement.broke ?? null,
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
     ...had,
     ...(due?.bundle && writesOf(call, had, due.bundle.byPath)),
     ...(supplements.length > 0 && { supplements }),
     ...(fold && { fold }),
-    ...(call.holds && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
+    ...(call.holds.length > 0 && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),
     copies: copies.map(({ place, offset, claimed, kind }) => ({ place, offset, digest: claimed, kind })),
     difference: altered ? firstDifference(altered.due, altered.found) : null,
     notes: notesOn(request),
@@ -154,15 +152,15 @@ function toReceipt(call: Call, index: number, finding: Finding, { due, request, 
 
 const namesIn = ({ items }: Block): string[] => items.map(({ name }) => name)
 
-/** A reason speaks of the opening, unless it begins with this. */
-function subjectOf({ of }: Finding, due?: Due): string {
+/** The start of a reason that is about a supplement. A reason without it is about the opening. */
+function subjectOf({ of }: Judgement, due?: Due): string {
   if (!of?.supplement) return ""
   const number = (due?.bundle?.supplements?.indexOf(of.supplement) ?? 0) + 1
   const names = namesIn(of.supplement)
   return `Supplement ${number} (${names.slice(0, 5).join(", ")}${names.length > 5 ? ", …" : ""}): `
 }
 
-function supplementsOf({ code, faults }: Finding, due?: Due): NonNullable<Receipt["supplements"]> {
+function supplementsOf({ code, faults }: Judgement, due?: Due): NonNullable<Receipt["supplements"]> {
   return (due?.texts ?? []).flatMap((text) => {
     const { digest, supplement } = text
     if (!supplement) return []

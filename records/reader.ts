@@ -4,10 +4,11 @@ import { gunzipSync } from "node:zlib"
 import * as z from "zod/mini"
 import { foldersOf, recordFiles, sessionFolder, unlessForeign } from "./folders.ts"
 import { FORMAT } from "./format.ts"
-import { migrateBundle } from "./format-1.ts"
 import { TextReader } from "./frames.ts"
+import { migrateBundle, migrateReceipts, migrateRecords } from "./migrations.ts"
 import * as schema from "./schema.ts"
-import type { AnyRecord, Header, Journal, KeptReceipts, SessionRecords } from "./types.ts"
+import type { StoredSession } from "./sessions.ts"
+import type { AnyRecord, Header, Journal, KeptReceipts, RecordedBundle, SessionRecords } from "./types.ts"
 
 /** Everything stored about one session, or what one kind of writer stored. Damage is reported, never thrown. */
 export function readSession(
@@ -15,40 +16,40 @@ export function readSession(
   session: string,
   writer?: Header["writer"] | "receipts",
 ): SessionRecords {
-  const folder = sessionFolder(worktreeFolder, session)
-  const names = recordFiles(folder).filter((name) => name.startsWith(writer ?? ""))
-  const journals: Journal[] = []
-  const keptReceipts: KeptReceipts[] = []
-  const damage: string[] = []
-  for (const name of names.sort()) {
-    const [id = "", extension] = name.split(".")
-    if (extension === "jsonl") {
-      journals.push(...readJournal(folder, id, damage))
-    } else if (extension === "gz") {
-      const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
-      if (kept && kept.format <= FORMAT) keptReceipts.push(kept)
-      else damage.push(`The receipts in ${name} cannot be read.`)
-    } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
-      damage.push(`The records of ${id} are gone.`)
-    }
-  }
-  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
+  return readFolders([worktreeFolder], session, writer)
 }
 
 /** The same, from every worktree that the session has been in. */
 export function readWholeSession(state: string, session: string, writer?: Header["writer"]): SessionRecords {
-  const parts = foldersOf(state, session).map((folder) => readSession(folder, session, writer))
-  return {
-    session,
-    journals: parts.flatMap(({ journals }) => journals).sort((a, b) => a.header.at - b.header.at),
-    keptReceipts: parts.flatMap(({ keptReceipts }) => keptReceipts),
-    damage: parts.flatMap(({ damage }) => damage),
-  }
+  return readFolders(foldersOf(state, session), session, writer)
 }
 
-/** Whether the records say that the host has deleted the session. */
-export function wasDeleted(worktreeFolder: string, session: string): boolean {
-  return readSession(worktreeFolder, session, "receipts").keptReceipts.some(({ cause }) => cause === "deleted")
+function readFolders(worktreeFolders: readonly string[], session: string, writer = ""): SessionRecords {
+  const journals: Journal[] = []
+  const keptReceipts: KeptReceipts[] = []
+  const damage: string[] = []
+  for (const folder of worktreeFolders.map((each) => sessionFolder(each, session))) {
+    const names = recordFiles(folder).filter((name) => name.startsWith(writer))
+    for (const name of names.sort()) {
+      const [id = "", extension] = name.split(".")
+      if (extension === "jsonl") {
+        journals.push(...readJournal(folder, id, damage))
+      } else if (extension === "gz") {
+        const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
+        if (kept && kept.format <= FORMAT) keptReceipts.push(migrateReceipts(kept))
+        else damage.push(`The receipts in ${name} cannot be read.`)
+      } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {
+        damage.push(`The records of ${id} are gone.`)
+      }
+    }
+  }
+  migrateRecords(journals)
+  return { session, journals: journals.sort((a, b) => a.header.at - b.header.at), keptReceipts, damage }
+}
+
+/** Whether the records say that the host has deleted the session, and it has no text since. */
+export function isDeleted({ folder, id, textBytes }: StoredSession): boolean {
+  return textBytes === 0 && readSession(folder, id, "receipts").keptReceipts.some(({ cause }) => cause === "deleted")
 }
 
 function readJournal(folder: string, id: string, damage: string[]): Journal[] {
@@ -64,19 +65,16 @@ function readJournal(folder: string, id: string, damage: string[]): Journal[] {
   }
   const [header] = records
   if (header?.type !== "open" || header.format > FORMAT) {
-    const newer = header?.type === "open"
-    damage.push(
-      newer
-        ? `${id} was written by a newer Waybill. Upgrade to read it.`
-        : `The start of ${id} is gone, or cannot be read.`,
-    )
+    if (header?.type === "open") damage.push(`${id} was written by a newer Waybill. Upgrade to read it.`)
+    else damage.push(`The start of ${id} is gone, or cannot be read.`)
     return []
   }
+  const migrate = z.transform((bundle: RecordedBundle) => migrateBundle(bundle, header.format))
   const shared: Omit<Journal, "header" | "records"> = {
     id,
     lastText: texts.last,
     text: (ref) => texts.read(ref),
-    bundle: documents(texts, header.format === 1 ? z.pipe(schema.bundle, z.transform(migrateBundle)) : schema.bundle),
+    bundle: documents(texts, z.pipe(schema.bundle, migrate)),
     system: documents(texts, z.array(z.string())),
     quotes: documents(texts, schema.quotes),
   }

@@ -62,6 +62,7 @@ export function toView(ruleSet: RuleSet, judgement: Judgement): View {
   }
   return {
     candidates: [...candidates, ...additions.flatMap(candidatesOfAddition)],
+    additions: additions.map(({ name }) => name),
     gates: new Map(Array.from(gates, ([rule, { code }]) => [rule.name, code])),
     requiredIds: [...Array.from(unreadable, candidateId), ...ruleSet.brokenSettings.map((path) => `${path}#full`)],
     budget,

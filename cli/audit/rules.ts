@@ -1,6 +1,8 @@
 // The account by rule, for the terminal.
 import colors from "picocolors"
 import { type RuleAccount, wasDue } from "../../audit/rules.ts"
+import { isRule } from "../../records/format.ts"
+import type { Receipt } from "../../records/types.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
@@ -15,31 +17,23 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
   const [due, idle] = [rules.filter(wasDue), rules.filter((rule) => !wasDue(rule))]
   if (rules.length === 0) return ""
   const shown = all ? due : [...due.filter((rule) => !isWhole(rule)), ...due.filter(isWhole).slice(0, WHOLE)]
-  const [isPriced, isDoubtful] = [due.some(({ cost }) => cost), due.some(({ unproven }) => unproven)]
-  const header = [
-    "  rule",
-    "whole",
-    "reduced",
-    "absent",
-    ...(isDoubtful ? ["unproven"] : []),
-    "tokens",
-    ...(isPriced ? ["cost"] : []),
-    "",
-  ]
-  const rows = shown.map((rule) => [
-    `  ${cell(rule.item)}`,
-    rule.full,
-    rule.reduced,
-    rule.absent,
-    ...(isDoubtful ? [rule.unproven] : []),
-    rule.tokens,
-    ...(isPriced ? [dollars(rule.cost ?? 0)] : []),
-    cell(remarksOn(rule).join("; ")),
-  ])
+  const columns: Record<string, (rule: RuleAccount) => string | number> = {
+    "  rule": ({ item }) => `  ${cell(item)}`,
+    whole: ({ full }) => full,
+    reduced: ({ reduced }) => reduced,
+    absent: ({ absent }) => absent,
+    ...(due.some(({ unproven }) => unproven) && { unproven: ({ unproven }) => unproven }),
+    tokens: ({ tokens }) => tokens,
+    ...(due.some(({ cost }) => cost) && { cost: ({ cost = 0 }) => dollars(cost) }),
+    "": (rule) => cell(remarksOn(rule).join("; ")),
+  }
+  const rows = shown.map((rule) => Object.values(columns).map((of) => of(rule)))
   const names = idle.map(({ item }) => cell(item))
   return [
     `${colors.bold("Rules")}, by the number of calls in which they were due`,
-    rows.length > 0 ? table([header.map(colors.dim), ...rows]) : "  None was due in a call that a model read.",
+    rows.length > 0
+      ? table([Object.keys(columns).map(colors.dim), ...rows])
+      : "  None was due in a call that a model read.",
     due.length > shown.length && `  And ${count(due.length - shown.length, "more rule")} that always went whole.`,
     idle.length > 0 && `  Never due: ${all ? names.join(", ") : listFew(names, 5)}`,
     due.some(({ reduced, absent }) => reduced + absent > 0) &&
@@ -56,4 +50,10 @@ export function remarksOn({ late, opened }: RuleAccount): string[] {
     ...(late.length > 0 ? [`late for ${someFiles(late, 3)}`] : []),
     ...(opened === undefined ? [] : [opened ? "the agent opened its reference" : "its reference was never opened"]),
   ]
+}
+
+/** Such as "2 rules", or "2 rules and 1 other text" beside a note, a ledger or a contract's text. */
+export function describeItems(call: Receipt): string {
+  const others = call.items.filter((item) => !isRule(item, call)).length
+  return count(call.items.length - others, "rule") + (others > 0 ? ` and ${count(others, "other text")}` : "")
 }

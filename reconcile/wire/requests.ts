@@ -3,11 +3,13 @@ import type { ReasonCode } from "../reasons.ts"
 import type { Hit } from "./blocks.ts"
 import { type Format, formatOf, hasSystemInFirstMessage, type Part, partsOf, type Role } from "./formats.ts"
 import { type Element, outline } from "./outline.ts"
+import { type Size, sizeOf } from "./size.ts"
 
 /** What one element of a body holds. Calls that repeat the element share this object. */
 export interface Content {
   parts: readonly Part[]
   hits: readonly (Hit & { role: Role })[]
+  size: Size
   /** The element itself, if it is a string. */
   string: string | undefined
 }
@@ -30,7 +32,8 @@ export class RequestReader {
   readonly #find: (text: string) => Hit[]
   /** The last outline of each chain of bodies, by journal and ref. */
   readonly #outlines = new Map<string, { route: string; elements: Element<Content>[] }>()
-  readonly #responses = new Map<string, History>()
+  /** What a request takes over if it continues a response, by that response's name. */
+  readonly #responses = new Map<string, Pick<SentRequest, "inherited" | "proven">>()
 
   constructor(find: (text: string) => Hit[]) {
     this.#find = find
@@ -60,9 +63,9 @@ export class RequestReader {
     }
   }
 
-  /** A response whose request was pruned after it had been proven to hold these supplements, and no other block. */
+  /** Lets later requests continue a response whose request is pruned. Its receipt proved these supplements, and no others. */
   vouch(response: string, proven: readonly string[]): void {
-    this.#responses.set(response, { previous: undefined, own: [], proven })
+    this.#responses.set(response, { inherited: [], proven })
   }
 
   #interpret(request: SentRequest, response: string | undefined): SentRequest | ReasonCode {
@@ -83,27 +86,16 @@ export class RequestReader {
     const previousId = fields.get("previous_response_id")?.content.string
     const previous = previousId === undefined ? undefined : this.#responses.get(previousId)
     if (previousId !== undefined && !previous) return "missing_link"
-    const links: History["own"][] = []
-    for (let link = previous; link; link = link.previous) links.push(link.own)
-    request.inherited = links.reverse().flat()
-    request.proven = previous?.proven ?? []
-    if (response)
-      this.#responses.set(response, {
-        previous,
-        proven: request.proven,
-        own: elements.filter(({ key }) => key === format.history),
-      })
+    Object.assign(request, previous)
+    if (response) {
+      const own = elements.filter(({ key }) => key === format.history)
+      this.#responses.set(response, { inherited: [...request.inherited, ...own], proven: request.proven })
+    }
     return request
   }
 
   #content(parts: readonly Part[], value?: unknown): Content {
     const hits = parts.flatMap(({ role, text }) => this.#find(text).map((hit) => ({ ...hit, role })))
-    return { parts, hits, string: typeof value === "string" ? value : undefined }
+    return { parts, hits, size: sizeOf(parts), string: typeof value === "string" ? value : undefined }
   }
-}
-
-interface History {
-  previous: History | undefined
-  own: readonly Element<Content>[]
-  proven: readonly string[]
 }

@@ -154,6 +154,8 @@ test("opencode-rules' conditions are tested, one by one and together", async () 
     "WORD",
   ])
   world.prompts.push("Release it")
+  // The session remembers what a file has contained.
+  world.contained = new Set((await app.catalog.view(worldOf(world))).containing)
   app.write({ "a.rs": "safe again" })
   expect((await app.call(world)).marks).toEqual(["ALL", "ANY", "COMMAND", "GO", "UNSAFE", "WORD"])
 })

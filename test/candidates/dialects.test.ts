@@ -137,5 +137,5 @@ test("a subfolder's rules govern that folder alone, and another repository's gov
   expect((await app.call({ paths: ["ui/a.ts", "other/sub/a.ts"] })).marks).toEqual([])
   expect((await app.call({ paths: ["web/node_modules/x/a.js"] })).marks).toEqual(["WEB"])
   expect((await app.call({ paths: ["web/ui/a.ts"] })).marks).toEqual(["WEB", "WEB_UI"])
-  expect((await app.catalog.survey(worldOf())).items.map(({ globs }) => globs)).toEqual([["web/**"], ["web/ui/**"]])
+  expect((await app.catalog.survey(worldOf())).rules.map(({ globs }) => globs)).toEqual([["web/**"], ["web/ui/**"]])
 })
