@@ -1,7 +1,7 @@
 // Each dialect, in each way that its own tool applies a rule.
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { project, rule } from "./support.ts"
+import { project, rule, worldOf } from "./support.ts"
 
 const GLOBS = "globs: src/**/*.go"
 const cursorLike = (always) => ({
