@@ -1,8 +1,11 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { examine } from "../reconcile/examine.ts"
+import { findGaps } from "../reconcile/gaps.ts"
 import { namesIn, recordFiles, sessionFolder, unlessForeign, worktreeFolders } from "../records/folders.ts"
 import { FORMAT } from "../records/format.ts"
 import { logFiles } from "../records/log.ts"
+import { isDeleted, readSession } from "../records/reader.ts"
 import { removeSession, replaceText } from "../records/removal.ts"
 import {
   allSessions,
@@ -29,17 +32,7 @@ export function isRunning({ duration, at, verdict, pruned }: Receipt): boolean {
 }
 
 /** Deletes a session's text and keeps its receipts. The cap waits while a call runs, and then this gives false. */
-export async function pruneText(
-  folder: string,
-  session: string,
-  cause: KeptReceipts["cause"],
-  isTurnOver = false,
-): Promise<boolean> {
-  const [{ readSession, isDeleted }, { examine }, { findGaps }] = await Promise.all([
-    import("../records/reader.ts"),
-    import("../reconcile/examine.ts"),
-    import("../reconcile/gaps.ts"),
-  ])
+export function pruneText(folder: string, session: string, cause: KeptReceipts["cause"], isTurnOver = false): boolean {
   // A deletion is noted even if the text has gone before, or audits would go on asking the host for the session.
   const stored = describeFolder(folder, session, recordFiles(sessionFolder(folder, session)))
   const isNews = cause === "deleted" && !isDeleted(stored)
@@ -97,13 +90,12 @@ export function findExcess(state: string, megabytes: number): Excess {
   return { text, whole: all.slice(kept.length) }
 }
 
-export async function enforceCap(state: string, megabytes: number): Promise<void> {
+export function enforceCap(state: string, megabytes: number): void {
   if (!claimSearch(state)) return
   const { text, whole } = findExcess(state, megabytes)
   for (const session of whole) removeSession(session)
   // Where no text is kept, each host prunes its own turns as they end. This is for what a killed one has left.
-  for (const { folder, id, updated } of text)
-    if (megabytes > 0 || !isRecent(updated)) await pruneText(folder, id, "cap")
+  for (const { folder, id, updated } of text) if (megabytes > 0 || !isRecent(updated)) pruneText(folder, id, "cap")
 }
 
 /** A host can delete a session while the plugin is not loaded, as V2's `session delete` does. */
@@ -113,10 +105,9 @@ export async function pruneDeleted(
   lacks: (id: string) => Promise<boolean>,
 ): Promise<void> {
   if (!claimSearch(folder)) return
-  const { isDeleted } = await import("../records/reader.ts")
   for (const session of listSessions(folder)) {
     const isGone = !isDeleted(session) && peekHeader(session).store === store && (await lacks(session.id))
-    if (isGone) await pruneText(folder, session.id, "deleted")
+    if (isGone) pruneText(folder, session.id, "deleted")
   }
 }
 

@@ -9,16 +9,20 @@ const STOPPED =
 /** Stands in for a plugin that cannot be built or imported. Hosts would pass over it in silence, and call without rules. */
 export function unloaded(error) {
   log(error)
-  const stop = async () => {
-    throw new Error(STOPPED)
-  }
   return {
     id: "waybill",
-    server: async () => ({ "experimental.chat.system.transform": stop }),
-    async setup({ session }) {
-      for (const name of ["context", "compaction", "generate"]) await session?.hook?.(name, stop)
+    server: async ({ directory }) => ({ "experimental.chat.system.transform": () => stopIfRequired(directory) }),
+    async setup({ session, location }) {
+      for (const name of ["context", "compaction", "generate"])
+        await session?.hook?.(name, () => stopIfRequired(location.directory))
     },
   }
+}
+
+/** That one reader needs no library, and Bun loads it without a build. Under Node there is no telling, so calls stop. */
+async function stopIfRequired(directory) {
+  const reader = await import("../candidates/discover/may-require.ts").catch(() => undefined)
+  if (reader?.mayRequire(directory, process.env) ?? true) throw new Error(STOPPED)
 }
 
 /** A line as records/log.ts would write it. */

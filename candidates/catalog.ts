@@ -16,7 +16,7 @@ export interface Catalog {
   view(world: World): Promise<View>
   /** As `view`, but it also searches the folders that the world has not touched. Too slow for a model call. */
   survey(world: World): Promise<View>
-  settings(): Promise<Settings>
+  settings(): Settings
   contracts(): readonly ContractFile[]
   /** Throws a ContractError if the contract cannot be kept. It searches all subfolders, so it is not for every call. */
   open(contract: Contract, hostLoaded: World["hostLoaded"]): Promise<OpenContract>
@@ -37,7 +37,7 @@ export function openCatalog(options: InventoryOptions): Catalog {
   return {
     view: (world) => view(world),
     survey: (world) => view(world, findFoldersWithRules(worktree)),
-    settings: async () => (await inventory.settings()).settings,
+    settings: () => inventory.settings().settings,
     contracts: options.masked?.includes(CONTRACTS) ? () => [] : watchContracts(worktree),
     async open(contract, hostLoaded) {
       const folders = findFoldersWithRules(worktree)

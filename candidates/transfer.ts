@@ -62,7 +62,7 @@ async function readSource(file: string, home: string): Promise<Rule> {
   const name = beneath(home, path) ?? basename(file)
   if (!existsSync(path)) throw new UserError(`${file} does not exist. Give the path of a rule file in another project.`)
   const base = /^(?:[^.][^/]*\/)+(?=\.)/.exec(name)?.[0] ?? ""
-  const nearby = await projectRules(home)
+  const nearby = projectRules(home)
   const found = nearby.find((rule) => rule.name === name)
   const rule = found && found.dialect !== host ? found : readLoose(path, name, found ? found.base : base)
   const [problem] = rule.broken ? rule.problems : []

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
-import type { Grade } from "../reconcile/reconcile.ts"
+import { adviceFor } from "../reconcile/advice.ts"
+import { type Grade, gradeOf, missedRequired, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
 import { markWorktree } from "../records/moved.ts"
+import { readWholeSession } from "../records/reader.ts"
 import { removeStatus, writeStatus } from "../records/status.ts"
 import type { Receipt, Verdict } from "../records/types.ts"
 import { readUserSettings } from "../workspace/settings.ts"
@@ -47,7 +49,7 @@ export class BackgroundChecks {
     this.#ended.delete(session)
     if (this.#checked.has(session)) return
     this.#checkedOf(session)
-    const show = async (): Promise<void> => {
+    const show = (): void => {
       if (this.#checked.get(session)?.since === this.#started) writeStatus(this.#context.folder, session)
     }
     setTimeout(() => this.#queue(show), SOON).unref()
@@ -74,7 +76,7 @@ export class BackgroundChecks {
   async close(): Promise<void> {
     for (const session of this.#active) this.#ended.add(session)
     if (this.#active.size > 0) this.#queue(() => this.#check())
-    this.#queue(async () => {
+    this.#queue(() => {
       for (const session of this.#checked.keys()) removeStatus(this.#context.folder, session)
       this.#checked.clear()
     })
@@ -84,7 +86,10 @@ export class BackgroundChecks {
 
   #checkAfter(delay: number, session: string): void {
     const { folder, store, host } = this.#context
-    const job = () => this.#check().then(() => pruneDeleted(folder, store, host.lacks))
+    const job = (): Promise<void> => {
+      this.#check()
+      return pruneDeleted(folder, store, host.lacks)
+    }
     this.#active.add(session)
     if (!this.#timers.has(delay)) this.#timers.set(delay, setTimeout(() => this.#queue(job), delay).unref())
   }
@@ -100,19 +105,13 @@ export class BackgroundChecks {
     return checked
   }
 
-  #queue(job: () => Promise<unknown>): void {
+  #queue(job: () => unknown): void {
     this.#work = this.#work.then(job).catch((error) => this.#context.report(error, BACKGROUND_TROUBLE))
   }
 
-  async #check(): Promise<void> {
+  #check(): void {
     this.#stopTimers()
-    const [{ readWholeSession }, { reconcile, gradeOf, missedRequired }, { adviceFor }, { settings }] =
-      await Promise.all([
-        import("../records/reader.ts"),
-        import("../reconcile/reconcile.ts"),
-        import("../reconcile/advice.ts"),
-        readUserSettings(),
-      ])
+    const { settings } = readUserSettings()
     const sessions = [...this.#active]
     this.#active.clear()
     for (const session of sessions) {
@@ -134,20 +133,20 @@ export class BackgroundChecks {
       const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
       writeStatus(this.#context.folder, session, { ...last, ...status })
     }
-    await this.#retain()
+    this.#retain()
   }
 
-  async #retain(): Promise<void> {
+  #retain(): void {
     const { state, folder, worktree } = this.#context
     markWorktree(folder, worktree)
-    const cap = (await readUserSettings()).settings.retention_mb
+    const cap = readUserSettings().settings.retention_mb
     for (const session of [...this.#ended]) {
       const folders = cap === 0 ? foldersOf(state, session) : []
-      const pruned = await Promise.all(folders.map((each) => pruneText(each, session, "cap", true)))
+      const pruned = folders.map((each) => pruneText(each, session, "cap", true))
       if (pruned.every(Boolean)) this.#ended.delete(session)
       else this.#checkAfter(LATER, session)
     }
-    if (cap !== "unknown") await enforceCap(state, cap)
+    if (cap !== "unknown") enforceCap(state, cap)
   }
 }
 

@@ -22,16 +22,16 @@ type Hook = (...args: never[]) => unknown
 /** Hooks by the host's names for them, with `dispose` for the end. */
 export type HookTable = Record<string, Hook | undefined>
 
-export type PartName = "observer" | "injector" | "background"
+type PartName = "observer" | "injector" | "background"
+
+/** What starts each part, and gives its hooks. */
+export type Parts = Record<PartName, (context: PluginContext) => Promise<object> | object>
 
 /** The names of a host line's hooks. */
 export interface HookNames {
   prompt: string
-  /** The one that begins a step, if that cannot stop it. */
-  history?: string
   /** Those in which the injector can stop a call or a tool, with its reason shown. */
   stopping: readonly string[]
-  others: readonly string[]
 }
 
 const EFFECTS: Record<PartName, string | undefined> = {
@@ -50,7 +50,7 @@ shared[CLAIMS] = claims
 export async function startParts(
   host: HostPort,
   options: PluginOptions,
-  parts: Record<PartName, (context: PluginContext) => Promise<object>>,
+  parts: Parts,
   names: HookNames,
 ): Promise<HookTable> {
   const context = toContext(host, options[RULE_SOURCE])
@@ -60,8 +60,11 @@ export async function startParts(
     free.map(async (part): Promise<HookTable[]> => {
       const claim = `${part} ${host.directory}`
       claims.add(claim)
-      const start = lazy(() => parts[part](context) as Promise<HookTable>)
-      const hooks = await start().catch(() => startLater(start, names))
+      const start = async () => (await parts[part](context)) as HookTable
+      // A part that cannot start fails at each call, as one does that breaks later.
+      const hooks = await start().catch((error) =>
+        Object.fromEntries(names.stopping.map((name) => [name, () => Promise.reject(error)])),
+      )
       const onError = (error: unknown, hook: string): void => {
         if (error instanceof Stop || (part === "injector" && names.stopping.includes(hook)))
           context.stopIfRequired(error)
@@ -75,22 +78,6 @@ export async function startParts(
 }
 
 const SECOND_COPY = "Waybill is loaded twice, and the second copy stays idle. Remove one from your OpenCode config."
-
-/** Stands in for a part that failed to start, and tries again at each prompt and call. */
-function startLater(
-  start: () => Promise<HookTable>,
-  { prompt, history = prompt, stopping, others }: HookNames,
-): HookTable {
-  let started: HookTable | undefined
-  const passOn = (name: string): [string, Hook] => [
-    name,
-    async (...args) => {
-      if (!others.includes(name)) started ??= await start()
-      await started?.[name]?.(...args)
-    },
-  ]
-  return Object.fromEntries([prompt, history, ...stopping, ...others].map(passOn))
-}
 
 function toContext(host: HostPort, source: RuleSource | undefined): PluginContext {
   const worktree = findWorktree(host.directory)

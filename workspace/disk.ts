@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, sep } from "node:path"
 import { mayPass, ProblemError, UserError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
 
-export const MAX_FILE_BYTES = 2 * 1024 * 1024
+const MAX_FILE_BYTES = 2 * 1024 * 1024
 
 /** What tells one state of a file or folder from the next. */
 export interface Stamp {
@@ -31,10 +31,6 @@ function stat(path: string): Stats | Stamp | undefined {
 
 /** File times move with the kernel's tick, or every two seconds on the coarsest file systems. */
 const tickOf = (time: number): number => (time % 1000 === 0 ? 2050 : 50)
-
-export function isOlder(stamp: Stamp | undefined, time: number): boolean {
-  return stamp?.kind === "file" && stamp.ctimeMs + tickOf(stamp.ctimeMs) < time
-}
 
 export function unchanged(old: Stamp | undefined, now: Stamp | Stats | undefined): boolean {
   if (!old || !now) return old === now

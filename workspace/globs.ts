@@ -1,6 +1,5 @@
-import { createRequire } from "node:module"
+import braces from "braces"
 import picomatch from "picomatch"
-import { rootOf } from "./glob-root.ts"
 
 const MOST_CHOICES = 64
 
@@ -90,8 +89,13 @@ export function expandBraces(glob: string): string[] | undefined {
   if (!glob.includes("{")) return [glob]
   const most = (glob.match(/\{[^{]*/g) ?? []).reduce((product, group) => product * group.split(",").length, 1)
   if (most > MOST_CHOICES || glob.length > 2000 || /\{[^}/]*\.\./.test(glob)) return undefined
-  const braces: typeof import("braces") = createRequire(import.meta.url)("braces")
   return braces(glob, { expand: true, keepEscaping: true, keepQuotes: true })
+}
+
+/** The folder before a pattern's first wildcard, and whether the pattern goes on to any depth. */
+export function rootOf(glob: string): { root: string; isDeep: boolean } {
+  const root = /^(?:[^*?|/]+\/)*/.exec(glob)?.[0] ?? ""
+  return { root: root.replace(/\\(?=[()[\]{}])/g, ""), isDeep: glob.startsWith("**", root.length) }
 }
 
 function tidy(written: string, rooted: boolean): { glob: string; isFolder: boolean } {

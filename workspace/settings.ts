@@ -2,9 +2,8 @@ import { join, posix, resolve } from "node:path"
 import { confine, type Disk, isLink, readOpening, readText, watched } from "./disk.ts"
 import { expandHome, PROJECT_SETTINGS, userSettingsPath } from "./folders.ts"
 import { findHidden } from "./hidden-settings.ts"
-import { lazy } from "./lazy.ts"
 import { mayPass, type Problem, ProblemError } from "./problem.ts"
-import type { CheckedFile } from "./settings-file.ts"
+import { type CheckedFile, checkSettingsFile } from "./settings-file.ts"
 
 /** A folder of rules outside the worktree, mounted by the user's own settings. */
 export interface Layer {
@@ -63,19 +62,17 @@ export interface LoadedSettings {
 export const DEFAULT_RETENTION_MB = 500
 
 /** The user's own settings, for commands that need no worktree. */
-export function readUserSettings(env: NodeJS.ProcessEnv = process.env): Promise<LoadedSettings> {
+export function readUserSettings(env: NodeJS.ProcessEnv = process.env): LoadedSettings {
   return watchSettings(null, env)()
 }
 
-/** Gives the same object for as long as both files say the same. Without `env` there is no user, only the project. */
-export function watchSettings(worktree: string | null, env: NodeJS.ProcessEnv | null): () => Promise<LoadedSettings> {
-  const current = watched<{ said: string; load: () => Promise<LoadedSettings> }>((disk, previous) => {
+/** Gives the same object for as long as both files are untouched. Without `env` there is no user, only the project. */
+export function watchSettings(worktree: string | null, env: NodeJS.ProcessEnv | null): () => LoadedSettings {
+  return watched((disk) => {
     const user = env ? readSettingsFile(disk, userSettingsPath(env), null) : undefined
     const project = worktree === null ? undefined : readSettingsFile(disk, join(worktree, PROJECT_SETTINGS), worktree)
-    const said = JSON.stringify([user, project].map((file) => [file?.text, file?.problem?.message]))
-    return previous?.said === said ? previous : { said, load: lazy(() => combine(user, project, env)) }
+    return combine(user, project, env)
   })
-  return async () => current().load()
 }
 
 /** With a problem, `text` is as much as could be made out, if any. */
@@ -94,11 +91,10 @@ function readSettingsFile(disk: Disk, path: string, root: string | null): FileTe
   }
 }
 
-async function check(file: FileText, owner: "project" | "user"): Promise<CheckedFile> {
+function check(file: FileText, owner: "project" | "user"): CheckedFile {
   if (!file) return { valid: {}, problems: [], hidden: [] }
   const { text, problem } = file
   if (problem) return { valid: {}, problems: [problem], hidden: findHidden(text) }
-  const { checkSettingsFile } = await import("./settings-file.ts")
   try {
     return checkSettingsFile(text ?? "", owner)
   } catch {
@@ -106,12 +102,8 @@ async function check(file: FileText, owner: "project" | "user"): Promise<Checked
   }
 }
 
-async function combine(
-  userText: FileText,
-  projectText: FileText,
-  env: NodeJS.ProcessEnv | null,
-): Promise<LoadedSettings> {
-  const [user, project] = [await check(userText, "user"), await check(projectText, "project")]
+function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessEnv | null): LoadedSettings {
+  const [user, project] = [check(userText, "user"), check(projectText, "project")]
   const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
   const isHidden = [user, project].some(({ valid, hidden }) => !valid.budget && hidden.includes("budget"))
   // A larger audience is entitled to less, so a project can add to the user's and never take from it.

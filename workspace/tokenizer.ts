@@ -1,4 +1,5 @@
 import { createRequire } from "node:module"
+import { Worker } from "node:worker_threads"
 import { memoByKey } from "./memo.ts"
 
 const MAX_PIECE_LENGTH = 1000
@@ -26,7 +27,6 @@ parentPort.postMessage(workerData.texts.map((pieces) => pieces.reduce((sum, piec
 
 /** The tokenizer's tables leave with the worker, and the host keeps answering while they load. */
 export async function countInWorker(texts: string[]): Promise<number[]> {
-  const { Worker } = await import("node:worker_threads")
   const tokenizer = createRequire(import.meta.url).resolve("gpt-tokenizer/encoding/o200k_base")
   const worker = new Worker(WORKER, { eval: true, execArgv: [], workerData: { tokenizer, texts: texts.map(toPieces) } })
   return new Promise((resolve, reject) => worker.once("message", resolve).once("error", reject).once("exit", reject))

@@ -1,5 +1,4 @@
 import { dirname, isAbsolute, join, resolve } from "node:path"
-import { isDeepStrictEqual } from "node:util"
 import { beneath, type Disk, readText, watched } from "../../workspace/disk.ts"
 import { expandHome } from "../../workspace/folders.ts"
 import { findIgnored } from "../../workspace/ignored.ts"
@@ -11,7 +10,6 @@ import { withoutHeader } from "../parse/header.ts"
 import { refuseLeftovers } from "../parse/leftovers.ts"
 import { MOST_INCLUDES } from "../parse/markdown.ts"
 import { type Include, type Rule, readBody } from "../parse/rule.ts"
-import { sameMembers } from "./rule-folder.ts"
 
 const MOST_HOPS = 4
 const MOST_BYTES = 1024 * 1024
@@ -39,7 +37,7 @@ interface Step extends Include {
 export function watchIncludes(worktree: string, rules: readonly Rule[], env: NodeJS.ProcessEnv): () => readonly Rule[] {
   const including = rules.filter(({ includes, gate, activation }) => includes && !gate && activation !== "on-request")
   if (including.length === 0) return () => rules
-  return watched<readonly Rule[]>((disk, previous = []) => {
+  return watched((disk) => {
     const expansions = new Map(
       including.map((rule): [Rule, Expansion] => [
         rule,
@@ -50,8 +48,7 @@ export function watchIncludes(worktree: string, rules: readonly Rule[], env: Nod
       stepsOf(expansion.rule.includes, expansion, expansion.rule.file),
     )
     for (let hop = 1; steps.length > 0; hop++) steps = follow(disk, steps, hop, env)
-    const all = rules.flatMap((rule) => (expansions.has(rule) ? rulesOf(expansions.get(rule) as Expansion) : rule))
-    return sameMembers(previous, all) ? previous : all
+    return rules.flatMap((rule) => (expansions.has(rule) ? rulesOf(expansions.get(rule) as Expansion) : rule))
   })
 }
 
@@ -137,20 +134,12 @@ function refuse(step: Step, cause: string): never[] {
   return []
 }
 
-const lastMade = new WeakMap<Rule, { files: unknown; told: string; rules: Rule[] }>()
-
-/** The same rules for as long as they say the same, so that nothing is counted or compiled again. */
 function rulesOf({ rule, files, problems }: Expansion): Rule[] {
-  const told = problems.map(({ message, line }) => `${line} ${message}`).join()
-  const known = lastMade.get(rule)
-  if (known?.told === told && isDeepStrictEqual(known.files, files)) return known.rules
   const included = [...files]
     .filter(([, { body }]) => body)
     .map(([file, { path, body, includes }]): Rule => {
       const own = { name: `${rule.name}@${path}`, file, body, included: { by: rule.name, path } }
       return { ...rule, ...own, description: undefined, includes, problems: [] }
     })
-  const rules = [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
-  lastMade.set(rule, { files, told, rules })
-  return rules
+  return [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
 }

@@ -54,7 +54,7 @@ const UNCOUNTED: Problem = {
 
 /** Reads the rules that are within reach, with what they include, as the project's settings leave them. */
 export class Inventory {
-  readonly settings: () => Promise<LoadedSettings>
+  readonly settings: () => LoadedSettings
   readonly #worktree: string
   readonly #env: NodeJS.ProcessEnv
   readonly #masked: ReadonlySet<string>
@@ -79,7 +79,7 @@ export class Inventory {
 
   /** Checks every file within reach. It gives the same set for as long as they say the same. */
   async read({ folders, isWhole }: Reach, hostLoaded: readonly HostLoaded[]): Promise<RuleSet> {
-    const loaded = await this.settings()
+    const loaded = this.settings()
     const groups = this.#groups(loaded, folders)
     const named = hostLoaded.filter(({ path }) => isAbsolute(path))
     const files = named.map(({ path, sent }) => this.#hostFiles(path, () => watchHostFile(this.#worktree, path))(sent))
@@ -93,8 +93,8 @@ export class Inventory {
   }
 
   /** Every rule of the worktree, without counting their tokens. */
-  async all(): Promise<Rule[]> {
-    const loaded = await this.settings()
+  all(): Rule[] {
+    const loaded = this.settings()
     return this.#join(loaded, this.#groups(loaded, findFoldersWithRules(this.#worktree)))
   }
 
@@ -155,6 +155,6 @@ export class Inventory {
 }
 
 /** Every rule that a worktree holds, whoever works in it. */
-export function projectRules(worktree: string): Promise<Rule[]> {
+export function projectRules(worktree: string): Rule[] {
   return new Inventory({ worktree, withoutUser: true }).all()
 }

@@ -1,7 +1,6 @@
 import { join, parse } from "node:path"
 import { type Disk, isFolder, readOpening, readText, type Stamp, unchanged, watched } from "../../workspace/disk.ts"
 import { expandHome, PROJECT_SETTINGS, userConfigFolder } from "../../workspace/folders.ts"
-import { memoByObject } from "../../workspace/memo.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
@@ -20,7 +19,7 @@ const MAY_BE_REQUIRED = { requirement: "REQUIRED" } as const
 
 /** The rules of the worktree's root, or of one subfolder, source or layer. */
 export interface RuleFolder {
-  /** The same array, with the same rules, for as long as their files say the same. */
+  /** The same array, with the same rules, for as long as their files are untouched. */
   rules: readonly Rule[]
   /** The subfolder is another repository or somebody else's code, and so is all beneath it. */
   foreign: boolean
@@ -29,8 +28,6 @@ export interface RuleFolder {
 
 interface LoadedFile {
   stamp?: Stamp
-  /** The file's text, or what went wrong. */
-  said: string
   rule: Rule
 }
 
@@ -150,12 +147,12 @@ function isReplaced({ dialect: { yieldsTo, places }, name }: Rule, all: readonly
   return all.some((other) => yieldsTo.some((place) => `${other.name}/`.startsWith(`${folder}${place}/`)))
 }
 
-const asReplaced = memoByObject((rule: Rule): Rule => {
+function asReplaced(rule: Rule): Rule {
   const { tool, yieldsTo = [] } = rule.dialect
   return { ...rule, activation: "inactive", gate: gate("older_file", tool, yieldsTo.join(" or ")) }
-})
+}
 
-export function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
+function sameMembers<T>(a: readonly T[], b: readonly T[]): boolean {
   return a.length === b.length && a.every((member, at) => member === b[at])
 }
 
@@ -167,16 +164,15 @@ function load(disk: Disk, find: FoundFile, old: LoadedFile | undefined, env: Nod
     // Only our own dialect can require. Where none of it can be read, it may.
     const salvaged =
       opening === undefined ? source.dialect.salvage && MAY_BE_REQUIRED : source.dialect.salvage?.(opening)
-    const said = `\0${cause.message}${JSON.stringify(salvaged)}`
-    return { said, rule: old?.said === said ? old.rule : brokenRule(source, cause, salvaged) }
+    return { rule: brokenRule(source, cause, salvaged) }
   }
   if (problem) return refuse(problem)
   if (old?.stamp && unchanged(old.stamp, stamp)) return old
-  let said: string
+  let text: string
   try {
-    said = readText(source.file, stamp)
+    text = readText(source.file, stamp)
   } catch (error) {
     return refuse(disk.explain(error))
   }
-  return { stamp, said, rule: old?.said === said ? old.rule : readRule(source, said, env) }
+  return { stamp, rule: readRule(source, text, env) }
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto"
 import { mkdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
+import writeAtomically from "write-file-atomic"
 import { cacheFolder } from "../../workspace/folders.ts"
 import { countInWorker } from "../../workspace/tokenizer.ts"
 
@@ -60,6 +61,5 @@ function readCache(file: string): Map<string, number> {
 async function writeCache(file: string, counts: ReadonlyMap<string, number>): Promise<void> {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
   const text = [...counts].map(([key, count]) => `${key} ${count}\n`).join("")
-  const { default: writeAtomically } = await import("write-file-atomic")
   await writeAtomically(file, text, { mode: 0o600, fsync: false })
 }

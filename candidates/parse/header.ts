@@ -1,4 +1,4 @@
-import { createRequire } from "node:module"
+import { parseDocument, Scalar, visit } from "yaml"
 import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 
@@ -177,18 +177,16 @@ export function splitCommas(text: string): string[] {
 }
 
 function readYaml(entry: string, line: number): Value {
-  // Few headers get this far, and loading the parser takes longer than reading five hundred plain ones.
-  const yaml: typeof import("yaml") = createRequire(import.meta.url)("yaml")
   try {
-    return parseYaml(yaml, entry, line)
+    return parseYaml(entry, line)
   } catch (error) {
     // Such as a stack overflow.
     throw error instanceof ProblemError ? error : new ProblemError("The value cannot be understood. Simplify it.", line)
   }
 }
 
-function parseYaml(yaml: typeof import("yaml"), entry: string, line: number): Value {
-  const document = yaml.parseDocument(entry, { schema: "failsafe", logLevel: "silent", prettyErrors: false })
+function parseYaml(entry: string, line: number): Value {
+  const document = parseDocument(entry, { schema: "failsafe", logLevel: "silent", prettyErrors: false })
   const [error] = document.errors
   if (error) {
     const below = entry.slice(0, error.pos[0]).trimEnd().split("\n").length - 1
@@ -197,9 +195,9 @@ function parseYaml(yaml: typeof import("yaml"), entry: string, line: number): Va
       line + below,
     )
   }
-  yaml.visit(document, {
+  visit(document, {
     // An unquoted glob such as `*.ts` looks like an alias, but names no anchor.
-    Alias: (_, alias) => new yaml.Scalar(`*${alias.source}`),
+    Alias: (_, alias) => new Scalar(`*${alias.source}`),
     Value: (_, node) => {
       if (node.anchor) throw new ProblemError(NO_ALIASES, line)
     },

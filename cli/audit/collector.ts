@@ -55,7 +55,7 @@ export async function openCollector(given: string | true): Promise<Collector> {
 }
 
 async function configuredUrl(): Promise<string> {
-  const { settings, problems } = await readUserSettings()
+  const { settings, problems } = readUserSettings()
   if (settings.export.otlp) return settings.export.otlp
   const advice = 'Give --otlp a URL, or set { "export": { "otlp": URL } } in ~/.config/waybill/config.json.'
   throw new UserError([`No collector is named. ${advice}`, ...problems.map(describeProblem)].join("\n"))

@@ -34,7 +34,7 @@ export async function toAuditOptions(session: string | undefined, flags: Selecti
     throw new UserError(`"${session}" is not a session id. \`opencode session list\` shows them.`)
   }
   const host = flags.host ? await (await import("../../qualification/hosts/find.ts")).findHost(flags.host) : undefined
-  const accept = [...(flags.accept ?? []), ...(await readUserSettings()).settings.accept]
+  const accept = [...(flags.accept ?? []), ...readUserSettings().settings.accept]
   return { directory: process.cwd(), session, all, since, recordsOnly, host, accept }
 }
 

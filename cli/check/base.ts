@@ -77,7 +77,7 @@ async function copyRules(worktree: string, commit: string, files: readonly strin
   git(copy, "init", "--template=")
   gitSays(worktree, ["read-tree", commit], { env })
   write(files.filter((file) => MAY_BE_RULE.test(file)))
-  const named = new Set((await projectRules(copy)).flatMap(filesNamedBy))
+  const named = new Set(projectRules(copy).flatMap(filesNamedBy))
   write(files.filter((file) => named.has(file)))
   return copy
 }

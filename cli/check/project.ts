@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import { globSync } from "tinyglobby"
 import { contractTexts } from "../../candidates/contracts/briefs.ts"
 import { type Contract, ContractError, writeMatcher } from "../../candidates/contracts/files.ts"
 import { watchContracts } from "../../candidates/discover/contracts.ts"
@@ -44,9 +45,8 @@ export interface Project {
 }
 
 /** Outside git, every file that is not a dependency. */
-export async function trackedFiles(worktree: string): Promise<string[]> {
+export function trackedFiles(worktree: string): string[] {
   if (!existsSync(join(worktree, ".git"))) {
-    const { globSync } = await import("tinyglobby")
     return globSync("**", {
       cwd: worktree,
       dot: true,

@@ -2,15 +2,19 @@ import type { Command } from "commander"
 import { neverDue, type RuleAccount } from "../../audit/rules.ts"
 import { isRule, roughTokens } from "../../records/format.ts"
 import { explainAll } from "../../transport/explain.ts"
+import { toOpening } from "../../transport/payload.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
 import { differenceOf } from "../audit/difference.ts"
+import { readExpected } from "../audit/expected.ts"
+import { openPage } from "../audit/page/page.ts"
 import { type AuditReport, gatherReport } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { describeAudit } from "../audit/summary.ts"
 import { ESTIMATED, ROUGH } from "../audit/words.ts"
 import { writePrivately } from "../output.ts"
+import { openPreview } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
 
 interface Flags extends SelectionFlags {
@@ -32,12 +36,9 @@ export function define(command: Command): void {
     .action(async (session: string | undefined, flags: Flags) => {
       const { html, withText = false } = flags
       if (withText && !html) throw new UserError("--with-text adds text to a page. Name one with --html FILE.")
-      const expect =
-        flags.expect === undefined ? undefined : await (await import("../audit/expected.ts")).readExpected(flags.expect)
+      const expect = flags.expect === undefined ? undefined : await readExpected(flags.expect)
       const options = { ...(await toAuditOptions(session, flags)), expect: expect?.text }
-      const page = html
-        ? (await import("../audit/page/page.ts")).openPage({ withText, expects: expect !== undefined })
-        : undefined
+      const page = html ? openPage({ withText, expects: expect !== undefined }) : undefined
       const [countTokens, estimate] = page ? [await loadTokenizer(), ESTIMATED] : [roughTokens, ROUGH]
 
       const differences = new Map<string, string>()
@@ -63,9 +64,8 @@ export function define(command: Command): void {
 
 /** A rule in a folder that no session has touched is in none of their records. */
 async function rulesNeverSeen({ rules }: AuditReport): Promise<RuleAccount[]> {
-  const { view } = await (await import("../rules/world.ts")).openPreview({}, "survey")
+  const { view } = await openPreview({}, "survey")
   const seen = new Set(rules.map(({ item }) => item))
-  const { toOpening } = await import("../../transport/payload.ts")
   return explainAll(toOpening(view, "").bundle.trace).flatMap(({ item, outcome }) =>
     seen.has(item) || !isRule(item, view) || outcome === "host-loaded" || outcome === "duplicate" ? [] : neverDue(item),
   )

@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .addHelpText("after", "\nExamples:\n  waybill check\n  waybill check --base origin/main --format github")
     .action(async ({ base, format, strict, window, json }: Flags) => {
       const worktree = findWorktree(process.cwd())
-      const project = await openProject(worktree, await trackedFiles(worktree), window)
+      const project = await openProject(worktree, trackedFiles(worktree), window)
       const findings = project.findings()
       const ok = !findings.some(({ severity }) => strict || severity === "error")
       const report: CheckReport = { ok, findings, window, ...project.costs }

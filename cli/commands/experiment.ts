@@ -102,7 +102,7 @@ async function experiment(directory: string, flags: Flags, root: string): Promis
 
   const key = experimentKey(plan, host, commands)
   const folder = resolve(out ?? join(stateFolder(), "experiments", key))
-  const saved = openSavedRuns(folder, key, out !== undefined || (await readUserSettings()).settings.retention_mb !== 0)
+  const saved = openSavedRuns(folder, key, out !== undefined || readUserSettings().settings.retention_mb !== 0)
   const resumed = saved.earlier.length
   console.error(describePower(suite))
   if (suite.model !== SCRIPTED && !(await askToSpend(plan, plan.runs.length - resumed, commands, flags.yes))) {

@@ -37,7 +37,7 @@ export function define(command: Command): void {
       const pruned = flags.receipts ? [] : text.filter(({ textBytes }) => textBytes > 0)
       if (!flags.dryRun) {
         for (const each of removed) removeSession(each)
-        for (const { folder, id } of pruned) await pruneText(folder, id, "pruned")
+        for (const { folder, id } of pruned) pruneText(folder, id, "pruned")
         for (const { folder, id } of flags.all ? experimentsIn(state) : [])
           rmSync(join(folder, id, "runs"), { recursive: true, force: true })
         if (flags.all && flags.receipts) for (const file of logFiles(state)) rmSync(file, { force: true })
@@ -79,7 +79,7 @@ async function choose(state: string, session: string | undefined, { all, before 
   if (all) return { text: stored, whole: [] }
   if (before !== undefined) return { text: stored.filter(({ updated }) => updated < before), whole: [] }
   if (session === undefined) {
-    const { settings, problems } = await readUserSettings()
+    const { settings, problems } = readUserSettings()
     if (settings.retention_mb !== "unknown") return findExcess(state, settings.retention_mb)
     throw new UserError(["Your cap is in doubt, so nothing was deleted.", ...problems.map(describeProblem)].join("\n"))
   }

@@ -76,7 +76,7 @@ function omissions({ name, body, agent, writes }: Contract): string[] {
 
 async function unkeepable(directory: string, worktree: string, pair: Pair): Promise<string[]> {
   const catalog = openCatalog({ worktree })
-  const hostLoaded = await hostFiles(directory, worktree, process.env)
+  const hostLoaded = hostFiles(directory, worktree, process.env)
   const opened = await Promise.allSettled(pair.map((contract) => catalog.open(contract, hostLoaded)))
   return opened.flatMap((each) => (each.status === "rejected" ? (each.reason as Error).message : []))
 }

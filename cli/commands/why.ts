@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander"
+import { auditWorktree } from "../../audit/worktree-audit.ts"
 import { isMounted } from "../../candidates/discover/layers.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { sessionsInReach } from "../../records/sessions.ts"
@@ -6,8 +7,8 @@ import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } f
 import { toOpening } from "../../transport/payload.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
-import type { RecordedCall } from "../audit/recorded.ts"
-import type { Story } from "../audit/story.ts"
+import { findCall, latestSession, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
+import { type Story, StoryTeller } from "../audit/story.ts"
 import { cell, inWords, showExplanation, showProblems } from "../rules/show.ts"
 import {
   addWorldOptions,
@@ -38,7 +39,6 @@ export function define(command: Command): void {
     )
     .action(async (wanted: string, options: Flags) => {
       if (options.session !== undefined || options.call !== undefined) {
-        const { findCall, prunedNotice } = await import("../audit/recorded.ts")
         const recorded = findCall(options.session, options.call)
         if (!recorded.pruned) return explainRecorded(wanted, recorded, options)
         // Receipts still tell a session's story, but not one call's trace.
@@ -71,11 +71,6 @@ export function define(command: Command): void {
 /** What recorded calls had of an item: in the session asked for, the latest to write a `--path`, or the latest. */
 async function storyOf(item: string, worktree: string, flags: Flags): Promise<{ story?: Story[]; told?: string }> {
   if (sessionsInReach(stateFolder(), worktree, flags.session).length === 0) return {}
-  const [{ latestSession }, { StoryTeller }, { auditWorktree }] = await Promise.all([
-    import("../audit/recorded.ts"),
-    import("../audit/story.ts"),
-    import("../../audit/worktree-audit.ts"),
-  ])
   const files = (flags.path ?? []).flatMap((file) => inWorktree(worktree, file) ?? [])
   const teller = new StoryTeller(item)
   const session = flags.session ?? latestSession(worktree, files)

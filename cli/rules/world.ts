@@ -78,7 +78,7 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   const agent =
     options.agent ??
     (contract === undefined ? "build" : (findContract(catalog.contracts(), contract).agent ?? "general"))
-  const hostLoaded = await hostFiles(directory, worktree, process.env)
+  const hostLoaded = hostFiles(directory, worktree, process.env)
   const unbound = {
     paths: new Set(paths),
     agent,

@@ -48,7 +48,7 @@ export async function toCell(arm: Arm, inputs: CellInputs, root: string): Promis
     throw new NoBundle(`${checkout.repository} has no contract in .waybill/contracts`)
 
   const [config, bundles] = [join(root, "config"), join(root, "rules")]
-  const budget = (await scope.catalog(own.project).settings()).budget
+  const budget = scope.catalog(own.project).settings().budget
   writeSettings(config, {
     threads,
     late_rules,

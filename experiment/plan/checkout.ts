@@ -38,8 +38,8 @@ export interface TaskCheckout {
 }
 
 /** Every item that Waybill could send from a worktree. */
-export async function itemsIn(worktree: string): Promise<Rule[]> {
-  return (await projectRules(worktree)).filter((item) => item.dialect !== host)
+export function itemsIn(worktree: string): Rule[] {
+  return projectRules(worktree).filter((item) => item.dialect !== host)
 }
 
 /** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
@@ -75,7 +75,7 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
       const inner = beneath(source, realPath(folder))
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
-    const all = await projectRules(project)
+    const all = projectRules(project)
     const [items, hostItems] = [
       all.filter((item) => item.dialect !== host),
       all.filter((item) => item.dialect === host),
@@ -103,18 +103,16 @@ async function copyProject(source: string, branch: string, project: string): Pro
     git(project, "clone", "--quiet", "--shared", `--branch=${branch}`, "--", source, ".")
     rmSync(join(project, ".git"), { recursive: true })
   } else {
-    await copyFiles(source, project, isRepository ? await worktreeFiles(source) : [...filesIn(source)])
+    await copyFiles(source, project, isRepository ? worktreeFiles(source) : [...filesIn(source)])
   }
   git(project, "init", "--template=", `--initial-branch=${branch}`)
 }
 
 /** What git does not ignore, and the rules even where it does. */
-async function worktreeFiles(worktree: string): Promise<FileOrLink[]> {
+function worktreeFiles(worktree: string): FileOrLink[] {
   const listed = git(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
   // A rule in a linked folder comes with the link.
-  const rules = (await itemsIn(worktree)).filter(
-    ({ file, included }) => !included && realPath(dirname(file)) === dirname(file),
-  )
+  const rules = itemsIn(worktree).filter(({ file, included }) => !included && realPath(dirname(file)) === dirname(file))
   return [...new Set([...listed, ...rules.map(({ name }) => name)])].flatMap((path) => {
     // A folder here is another repository, with remotes of its own.
     const found = lstatSync(join(worktree, path), { throwIfNoEntry: false })

@@ -75,5 +75,5 @@ async function transfer(
       throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.item.file, item)}`)
     }
   }
-  return { ...checkout, project, items: await itemsIn(project) }
+  return { ...checkout, project, items: itemsIn(project) }
 }

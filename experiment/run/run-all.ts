@@ -52,7 +52,7 @@ export async function runAll(plan: ExperimentPlan, options: RunAllOptions): Prom
     }
     try {
       // Counted here all at once, lest the plugin load the tokenizer for each new bundle.
-      const items = await Promise.all([...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn))
+      const items = [...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn)
       await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
       await Promise.all(Array.from({ length: jobs }, work))
     } catch (thrown) {

@@ -1,5 +1,5 @@
 import { isAbsolute, join } from "node:path"
-import { rootOf } from "../../workspace/glob-root.ts"
+import { rootOf } from "../../workspace/globs.ts"
 import type { ToolCall } from "../host.ts"
 
 /** Where a host line's tools differ from the other's. */

@@ -51,6 +51,6 @@ export interface Tool {
   /** JSON Schemas. All are required, since V1 knows no other way. */
   properties: Record<string, object>
   /** The same throughout a session, since a change would cost it its cache. */
-  isOffered(session: Session): Promise<boolean> | boolean
+  isOffered(session: Session): boolean
   run(session: Session, input: ToolCall["input"]): Promise<string> | string
 }

@@ -4,7 +4,8 @@ import { itemNamesIn } from "../../transport/plan.ts"
 import { type PluginContext, Stop } from "../context.ts"
 import type { ToolUse } from "../host.ts"
 import type { Planner } from "./planner.ts"
-import { loadSignals, type Session } from "./session.ts"
+import type { Session } from "./session.ts"
+import { writtenBy } from "./signals/paths.ts"
 import { writeRecords } from "./writes.ts"
 
 /**
@@ -19,7 +20,7 @@ export async function holdWrite(
 ): Promise<void> {
   const { plan: sent, steps, heldAt } = session
   if (!sent || (use.writes.length === 0 && use.command === undefined)) return
-  const written = (await loadSignals()).writtenBy(use, host.directory, worktree)
+  const written = writtenBy(use, host.directory, worktree)
   if (written.length === 0) return
   session.addPaths(written)
   session.hostFiles.open(written)

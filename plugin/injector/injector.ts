@@ -12,7 +12,7 @@ import type { Core, Feature, Tool } from "./feature.ts"
 import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
 import { Planner } from "./planner.ts"
-import { type CallWorld, loadSignals, Session, withoutTrace } from "./session.ts"
+import { type CallWorld, Session, withoutTrace } from "./session.ts"
 
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
@@ -42,10 +42,7 @@ export class Injector {
     ]
     this.planner = new Planner(this.#core, this.#features)
     // The rules are read once the host has started, while the user is still typing. A call reports any trouble.
-    this.#readAhead = setTimeout(
-      () => Promise.all([catalog.view(firstWorld()), loadSignals()]).catch(() => {}),
-      1000,
-    ).unref()
+    this.#readAhead = setTimeout(() => catalog.view(firstWorld()).catch(() => {}), 1000).unref()
   }
 
   /** The same for as long as the host runs, since a change would cost every session its cache. */
@@ -56,8 +53,7 @@ export class Injector {
   /** Those of our tools that a session is not offered, and so does not pay for. */
   async hiddenTools(id: string): Promise<string[]> {
     const session = await this.session(id)
-    const offered = await Promise.all(this.tools.map((tool) => tool.isOffered(session)))
-    return this.tools.flatMap(({ name }, at) => (offered[at] ? [] : name))
+    return this.tools.filter((tool) => !tool.isOffered(session)).map(({ name }) => name)
   }
 
   session(id: string): Promise<Session> {
@@ -76,7 +72,7 @@ export class Injector {
     const session = await this.session(id)
     session.isBusy ||= call.purpose === "step"
     const history = { messages, ...(await session.findFresh(messages)) }
-    await session.takeIn(history, this.#attached.get(id) ?? [])
+    session.takeIn(history, this.#attached.get(id) ?? [])
     if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) session.forgetCounts()
     await this.#each((feature) => feature.onHistory?.(session, history, call))
     // Only now, so that the next call makes up for a failure.
@@ -173,7 +169,7 @@ export class Injector {
 
   async #open(id: string): Promise<Session> {
     const session = new Session(this.#core, id, await this.#core.host.session(id))
-    const earlier = await session.restore()
+    const earlier = session.restore()
     session.addPaths(this.#core.rules.paths ?? [])
     await this.#each((feature) => feature.onOpen?.(session, earlier))
     return session

@@ -1,17 +1,18 @@
 import type { World } from "../../candidates/types.ts"
 import { hasJournal } from "../../records/folders.ts"
 import { blocksOf } from "../../records/format.ts"
+import { readWholeSession } from "../../records/reader.ts"
 import type { Journal } from "../../records/types.ts"
 import { JournalWriter, type NewRecord } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
 import { itemNamesIn } from "../../transport/plan.ts"
-import { lazy } from "../../workspace/lazy.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
 import { promptOf } from "../host.ts"
 import { ContractState } from "./contracts/state.ts"
 import { HostFiles } from "./host-files.ts"
 import { NoteState } from "./notes/state.ts"
+import { openedBy, touchedBy } from "./signals/paths.ts"
 import type { SessionThreads } from "./threads/session-threads.ts"
 import type { EarlierRecords, HistoryFilter } from "./types.ts"
 
@@ -73,12 +74,11 @@ export class Session {
   }
 
   /** Compaction takes things out of the history, so a restarted host, and a fork, find them in the records. */
-  async restore(): Promise<EarlierRecords | undefined> {
+  restore(): EarlierRecords | undefined {
     const { state } = this.#context
     const hasRecords = (id = ""): boolean => id !== "" && hasJournal(state, id, "injector")
     const session = [this.id, this.facts.origin].find(hasRecords)
     if (!session) return undefined
-    const { readWholeSession } = await import("../../records/reader.ts")
     const { journals } = readWholeSession(state, session, "injector")
     const paths = journals.flatMap(({ records }) =>
       records.flatMap((each) => (each.type === "paths" ? each.paths.filter(Boolean) : [])),
@@ -113,12 +113,8 @@ export class Session {
   }
 
   /** Learns what these new messages, and the files attached to them, bring into scope. */
-  async takeIn(
-    { fresh, isFirst }: { fresh: readonly Message[]; isFirst: boolean },
-    attached: readonly string[],
-  ): Promise<void> {
+  takeIn({ fresh, isFirst }: { fresh: readonly Message[]; isFirst: boolean }, attached: readonly string[]): void {
     const { host, worktree } = this.#context
-    const { touchedBy, openedBy } = await loadSignals()
     const touched = (said: Utterance): string[] => touchedBy(said, host.directory, worktree)
     // The folder that OpenCode was started in is in scope from the first call.
     const start = isFirst ? touched({ role: "user", text: "", file: host.directory }) : []
@@ -170,9 +166,6 @@ export class Session {
     if (paths.length > 0) this.journal.append({ type: "paths", paths })
   }
 }
-
-/** The shell's parser is kept out of the host's start-up. */
-export const loadSignals = lazy(() => import("./signals/paths.ts"))
 
 /** The view and the trace grow with the rules, and the next call can make them again. */
 export function withoutTrace({ bundle }: Plan): Plan {

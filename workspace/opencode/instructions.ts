@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
+import { globSync } from "tinyglobby"
 import { expandHome, userConfigFolder } from "../folders.ts"
 import { ConfigFile, projectConfigPaths, userConfigPaths } from "./config-file.ts"
 
@@ -10,18 +11,12 @@ function upwards(directory: string, worktree: string): string[] {
 }
 
 /** The instruction files that OpenCode would load itself if it were started in this directory. */
-export async function hostFiles(
-  directory: string,
-  worktree: string,
-  env: NodeJS.ProcessEnv,
-): Promise<{ path: string }[]> {
+export function hostFiles(directory: string, worktree: string, env: NodeJS.ProcessEnv): { path: string }[] {
   const folders = upwards(directory, worktree)
   // Only V1 falls back on CLAUDE.md and CONTEXT.md. They are not assumed, lest a preview hide a rule that V2 is sent.
   const agents = [userConfigFolder(env), ...folders].map((folder) => join(folder, "AGENTS.md")).filter(existsSync)
   const configs = [...userConfigPaths("v2", env), ...folders.flatMap(projectConfigPaths)]
   const patterns = configs.flatMap(instructionsIn).map((pattern) => expandHome(pattern, env))
-  if (patterns.length === 0) return agents.map((path) => ({ path }))
-  const { globSync } = await import("tinyglobby")
   const options = { absolute: true, dot: true, expandDirectories: false, ignore: ["**/node_modules/**", "**/.git/**"] }
   const listed = folders.flatMap((cwd) => globSync(patterns, { ...options, cwd }).sort())
   return [...new Set([...agents, ...listed.map((path) => resolve(path))])].map((path) => ({ path }))

@@ -1,20 +1,20 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import type { UserMessage } from "@opencode-ai/sdk"
 import { lazy } from "../../../workspace/lazy.ts"
-import { readUserSettings } from "../../../workspace/settings.ts"
 import { type PluginContext, Stop } from "../../context.ts"
 import type { CallFacts } from "../../host.ts"
 import { Injector } from "../../injector/injector.ts"
+import { threadSettings } from "../../injector/threads/feature.ts"
 import { toMessage } from "./host.ts"
 import { Step } from "./step.ts"
 import { addSupplements } from "./supplements.ts"
+import { startThreads } from "./threads.ts"
 import { toolHooks } from "./tools.ts"
 import type { MessageWithParts } from "./types.ts"
 
-export async function inject(context: PluginContext, { client }: PluginInput): Promise<Hooks> {
-  const { settings } = await readUserSettings(context.rules.env)
-  const { threads, hooks, systemOf } =
-    settings.threads === "off" ? {} : (await import("./threads.ts")).startThreads(context, settings, client)
+export function inject(context: PluginContext, { client }: PluginInput): Hooks {
+  const settings = threadSettings(context)
+  const { threads, hooks, systemOf } = settings ? startThreads(context, settings, client) : {}
   const injector = new Injector(context, threads)
   const steps = new Map<string, Step>()
   // The messages hook is told neither that it serves a compaction, nor the model's window.

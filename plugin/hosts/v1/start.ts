@@ -1,24 +1,21 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
+import { observe } from "../../../observer/hosts/v1.ts"
 import { BackgroundChecks } from "../../background.ts"
-import type { PluginContext } from "../../context.ts"
-import type { HookNames } from "../../start.ts"
-import { type PluginOptions, startParts } from "../../start.ts"
+import { type HookNames, type Parts, type PluginOptions, startParts } from "../../start.ts"
 import { hostPort } from "./host.ts"
+import { inject } from "./inject.ts"
 
 const HOOKS: HookNames = {
   prompt: "chat.message",
-  history: "experimental.chat.messages.transform",
   stopping: ["experimental.chat.system.transform", "tool.execute.before"],
-  others: ["experimental.session.compacting", "chat.params", "tool.execute.after", "event", "dispose"],
 }
 
 export function startV1(input: PluginInput, options: PluginOptions): Promise<Hooks> {
-  const parts = {
+  const parts: Parts = {
     // First, because it marks the call's async context, which works only before anything is awaited.
-    observer: async (context: PluginContext) =>
-      (await import("../../../observer/hosts/v1.ts")).observe(context.author("observer"), input),
-    injector: async (context: PluginContext) => (await import("./inject.ts")).inject(context, input),
-    background: async (context: PluginContext) => backgroundHooks(new BackgroundChecks(context)),
+    observer: (context) => observe(context.author("observer"), input),
+    injector: (context) => inject(context, input),
+    background: (context) => backgroundHooks(new BackgroundChecks(context)),
   }
   return startParts(hostPort(input), options, parts, HOOKS)
 }

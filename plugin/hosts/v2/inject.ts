@@ -1,21 +1,19 @@
 import { fileURLToPath } from "node:url"
 import type { AssemblyEvent } from "../../../observer/hosts/v2-types.ts"
 import type { Purpose } from "../../../records/types.ts"
-import { readUserSettings } from "../../../workspace/settings.ts"
 import type { PluginContext } from "../../context.ts"
 import { Injector } from "../../injector/injector.ts"
 import { describeHistory } from "../../injector/planner.ts"
+import { threadSettings } from "../../injector/threads/feature.ts"
 import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
 import { withSupplements } from "./supplements.ts"
+import { startThreads } from "./threads.ts"
 import { toolHooks } from "./tools.ts"
 import type { Context, Hooks } from "./types.ts"
 
 export async function inject(context: PluginContext, host: Context): Promise<Hooks> {
-  const { settings } = await readUserSettings(context.rules.env)
-  const threads =
-    settings.threads === "off"
-      ? undefined
-      : await (await import("./threads.ts")).startThreads(context, settings, host, (id) => injector.session(id))
+  const settings = threadSettings(context)
+  const threads = settings && (await startThreads(context, settings, host, (id) => injector.session(id)))
   const injector: Injector = new Injector(context, threads)
   const models = new Map<string, ModelFacts>()
 

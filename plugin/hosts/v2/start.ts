@@ -1,26 +1,18 @@
+import { observe } from "../../../observer/hosts/v2.ts"
 import { BackgroundChecks } from "../../background.ts"
-import type { PluginContext } from "../../context.ts"
-import type { HookNames } from "../../start.ts"
-import { startParts } from "../../start.ts"
+import { type HookNames, type Parts, startParts } from "../../start.ts"
 import { hostPort } from "./host.ts"
+import { inject } from "./inject.ts"
 import { printForRun } from "./run-output.ts"
 import type { Context, Hooks } from "./types.ts"
 
-const HOOKS: HookNames = {
-  prompt: "prompt",
-  stopping: ["context", "compaction", "generate", "execute.before"],
-  others: [
-    ...["title", "model.request", "http.request", "http.response", "experimental.ws.send", "experimental.ws.receive"],
-    ...["execute.after", "event", "dispose"],
-  ],
-}
+const HOOKS: HookNames = { prompt: "prompt", stopping: ["context", "compaction", "generate", "execute.before"] }
 
 export async function startV2(host: Context): Promise<() => Promise<void>> {
-  const parts = {
-    observer: async (context: PluginContext) =>
-      (await import("../../../observer/hosts/v2.ts")).observe(context.author("observer"), host),
-    injector: async (context: PluginContext) => (await import("./inject.ts")).inject(context, host),
-    background: async (context: PluginContext) => backgroundHooks(new BackgroundChecks(context)),
+  const parts: Parts = {
+    observer: (context) => observe(context.author("observer"), host),
+    injector: (context) => inject(context, host),
+    background: (context) => backgroundHooks(new BackgroundChecks(context)),
   }
   const port = hostPort(host)
   const { event, dispose, ...hooks }: Hooks = await startParts(port, host.options, parts, HOOKS)

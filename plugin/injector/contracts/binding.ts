@@ -81,7 +81,7 @@ export async function delegate(
 }
 
 export async function refuseUnbound({ catalog }: Core, agent: string): Promise<void> {
-  const { require_contract: agents } = await catalog.settings()
+  const { require_contract: agents } = catalog.settings()
   if (!agents.includes("*") && !agents.includes(agent.trim().toLowerCase())) return
   const names = oneLine(Array.from(catalog.contracts(), ({ name }) => name).join(", "), 1000) || "none yet"
   const remedy = `Make \`contract: NAME\` the first line of its prompt. The contracts are: ${names}.`

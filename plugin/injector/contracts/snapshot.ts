@@ -2,6 +2,7 @@ import { execFile } from "node:child_process"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
+import { glob } from "tinyglobby"
 import { statOf } from "./boundary.ts"
 
 /** File times move with the kernel's tick, and can lag the clock by so many milliseconds. */
@@ -22,8 +23,7 @@ async function git(worktree: string, ...args: string[]): Promise<string[]> {
   return stdout.split("\0").filter(Boolean)
 }
 
-async function walk(worktree: string, pattern: string): Promise<string[]> {
-  const { glob } = await import("tinyglobby")
+function walk(worktree: string, pattern: string): Promise<string[]> {
   const ignore = ["**/node_modules/**", "**/.git/**"]
   return glob(pattern, { cwd: worktree, dot: true, followSymbolicLinks: false, ignore })
 }

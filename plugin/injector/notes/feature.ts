@@ -3,17 +3,16 @@ import type { Message, ToolCall } from "../../host.ts"
 import type { Core, Feature } from "../feature.ts"
 import type { Session } from "../session.ts"
 import type { EarlierRecords } from "../types.ts"
-import type { Notebook } from "./notebook.ts"
+import { Notebook } from "./notebook.ts"
 import { NOTE_TOOL } from "./state.ts"
 
 const KINDS = ["note", "hypothesis", "decision"] as const
 
 const beginsTurn = ({ kind }: Message): boolean => kind === "prompt" || kind === "summary"
 
-/** Joins notes to the injector. Their reader is loaded only once there is a note. */
+/** Joins notes to the injector. */
 export function notesFeature(core: Core, hasThreads: boolean): Feature {
-  async function notebookOf(task: Session): Promise<Notebook> {
-    const { Notebook } = await import("./notebook.ts")
+  function notebookOf(task: Session): Notebook {
     task.notes.notebook ??= new Notebook(core, task.id, task.facts.parent)
     return task.notes.notebook
   }
@@ -24,9 +23,9 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
     return !facts.parent || binding?.session === id ? session : taskOf(await core.session(facts.parent))
   }
 
-  async function write(task: Session, { kind, text }: ToolCall["input"]): Promise<string> {
+  function write(task: Session, { kind, text }: ToolCall["input"]): string {
     const place = { thread: task.filter?.active, turn: task.notes.turn }
-    return (await notebookOf(task)).write(KINDS.find((each) => each === kind) ?? "note", text, place)
+    return notebookOf(task).write(KINDS.find((each) => each === kind) ?? "note", text, place)
   }
 
   return {
@@ -35,8 +34,8 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
         name: NOTE_TOOL,
         description: "Keep a short note for the rest of this task.",
         properties: { kind: { type: "string", enum: KINDS }, text: { type: "string" } },
-        isOffered: async ({ binding, facts }) =>
-          Boolean(binding || (hasThreads && !facts.parent) || (await core.catalog.settings()).notes),
+        isOffered: ({ binding, facts }) =>
+          Boolean(binding || (hasThreads && !facts.parent) || core.catalog.settings().notes),
         run: async (session, input) => write(await taskOf(session), input),
       },
     ],
@@ -53,13 +52,13 @@ export function notesFeature(core: Core, hasThreads: boolean): Feature {
         if (beginsTurn(message)) state.turn = message.id
         const inputs = message.read().flatMap(({ call }) => (call?.name === NOTE_TOOL ? [call.input] : []))
         if (inputs.length > 0) state.written.set(message.id, inputs)
-        for (const input of inherits ? inputs : []) await write(task, input)
+        for (const input of inherits ? inputs : []) write(task, input)
       }
       const hasNotes = (id?: string): boolean => id !== undefined && hasJournal(core.state, id, "notes")
       const isCompacted = inherits && messages.some(({ kind }) => kind === "summary")
-      if (isCompacted && hasNotes(inherits?.session)) (await notebookOf(task)).inherit(inherits as EarlierRecords)
+      if (isCompacted && hasNotes(inherits?.session)) notebookOf(task).inherit(inherits as EarlierRecords)
       // A person may have promoted, deleted or handed over a note since the last turn.
-      if (fresh.some(beginsTurn) && hasNotes(task.id)) (await notebookOf(task)).read()
+      if (fresh.some(beginsTurn) && hasNotes(task.id)) notebookOf(task).read()
       const { notebook } = task.notes
       if (!notebook) return
       if (task === session) await notebook.forgetUndone(messages)

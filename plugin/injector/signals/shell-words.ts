@@ -3,8 +3,7 @@ import { resolve } from "node:path"
 import { escapePath, globSync } from "tinyglobby"
 import type { Word, WordPart } from "unbash"
 import { beneath } from "../../../workspace/disk.ts"
-import { rootOf } from "../../../workspace/glob-root.ts"
-import { expandBraces } from "../../../workspace/globs.ts"
+import { expandBraces, rootOf } from "../../../workspace/globs.ts"
 import { MOST_MENTIONS } from "./mentions.ts"
 
 /** What a shell knows at one point of a command. */

@@ -1,4 +1,4 @@
-import type { Settings } from "../../../workspace/settings.ts"
+import { readUserSettings, type Settings } from "../../../workspace/settings.ts"
 import type { PluginContext } from "../../context.ts"
 import type { Feature } from "../feature.ts"
 import type { Session } from "../session.ts"
@@ -16,7 +16,17 @@ export interface ThreadsFeature extends Feature {
   isChosen(session: Session): boolean
 }
 
-/** Parts the history of top-level sessions into threads. It is loaded only when the user has turned threads on. */
+/** The user's settings, if they turn threads on. Hosts take a plugin's tools and commands only as they start. */
+export function threadSettings({ rules, report }: PluginContext): Settings | undefined {
+  try {
+    const { settings } = readUserSettings(rules.env)
+    return settings.threads === "off" ? undefined : settings
+  } catch (error) {
+    return void report(error, "Threads are off until OpenCode is restarted.")
+  }
+}
+
+/** Parts the history of top-level sessions into threads. */
 export function threadsFeature(
   context: PluginContext,
   settings: Settings,
