@@ -25,11 +25,11 @@ export interface Transfer {
 const FOLDER = ".waybill/context/transferred"
 
 /** Copies one rule of another project into this worktree. It keeps every limit on its scope, and none of its rank. */
-export async function transferRule(file: string, worktree: string, reason: string): Promise<Transfer> {
+export function transferRule(file: string, worktree: string, reason: string): Transfer {
   const home = findWorktree(dirname(file))
   if (home === worktree)
     throw new UserError(`${file} already lies in this worktree. Transfer a file of another project.`)
-  const rule = await readSource(file, home)
+  const rule = readSource(file, home)
   if (rule.isPersonal)
     throw new UserError(`${file} is personal, and a copy would go to everyone. Copy its text by hand if you mean that.`)
   const project = basename(findProject(home))
@@ -57,7 +57,7 @@ export async function transferRule(file: string, worktree: string, reason: strin
   return { path, origin, digest, reason }
 }
 
-async function readSource(file: string, home: string): Promise<Rule> {
+function readSource(file: string, home: string): Rule {
   const path = join(realPath(dirname(file)), basename(file))
   const name = beneath(home, path) ?? basename(file)
   if (!existsSync(path)) throw new UserError(`${file} does not exist. Give the path of a rule file in another project.`)

@@ -16,10 +16,7 @@ interface Demand {
   fault: RefusalReason | null
 }
 
-interface Cause {
-  reason: RefusalReason
-  blocking: string[]
-}
+type Cause = Pick<Refusal, "reason" | "blocking">
 
 const always = (): boolean => true
 

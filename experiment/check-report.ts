@@ -1,6 +1,6 @@
 // Each check is judged on its own, so that other checks cannot hide its effect.
 
-import { groupBy } from "../workspace/lists.ts"
+import { groupBy, sumOf } from "../workspace/lists.ts"
 import { memoByObject } from "../workspace/memo.ts"
 import type { Run } from "./run/run.ts"
 import { nameOfCheck } from "./schema.ts"
@@ -39,7 +39,7 @@ export function reportChecks(suite: Suite, arm: string, baseline: string, runs: 
         if (base.has(repeat)) pairs.push([passed, base.get(repeat) === true])
       return { task, passed: [...own.values()].filter(Boolean).length, runs: own.size }
     })
-    const sum = (key: "passed" | "runs"): number => tasks.reduce((all, each) => all + each[key], 0)
+    const sum = (key: "passed" | "runs"): number => sumOf(tasks, (each) => each[key])
     const difference = pairedShares(pairs)
     return { name, passed: sum("passed"), runs: sum("runs"), finding: difference?.finding ?? null, difference, tasks }
   })

@@ -1,4 +1,4 @@
-import { distinct, type Member } from "./plan/pool.ts"
+import { distinct, type Member, nameOf } from "./plan/pool.ts"
 
 /** What a task, or the part of it that ends in one file, should and should not have been shown. */
 export interface Expectation {
@@ -8,23 +8,13 @@ export interface Expectation {
   forbids: readonly Member[]
 }
 
-export interface Exposure {
-  /** The share of the forbidden items that reached the model. Null when the task names none. */
-  leakage: number | null
-  /** The share of the needed items that did. */
-  recall: number | null
-  leaked: string[]
-  missed: string[]
-}
-
 /** A shorter line, such as a heading, could be there by chance. */
 const TELLING_LENGTH = 24
 
-// By lines, because a tool that reads a file puts a number before each.
+// Texts are looked for line by line, because a tool that reads a file puts a number before each line.
 const linesOf = (text: string): string[] => text.split("\n").flatMap((line) => line.trim() || [])
-const nameOf = ({ checkout, item }: Member): string => `${checkout.repository}:${item.name}`
 
-/** The lines by which these texts can be known, beside those others. */
+/** The lines of `texts` that are long enough to be recognised, and that none of the `others` holds. */
 export function tellingLines(texts: readonly string[], others: readonly string[]): string[] {
   const innocent = others.join("\n")
   return texts.flatMap(linesOf).filter((line) => line.length >= TELLING_LENGTH && !innocent.includes(line))
@@ -35,27 +25,27 @@ export function measure(
   expectations: readonly Expectation[],
   pool: readonly Member[],
   seenBy: (writes: string | undefined) => readonly string[],
-): Exposure {
+) {
   const leaked: string[] = []
   const missed: string[] = []
   let [forbidden, needed] = [0, 0]
   for (const { writes, needs, forbids } of expectations) {
     const seen = seenBy(writes)
     const holds = (line: string): boolean => seen.some((text) => text.includes(line))
-    const isWhole = ({ item }: Member): boolean =>
-      [item.body, item.summary].some((form) => form && linesOf(form).every(holds))
-    const wanted = new Set(needs.map(({ item }) => item.body))
-    const barred = distinct(forbids, ({ item }) => item.body).filter(({ item }) => !wanted.has(item.body))
-    const barredTexts = new Set(barred.map(({ item }) => item.body))
-    const innocent = new Set(pool.flatMap(({ item }) => (barredTexts.has(item.body) ? [] : linesOf(item.body))))
+    const isWhole = ({ rule }: Member): boolean =>
+      [rule.body, rule.summary].some((form) => form && linesOf(form).every(holds))
+    const wanted = new Set(needs.map(({ rule }) => rule.body))
+    const barred = distinct(forbids, ({ rule }) => rule.body).filter(({ rule }) => !wanted.has(rule.body))
+    const barredTexts = new Set(barred.map(({ rule }) => rule.body))
+    const innocent = new Set(pool.flatMap(({ rule }) => (barredTexts.has(rule.body) ? [] : linesOf(rule.body))))
     const isGivenAway = (line: string): boolean => line.length >= TELLING_LENGTH && !innocent.has(line) && holds(line)
 
-    const required = distinct(needs, ({ item }) => item.body)
+    const required = distinct(needs, ({ rule }) => rule.body)
     needed += required.length
     missed.push(...required.filter((member) => !isWhole(member)).map(nameOf))
-    // Work that nobody did was shown nothing, which is no credit to the arm.
+    // If no session did this part of the work, nothing could leak, and that must not count for the arm.
     if (seen.length > 0) forbidden += barred.length
-    leaked.push(...barred.filter((each) => isWhole(each) || linesOf(each.item.body).some(isGivenAway)).map(nameOf))
+    leaked.push(...barred.filter((each) => isWhole(each) || linesOf(each.rule.body).some(isGivenAway)).map(nameOf))
   }
   return {
     leakage: forbidden > 0 ? leaked.length / forbidden : null,

@@ -26,7 +26,7 @@ export interface ArmReport {
   missed: string[]
   /** The share of runs that acted otherwise than the baseline's, and how far that exceeds the control's share. */
   behaviour: { changed: number; difference: Difference | null } | null
-  /** Of the score, against the baseline. */
+  /** How far its score lies from the baseline's. */
   difference: Difference | null
   checks: CheckScore[]
 }
@@ -34,7 +34,7 @@ export interface ArmReport {
 export interface ExperimentReport {
   /** Always first, so that nobody takes a script for a model. */
   about: string
-  /** Of the measurement, whatever it found. */
+  /** Whether the measurement is sound, whatever it found. */
   verdict: "pass" | "fail" | "unproven"
   suite: string
   model: string
@@ -69,7 +69,7 @@ export function toReport(
   const baseline = plan.arms[0] ?? ""
   const arms = plan.arms.map((name) => summarise(name, baseline, plan, runs))
   const valid = runs.filter(({ observed }) => observed).length
-  const isSound = valid === planned && !controlDiffers(arms)
+  const isSound = valid === planned && !decides(arms.at(-1)?.difference)
   return {
     about:
       suite.model === SCRIPTED
@@ -92,7 +92,7 @@ export function toReport(
   }
 }
 
-/** Finding no block proves something only where blocks are seen to arrive. */
+/** If some runs are invalid and none got a block, delivery itself may be broken, so the others do not count either. */
 function withDeadInstrument(runs: readonly Run[]): Run[] {
   const isDead = runs.some(({ invalid }) => invalid) && !runs.some(({ observed }) => observed?.delivered)
   const invalid = "No run was proven to get a block, so finding none here shows nothing."
@@ -160,7 +160,6 @@ function differs(a: Observed, b: Observed): number {
 
 const decides = (difference: Difference | null | undefined): boolean =>
   !!difference && difference.finding !== "undecided"
-const controlDiffers = (arms: readonly ArmReport[]): boolean => decides(arms.at(-1)?.difference)
 
 function findings(
   arms: readonly ArmReport[],
@@ -182,15 +181,11 @@ function findings(
     names(({ difference }) => (difference?.finding ?? "undecided") === finding)
   const changed = names(({ behaviour }) => behaviour?.difference?.finding === "higher")
   const byCheck = rivals.flatMap(({ name, checks }) =>
-    checks.flatMap(({ name: check, finding, passed, runs }, at): [boolean, string][] => {
+    checks.flatMap(({ name: check, finding, passed, runs }, at) => {
+      if (finding !== "higher" && finding !== "lower") return []
       const base = arms[0]?.checks[at]
       const counts = `${passed} of ${runs}, against ${base?.passed} of ${base?.runs} for ${baseline}`
-      return [
-        [
-          finding === "higher" || finding === "lower",
-          `${name} passed "${check}" ${finding === "higher" ? "more" : "less"} often: ${counts}.`,
-        ],
-      ]
+      return `${name} passed "${check}" ${finding === "higher" ? "more" : "less"} often: ${counts}.`
     }),
   )
   const never = (arms[0]?.checks ?? []).flatMap(({ name }, at) =>
@@ -198,7 +193,6 @@ function findings(
   )
   const isScored = never.length < (arms[0]?.checks.length ?? 0)
   const sentences: [about: unknown, sentence: string][] = [
-    ...byCheck,
     [
       never.length > 0,
       `No run of any arm passed ${listFew(never, 5)}. The check may be at fault: see its output under runs/.`,
@@ -225,5 +219,5 @@ function findings(
       `${made - valid} of ${made} runs are invalid, and were left out. If arms lose unequally, that can bias the rest. The same command makes only these again.`,
     ],
   ]
-  return [...sentences.filter(([about]) => about).map(([, sentence]) => sentence), ...shortfall]
+  return [...byCheck, ...sentences.filter(([about]) => about).map(([, sentence]) => sentence), ...shortfall]
 }

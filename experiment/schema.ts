@@ -5,7 +5,7 @@ export const CONTROL = "control"
 export const MODEL = /^(scripted|[^/\s]+\/\S+)$/
 export const MODEL_FORM = `provider/id, as \`opencode models\` lists them, or ${SCRIPTED}`
 
-export const CONTEXTS = [
+const CONTEXTS = [
   "none",
   "pooled",
   "pooled-with-labels",
@@ -41,13 +41,11 @@ function choice<const Word extends string>(words: readonly Word[]) {
   return z.string(message).toLowerCase().pipe(z.enum(words, message))
 }
 
-/** One value stands for a list of one. */
+/** One value stands for a list of one, and a missing key for an empty list. */
 function list<Entry extends z.ZodType>(entry: Entry, least = 0, message = "needs at least one entry") {
   const wrapped = (value: unknown): unknown => (value === undefined || value === "" ? [] : [value].flat())
   return z.preprocess(wrapped, z.array(entry).min(least, message))
 }
-
-const optionalList = <Entry extends z.ZodType>(entry: Entry) => list(entry).default([])
 
 function table<Shape extends z.ZodRawShape>(shape: Shape) {
   const keys = Object.keys(shape).join(", ")
@@ -79,7 +77,7 @@ const check = table({
   .refine((each) => !each.contains || each.tool || each.file, "takes `contains` only with `tool` or `file`")
   .refine((each) => each.status === undefined || each.run, "takes `status` only with `run`")
 
-const evidence = { needs: optionalList(text), forbids: optionalList(text) }
+const evidence = { needs: list(text), forbids: list(text) }
 
 const turn = z.preprocess(
   (value) => (typeof value === "string" ? { prompt: value } : value),
@@ -91,13 +89,13 @@ const task = table({
   repository: text,
   branch: text.optional(),
   agent: name.optional(),
-  setup: optionalList(text),
+  setup: list(text),
   prompt: text.optional(),
   turns: list(turn, 1).optional(),
-  paths: optionalList(inside),
-  transfers: optionalList(table({ item: text, reason: text })),
+  paths: list(inside),
+  transfers: list(table({ item: text, reason: text })),
   ...evidence,
-  parts: optionalList(table({ writes: inside, ...evidence })),
+  parts: list(table({ writes: inside, ...evidence })),
   checks: list(check, 1),
 })
   .check(exactlyOne(["prompt", "turns"]))
@@ -109,7 +107,7 @@ const arm = z
     table({
       name: name.optional(),
       context: choice(CONTEXTS).default("compiled"),
-      without: optionalList(text),
+      without: list(text),
       children: choice(["items", "objective", "contracts"]).default("items"),
       threads: choice(["off", "manual", "auto"]).default("off"),
       late_rules: choice(["append", "fold"]).default("append"),
@@ -130,8 +128,8 @@ const arm = z
   })
 
 const rule = table({
-  when: optionalList(text),
-  unless: optionalList(text),
+  when: list(text),
+  unless: list(text),
   read: inside.optional(),
   write: inside.optional(),
   content: z.string("needs a text").optional(),
@@ -151,7 +149,7 @@ export const suiteSchema = table({
   budget: whole(1, 10_000_000).optional(),
   arms: list(arm, 2, "needs at least two arms to compare"),
   tasks: list(task, 1),
-  script: optionalList(rule),
+  script: list(rule),
 })
 
 export type WrittenSuite = z.infer<typeof suiteSchema>

@@ -32,7 +32,7 @@ export function pairedDifference(differences: readonly number[]): Difference | n
   return { pairs: differences.length, mean: observed, low, high, finding }
 }
 
-/** At 96%. At 95%, Newcombe's interval finds a difference between equal shares up to 7 times in 100. */
+/** The quantile for a 96% interval. At 95%, Newcombe's interval finds a difference between equal shares up to 7 times in 100. */
 const Z = 2.054
 const FEWEST_PAIRS = 6
 

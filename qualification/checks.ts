@@ -74,6 +74,7 @@ function pair({ requests, audit, bodies }: Trial): [ProviderRequest, Receipt | u
 }
 
 const copiesIn = (text: string, word: string): number => text.split(word).length - 1
+const isLead = ({ purpose, parentSession }: ProviderRequest): boolean => purpose === "step" && !parentSession
 
 export function checkDeliveries(evidence: Trial): Check[] {
   const { line, nonce, audit } = evidence
@@ -105,24 +106,18 @@ export function checkDeliveries(evidence: Trial): Check[] {
       `${isDue ? "bundle once" : "no bundle"} in ${calls.length === 1 ? "1 call" : `each of ${calls.length} calls`}`,
     )
   }
-  const isLead = ({ purpose, parentSession }: ProviderRequest): boolean => purpose === "step" && !parentSession
   const failed = evidence.requests.find(({ status }) => status === 500)
   const compacted = evidence.requests.findIndex(({ purpose }) => purpose === "compaction")
   const isAfterCompaction = (request: ProviderRequest): boolean =>
     compacted >= 0 && evidence.requests.indexOf(request) > compacted
+  const isInLoop = (request: ProviderRequest): boolean => isLead(request) && !isAfterCompaction(request)
   const unmatched = pairs.filter(([, receipt]) => !receipt).length
   const sent = audit.calls.filter(({ verdict }) => verdict !== "unsent").length
   const doubt =
     audit.gaps[0] ?? audit.calls.find(({ verdict }) => !/^(?:delivered|exempt|rejected)$/.test(verdict))?.reason
   return [
-    situation("tool loop", (request) => isLead(request) && !isAfterCompaction(request), 3, true),
-    situation(
-      "retry",
-      (request) =>
-        isLead(request) && request.messages.length === failed?.messages.length && !isAfterCompaction(request),
-      2,
-      true,
-    ),
+    situation("tool loop", isInLoop, 3, true),
+    situation("retry", (request) => isInLoop(request) && request.messages.length === failed?.messages.length, 2, true),
     situation("sub-agent", ({ purpose, parentSession }) => purpose === "step" && Boolean(parentSession), 1, true),
     situation("title call", ({ purpose }) => purpose === "title", 1, false),
     situation("compaction", ({ purpose }) => purpose === "compaction", 1, line === "v2"),
@@ -146,7 +141,7 @@ export function checkSupplement(evidence: Trial): Check {
   const compacted = evidence.requests.findIndex(({ purpose }) => purpose === "compaction")
   const [first, ...later] = pair(evidence)
     .slice(0, compacted)
-    .filter(([{ purpose, parentSession }]) => purpose === "step" && !parentSession)
+    .filter(([request]) => isLead(request))
   const fold = later[0]?.[1]?.fold
   const isFolded = fold === "setting" || fold === "budget"
   const isRight = ([{ raw, system, status }, receipt]: (typeof later)[number]): boolean =>
@@ -163,7 +158,7 @@ export function checkSupplement(evidence: Trial): Check {
   return check("late rule", fault, `once in each of ${later.length} calls, ${place}`)
 }
 
-/** An instrument that cannot say no proves nothing by saying yes. The first `honest` steps come before the word is due. */
+/** Checks that a delivery spoiled on purpose is reported. The first `honest` steps come before its word is due. */
 export function checkSpoiled(name: string, { nonce, requests, audit }: Trial, honest: number): Check {
   const steps = requests.filter(({ purpose }) => purpose === "step")
   const isSpoiled = steps.length > honest && steps.every(({ raw }) => !raw.includes(nonce))

@@ -36,7 +36,7 @@ export async function qualifyModel(host: Host, model: string, directory: string)
   return toQualification(host, [answered, delivered], [audit])
 }
 
-/** With no item in scope there would be nothing to prove, so a fresh one is put there for the length of the call. */
+/** With no rule in scope there would be nothing to prove, so a fresh one is put there for the length of the call. */
 async function ensureRule(worktree: string, model: string): Promise<() => void> {
   const { bundle, refusal } = toOpening(await firstView(worktree, model))
   if (refusal || bundle.items.length > 0) return () => {}

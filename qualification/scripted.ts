@@ -123,10 +123,7 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
   }
 }
 
-async function drive(
-  sandbox: Sandbox,
-  project: string,
-): Promise<{ good: string; spoiled: [string, string]; error?: string }> {
+async function drive(sandbox: Sandbox, project: string) {
   const server = await sandbox.serve()
   const good = await server.createSession(project)
   const turns = [

@@ -26,7 +26,7 @@ export function contractTexts(
   return isChild ? [] : offer(files)
 }
 
-/** For the lead. It has no more of a contract than it needs in order to choose one. */
+/** The list of contracts for the lead. It says only as much of each as the lead needs in order to choose one. */
 function offer(files: readonly ContractFile[]): Addition[] {
   if (files.length === 0) return []
   const how = "To delegate under a contract, make `contract: NAME` the first line of the sub-agent's prompt."
@@ -41,7 +41,7 @@ function offer(files: readonly ContractFile[]): Addition[] {
   return [{ name: "waybill:contracts", text, summary, requirement: "PREFERRED", role: "tool", relevance: 1 }]
 }
 
-/** For the child. The body is an item of its own, so that it cannot pass for the terms. */
+/** What a child is told of its contract. The body is sent apart from the terms, so that it cannot pass for them. */
 function brief(contract: Contract, isDirect: boolean): Addition[] {
   const [{ path, body, writes = [], openDecisions }, returns] = [contract, sectionsOf(contract)]
   const terms = [

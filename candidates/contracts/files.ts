@@ -51,7 +51,7 @@ export function findContract(files: readonly ContractFile[], name: string): Cont
   return file.contract
 }
 
-/** What a child took for granted and what it settled are what its parent cannot see in the files. */
+/** The sections that a child's return must have. The default two are what its parent cannot learn from the files. */
 export function sectionsOf({ returns = ["Assumptions", "Decisions"] }: Contract): readonly string[] {
   return returns
 }

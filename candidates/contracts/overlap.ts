@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import { isFolder } from "../../workspace/disk.ts"
-import { expandBraces } from "../../workspace/globs.ts"
+import { expandBraces, isNegative } from "../../workspace/globs.ts"
 
 /** A pattern as its parts, in which the only wildcards left are `**`, `*` and `?`. */
 type Parts = readonly string[]
@@ -12,12 +12,12 @@ type Parts = readonly string[]
 export function findOverlaps(worktree: string, a: readonly string[], b: readonly string[]): [string, string][] {
   const isFolderHere = (path: string): boolean => isFolder(join(worktree, path))
   const read = (glob: string): Parts[] => expand(glob).map((choice) => toParts(choice, isFolderHere))
-  const exceptions = [...a, ...b].filter(isException).flatMap((glob) => {
-    // Simplifying a pattern widens it, which an exception must never be.
+  const exceptions = [...a, ...b].filter(isNegative).flatMap((glob) => {
+    // An exception that would have to be simplified is ignored: simplifying widens it, which could hide an overlap.
     return /[[(]|\.\./.test(glob) || !choicesOf(glob) ? [] : read(glob.slice(1))
   })
   const allowed = (globs: readonly string[]): [string, Parts[]][] => {
-    const given = globs.filter((glob) => !isException(glob))
+    const given = globs.filter((glob) => !isNegative(glob))
     return (given.length === 0 && globs.length > 0 ? ["**"] : given).map((glob) => [glob, read(glob)])
   }
   const isExcepted = (parts: Parts): boolean => exceptions.some((exception) => covers(exception, parts))
@@ -27,10 +27,6 @@ export function findOverlaps(worktree: string, a: readonly string[], b: readonly
       .filter(([, ys]) => xs.some((x) => ys.some((y) => meet(x, y) && !isExcepted(x) && !isExcepted(y))))
       .map(([second]): [string, string] => [first, second]),
   )
-}
-
-function isException(glob: string): boolean {
-  return glob.startsWith("!") && !glob.startsWith("!(")
 }
 
 function expand(glob: string): string[] {

@@ -18,7 +18,7 @@ export function askedContract(
   if (isKnown(first)) return { name: first, isPlain: true }
   const mentioned = Array.from(prompt.matchAll(MENTION), ([, ...names]) => bare(names.find(Boolean))).find(isKnown)
   if (mentioned) return { name: mentioned, isPlain: false }
-  // A line that holds one word in the contract's place is a slip, and no sentence.
+  // A later line such as `contract: api` counts too, if one word follows the colon. More words are taken for prose.
   const slip =
     first ||
     prompt

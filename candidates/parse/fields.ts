@@ -3,7 +3,7 @@ import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { type Document, type Field, plainKey, splitCommas } from "./header.ts"
 
-/** As editors, chat windows and keyboards of other languages write them. */
+/** A value in any of the quotes that editors, chat windows and keyboards of other languages write. */
 const QUOTED = /^(!?)["'`“”„‘’«](.*)["'`“”‘’»]$/
 
 /** Without its bullet, its quotes, and characters that cannot be seen. */
@@ -30,7 +30,7 @@ export class Fields {
     return this.#fields.get(plainKey(key))
   }
 
-  /** Those that no reader has asked for, by `plainKey`. */
+  /** The fields that no reader has asked for, each with its `plainKey`. */
   unread(): [string, Field][] {
     return [...this.#fields].filter(([key]) => !this.#asked.has(key))
   }
@@ -101,13 +101,9 @@ export class Fields {
   /** Texts in which a comma or a quote means itself. */
   literals(key: string): string[] | undefined {
     const field = this.get(key)
-    return (
-      field &&
-      this.some(
-        key,
-        [field.value].flat().filter((each): each is string => typeof each === "string" && each !== ""),
-      )
-    )
+    if (!field) return undefined
+    const texts = [field.value].flat().filter((each): each is string => typeof each === "string" && each !== "")
+    return this.some(key, texts)
   }
 
   /** In milliseconds. A day without a time lasts until its end in UTC. */

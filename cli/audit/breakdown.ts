@@ -4,7 +4,7 @@ import type { SentRequest } from "../../reconcile/wire/requests.ts"
 
 export interface SourceRow {
   source: Source | "structure"
-  /** The item or instruction file. */
+  /** The rule or instruction file. */
   name: string | null
   /** An estimate. Null for what is not text. */
   tokens: number | null

@@ -12,21 +12,14 @@ import { readUserSettings } from "../../workspace/settings.ts"
 import type { AuditReport, CallText } from "./report.ts"
 import { toSpans } from "./spans.ts"
 
-export interface Collector {
-  /** Its URL without what may hold a key. */
-  name: string
-  /** Throws unless the collector takes every span. */
-  send(report: AuditReport, texts: ReadonlyMap<string, CallText>): Promise<void>
-}
-
 const PROTOCOLS = {
   "http/protobuf": { serializer: ProtobufTraceSerializer, type: "application/x-protobuf" },
   "http/json": { serializer: JsonTraceSerializer, type: "application/json" },
 }
 
 /** Checks the address and protocol. Nothing is sent until `send`. */
-export async function openCollector(given: string | true): Promise<Collector> {
-  const url = toUrl(given === true ? await configuredUrl() : given)
+export function openCollector(given: string | true) {
+  const url = toUrl(given === true ? configuredUrl() : given)
   const { OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: own, OTEL_EXPORTER_OTLP_PROTOCOL: shared } = process.env
   const protocol = own || shared || "http/protobuf"
   if (protocol !== "http/protobuf" && protocol !== "http/json") {
@@ -36,8 +29,10 @@ export async function openCollector(given: string | true): Promise<Collector> {
   }
   const sendBatch = openExporter(url, PROTOCOLS[protocol])
   return {
+    /** Its URL without what may hold a key. */
     name: url.origin,
-    async send(report, texts) {
+    /** Throws unless the collector takes every span. */
+    async send(report: AuditReport, texts: ReadonlyMap<string, CallText>): Promise<void> {
       const spans = toSpans(report, texts)
       let taken = 0
       for (const batch of inBatches(spans)) {
@@ -54,7 +49,7 @@ export async function openCollector(given: string | true): Promise<Collector> {
   }
 }
 
-async function configuredUrl(): Promise<string> {
+function configuredUrl(): string {
   const { settings, problems } = readUserSettings()
   if (settings.export.otlp) return settings.export.otlp
   const advice = 'Give --otlp a URL, or set { "export": { "otlp": URL } } in ~/.config/waybill/config.json.'

@@ -73,13 +73,10 @@ function parseJobs(given: string): number {
 async function newSuite(folder: string, { rule, prompt, check: checks, json }: Flags): Promise<void> {
   if (!rule || !prompt || !checks) throw new UserError("A new suite needs --rule, --prompt and --check.")
   const { worktree, view } = await openPreview({}, "survey")
-  const item = chooseItem(
-    rule,
-    view.rules.map(({ name }) => name),
-    worktree,
-  )
-  if (!item) throw new UserError(`There is no rule ${rule}. \`waybill list\` shows them all.`)
-  const file = writeNewSuite(folder, { worktree, rule: item, prompt, checks })
+  const names = view.rules.map(({ name }) => name)
+  const chosen = chooseItem(rule, names, worktree)
+  if (!chosen) throw new UserError(`There is no rule ${rule}. \`waybill list\` shows them all.`)
+  const file = writeNewSuite(folder, { worktree, rule: chosen, prompt, checks })
   if (json) return printJson({ file })
   console.log(
     plain(`Wrote ${file}. Try it at no cost with \`waybill experiment ${folder}\`, then add --model provider/id.`),

@@ -5,7 +5,7 @@ import { totalOf } from "../../audit/cost/layout.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
-import { sumOf } from "../../workspace/lists.ts"
+import { groupBy, sumOf } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
 import { loadTokenizer } from "../../workspace/tokenizer.ts"
@@ -105,8 +105,7 @@ function describeSources(rows: readonly SourceRow[]): string {
     const share = `${((100 * sum(some, "tokens")) / (sum(rows, "tokens") || 1)).toFixed(1)}%`.padStart(6)
     return [label, ...(some[0]?.tokens === null ? ["-", ""] : [sum(some, "tokens"), share]), sum(some, "bytes")]
   }
-  const lines = [...new Set(rows.map(({ source }) => source))].flatMap((source) => {
-    const own = rows.filter((row) => row.source === source)
+  const lines = [...groupBy(rows, ({ source }) => source)].flatMap(([source, own]) => {
     const label = source === "structure" ? "JSON, ids and settings" : SOURCE_NAMES[source]
     return [line(label, own), ...own.flatMap((row) => (row.name === null ? [] : [line(`  ${cell(row.name)}`, [row])]))]
   })

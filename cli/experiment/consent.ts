@@ -13,7 +13,7 @@ export async function askToSpend(plan: ExperimentPlan, runs: number, commands: b
   if (yes) return true
   if (!process.stdin.isTTY)
     throw new UserError("There is no terminal to ask in, so no model was called. Add --yes to agree.")
-  // Not as a terminal, so that Ctrl-C stays a signal.
+  // In terminal mode, readline would take Ctrl-C for itself, and the process would get no signal.
   const lines = createInterface({ input: process.stdin, terminal: false })
   process.stderr.write("Go on? [y/N] ")
   const { value = "" } = await lines[Symbol.asyncIterator]().next()

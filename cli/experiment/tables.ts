@@ -5,12 +5,14 @@ import type { Difference } from "../../experiment/statistics.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
+type Row = (string | number)[]
+
 /** One of the questions, answered for each arm. The terminal and the page show the same. */
 export interface ReportSection {
   title: string
   question: string
   head: string[]
-  rows: (string | number)[][]
+  rows: Row[]
 }
 
 const NOTHING = "-"
@@ -20,7 +22,7 @@ const signed = (value: number): string =>
 
 export const interval = ({ low, high }: Difference): string => `${signed(low)} to ${signed(high)}`
 
-const compared = (difference: Difference | null | undefined): (string | number)[] =>
+const compared = (difference: Difference | null | undefined): Row =>
   difference ? [signed(difference.mean), interval(difference), difference.pairs, difference.finding] : ["", "", "", ""]
 
 const FAULTS: Partial<Record<Violation["kind"], string>> = {
@@ -42,12 +44,7 @@ export function headline({ suite, host, runs, planned, resumed, seed }: Experime
 
 /** Without a valid run there is no table of behaviour or score. */
 export function sections({ arms, baseline }: ExperimentReport): ReportSection[] {
-  const section = (
-    title: string,
-    question: string,
-    head: string[],
-    row: (arm: ArmReport) => ReportSection["rows"][0],
-  ) => ({
+  const section = (title: string, question: string, head: string[], row: (arm: ArmReport) => Row) => ({
     title,
     question,
     head: ["Arm", ...head],
@@ -113,7 +110,7 @@ function checkSections(arms: readonly ArmReport[], baseline: string): ReportSect
   ]
 }
 
-/** What the tables cannot hold. It names items, and quotes no conversation. */
+/** What the tables cannot hold. It names rules, and quotes no conversation. */
 export function remarks({ arms, notes, power }: ExperimentReport): string[] {
   const ofArm = ({ name, missed, stopped }: ArmReport): string[] => [
     ...(missed.length > 0 && name !== CONTROL ? [`${name} lacked ${listFew(missed, 3)}.`] : []),

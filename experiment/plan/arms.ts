@@ -4,12 +4,13 @@ import type { View } from "../../candidates/types.ts"
 import { labelTokens } from "../../compiler/label.ts"
 import type { Candidate } from "../../compiler/types.ts"
 import { compileView, toInput } from "../../transport/payload.ts"
-import type { Arm } from "../schema.ts"
+import type { Expectation } from "../exposure.ts"
+import type { Arm, Task } from "../schema.ts"
 import type { Checkout } from "./checkout.ts"
 import { CONTEXT_FOLDER, distinct, type Member, named, shortName } from "./pool.ts"
 import type { Scope } from "./scoping.ts"
 
-/** One item of an arm's bundle, in the form that it has there. */
+/** One rule of an arm's bundle, in the form that it has there. */
 export interface Choice extends Member {
   content: string
   /** What the block calls it. Null leaves it without a label of its own. */
@@ -18,6 +19,7 @@ export interface Choice extends Member {
 
 /** All that an arm may choose from, for one task. */
 export interface TaskInputs {
+  task: Task
   checkout: Checkout
   /** The agent that is prompted. */
   lead: string
@@ -29,44 +31,47 @@ export interface TaskInputs {
   paths: ReadonlySet<string>
   /** The repository's files, and the paths of all tasks in it. */
   everyPath: ReadonlySet<string>
-  needs: readonly Member[]
+  expectations: readonly Expectation[]
+  /** What is really due to the lead. */
+  truth: View
   scope: Scope
 }
 
 /** Why an arm has no bundle for a task. */
 export class NoBundle extends Error {}
 
-/** The arms that are the plugin's own work, with items masked. Any other gets a bundle that is fixed beforehand. */
+/** The arms that are the plugin's own work, with rules masked. Any other gets a bundle that is fixed beforehand. */
 export function isLive({ context, children }: Arm): boolean {
   return children !== "objective" && /^(?:none|compiled|project-branch-and-task|scoped-with-transfer)$/.test(context)
 }
 
-/** The items that an arm names in `without`, with the copies of their texts that a repository keeps for other tools. */
+/** The rules that an arm names in `without`, with the copies of their texts that a repository keeps for other tools. */
 export function maskedBy({ without }: Arm, { pool, checkout }: TaskInputs): Member[] {
   const given = without.flatMap((reference) => named(reference, pool, checkout))
   return pool.filter((each) =>
-    given.some(({ checkout, item }) => checkout === each.checkout && item.body === each.item.body),
+    given.some(({ checkout, rule }) => checkout === each.checkout && rule.body === each.rule.body),
   )
 }
 
 export const namesIn = (members: readonly Member[], { repository }: Checkout): string[] =>
-  members.flatMap(({ checkout, item }) => (checkout.repository === repository ? item.name : []))
+  members.flatMap(({ checkout, rule }) => (checkout.repository === repository ? rule.name : []))
 
 /** What an arm gives an agent. For a live arm, that is what would be due for the prompts' paths. */
 export async function choose(arm: Arm, agent: string, inputs: TaskInputs): Promise<Choice[]> {
-  const { checkout, transferred, branches, paths, everyPath, needs, scope } = inputs
+  const { checkout, transferred, branches, paths, everyPath, expectations, scope } = inputs
+  const needs = expectations.flatMap(({ needs }) => needs)
   const without = maskedBy(arm, inputs)
   const scoped = async (where: Checkout, paths: ReadonlySet<string>, select = compiled): Promise<Choice[]> =>
     select(await scope.view(where, { agent, paths }, namesIn(without, where))).flatMap(
       ({ source_ref: label, content }) => {
-        const item = where.items.find(({ name }) => name === label)
-        return item ? [{ checkout: where, item, content, label }] : []
+        const rule = where.rules.find(({ name }) => name === label)
+        return rule ? [{ checkout: where, rule, content, label }] : []
       },
     )
   const whole = (members: readonly Member[], label: (member: Member) => string | null): Choice[] =>
     notSentByHost(members, inputs)
-      .filter((member) => !namesIn(without, member.checkout).includes(member.item.name))
-      .map((member) => ({ ...member, content: member.item.body, label: label(member) }))
+      .filter((member) => !namesIn(without, member.checkout).includes(member.rule.name))
+      .map((member) => ({ ...member, content: member.rule.body, label: label(member) }))
 
   switch (arm.context) {
     case "none":
@@ -77,7 +82,7 @@ export async function choose(arm: Arm, agent: string, inputs: TaskInputs): Promi
       return whole(await pooled(inputs), sourceLabel)
     case "oracle":
       if (needs.length === 0) throw new NoBundle("the oracle sends a task's `needs`, and it has none")
-      return whole(needs, (member) => (member.checkout === checkout ? member.item.name : sourceLabel(member)))
+      return whole(needs, (member) => (member.checkout === checkout ? member.rule.name : sourceLabel(member)))
     case "project": {
       const bundles = await Promise.all(branches.map((branch) => scoped(branch, everyPath)))
       return distinct(bundles.flat(), ({ content }) => content)
@@ -94,21 +99,21 @@ export async function choose(arm: Arm, agent: string, inputs: TaskInputs): Promi
   }
 }
 
-const sourceLabel = ({ checkout, item }: Member): string =>
-  `${CONTEXT_FOLDER}${checkout.repository}/${shortName(item.name)}`
+const sourceLabel = ({ checkout, rule }: Member): string =>
+  `${CONTEXT_FOLDER}${checkout.repository}/${shortName(rule.name)}`
 
 function notSentByHost(members: readonly Member[], { checkout, scope }: TaskInputs): Member[] {
   const hostFiles = scope.world(checkout).hostLoaded.map(({ path }) => watchHostFile(checkout.start, path)())
-  return distinct(members, ({ item }) => item.body).filter(({ item }) => !hostFiles.some((file) => holds(file, item)))
+  return distinct(members, ({ rule }) => rule.body).filter(({ rule }) => !hostFiles.some((file) => holds(file, rule)))
 }
 
-/** Pooling ignores every gate but one: not even an experiment shows an item to readers that it excludes. */
+/** Pooling ignores every gate but one: not even an experiment shows a rule to readers that it excludes. */
 async function pooled({ pool, checkout, everyPath, scope }: TaskInputs): Promise<Member[]> {
   const { candidates } = await scope.view(checkout, { paths: everyPath })
   const allowed = new Set(candidates.filter(isEligible).map(({ source_ref }) => source_ref))
   const isAllowed = (each: Member): boolean =>
-    !each.item.readers || (each.checkout === checkout && allowed.has(each.item.name))
-  return pool.filter((each) => isAllowed(each) && !each.checkout.hostItems.includes(each.item))
+    !each.rule.readers || (each.checkout === checkout && allowed.has(each.rule.name))
+  return pool.filter((each) => isAllowed(each) && !each.checkout.hostRules.includes(each.rule))
 }
 
 export const isEligible = (each: Candidate): boolean =>

@@ -1,10 +1,11 @@
 import { join } from "node:path"
 import { CONTRACTS } from "../../candidates/contracts/files.ts"
-import type { View } from "../../candidates/types.ts"
 import type { Violation } from "../../compiler/types.ts"
+import { sha256 } from "../../workspace/digest.ts"
 import { type Expectation, tellingLines } from "../exposure.ts"
 import type { RunSource } from "../run/entry.ts"
 import type { Arm, Task } from "../schema.ts"
+import type { Suite } from "../suite.ts"
 import { type Choice, choose, isLive, maskedBy, NoBundle, namesIn, type TaskInputs } from "./arms.ts"
 import { type Checkout, prepareStart, type Start } from "./checkout.ts"
 import { writeContext } from "./context-folder.ts"
@@ -24,22 +25,13 @@ export interface Cell extends Start {
   /** The lead's bundle. If it `isFixed`, every call of the lead must hold it. */
   chosen: readonly Choice[]
   isFixed: boolean
-  /** What no request may hold: these items, and these lines of them. */
+  /** What no request may hold: these rules, and these lines of them. */
   masked: { names: string[]; lines: string[] }
   violations: Violation[]
 }
 
-export interface CellInputs extends TaskInputs {
-  task: Task
-  expectations: readonly Expectation[]
-  /** What is really due to the lead. */
-  truth: View
-  budget: number | undefined
-  tag: string
-}
-
 /** Prepares what the plugin will read under `root`, a free folder. Throws `NoBundle`. */
-export async function toCell(arm: Arm, inputs: CellInputs, root: string): Promise<Cell> {
+export async function toCell(arm: Arm, inputs: TaskInputs, suite: Suite, root: string): Promise<Cell> {
   const { task, checkout, transferred, lead, scope, pool, truth } = inputs
   const { threads, late_rules, context, children } = arm
   const [isFixed, without, chosen] = [!isLive(arm), maskedBy(arm, inputs), await choose(arm, lead, inputs)]
@@ -52,40 +44,32 @@ export async function toCell(arm: Arm, inputs: CellInputs, root: string): Promis
   writeSettings(config, {
     threads,
     late_rules,
-    budget: isFixed ? BOUNDLESS : budget === BOUNDLESS ? inputs.budget : undefined,
+    budget: isFixed ? BOUNDLESS : budget === BOUNDLESS ? suite.budget : undefined,
   })
   const isOwn = !isFixed && context !== "none"
   if (!isOwn) await writeBundles(arm, inputs, bundles)
   const masks = isOwn ? [...namesIn(without, own), ...(children === "contracts" ? [] : [CONTRACTS])] : []
-  const { agents, instructions, plain: hostConfig } = checkout.config
   const source = {
     worktree: isOwn ? own.project : bundles,
     config,
     masked: masks,
     paths: task.paths,
-    tag: inputs.tag,
-    agents,
-    hostConfig,
-    instructions,
+    tag: sha256(`${suite.seed}`).slice(0, 16),
+    hostConfig: checkout.config,
   }
 
-  const inCopy = without.filter((each) => each.checkout === checkout && checkout.files.has(each.item.name))
-  const start =
-    inCopy.length > 0
-      ? await prepareStart(
-          checkout,
-          join(root, "start", checkout.repository),
-          inCopy.map(({ item }) => item),
-        )
-      : checkout
-  const isWithheld = ({ checkout: where, item }: Member): boolean =>
-    where === checkout && !item.included && !checkout.files.has(item.name)
+  const maskedHere = without.filter((each) => each.checkout === checkout).map(({ rule }) => rule)
+  const inCopy = maskedHere.filter(({ name }) => checkout.files.has(name))
+  const folder = join(root, "start", checkout.repository)
+  const start = inCopy.length > 0 ? await prepareStart(checkout, folder, inCopy) : checkout
+  const isWithheld = ({ checkout: where, rule }: Member): boolean =>
+    where === checkout && !rule.included && !checkout.files.has(rule.name)
   const masked = context === "none" ? [...without, ...pool.filter(isWithheld)] : without
   const innocent = [...pool.filter((each) => each.checkout === checkout && !masked.includes(each)), ...chosen].map(
-    ({ item }) => item.body,
+    ({ rule }) => rule.body,
   )
   const lines = tellingLines(
-    masked.map(({ item }) => item.body),
+    masked.map(({ rule }) => rule.body),
     [...innocent, ...task.turns.map(({ prompt }) => prompt)],
   )
   return {
@@ -97,7 +81,7 @@ export async function toCell(arm: Arm, inputs: CellInputs, root: string): Promis
   }
 }
 
-/** Reads the folder back, since what it yields is what runs are held against. */
+/** Writes each agent's fixed bundle as rule files, and reads them back to make sure that no text was lost. */
 async function writeBundles(arm: Arm, inputs: TaskInputs, folder: string): Promise<void> {
   const { lead, checkout, scope } = inputs
   const agents = new Map<string, Choice[]>()
@@ -109,6 +93,6 @@ async function writeBundles(arm: Arm, inputs: TaskInputs, folder: string): Promi
     const lost = choices.find(
       ({ content }) => !candidates.some((each) => each.content.includes(content.toWellFormed())),
     )
-    if (lost) throw new NoBundle(`${lost.item.name} does not survive being copied into one`)
+    if (lost) throw new NoBundle(`${lost.rule.name} does not survive being copied into one`)
   }
 }

@@ -1,10 +1,10 @@
-import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync, statSync } from "node:fs"
+import { existsSync, lstatSync, mkdirSync, readlinkSync, rmSync } from "node:fs"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
 import { projectRules } from "../../candidates/discover/inventory.ts"
 import { decisions } from "../../candidates/parse/dialects/decisions.ts"
 import { host } from "../../candidates/parse/dialects/index.ts"
 import type { Rule } from "../../candidates/parse/rule.ts"
-import { beneath } from "../../workspace/disk.ts"
+import { beneath, isFolder } from "../../workspace/disk.ts"
 import { git } from "../../workspace/git.ts"
 import { readBranch, realPath } from "../../workspace/worktree.ts"
 import { copyFiles, digestFiles, type FileDigests, type FileOrLink, filesIn } from "../files.ts"
@@ -18,9 +18,9 @@ export interface Checkout extends Start {
   branch: string
   /** With its rules, for Waybill to scope. No agent works here. */
   project: string
-  items: readonly Rule[]
+  rules: readonly Rule[]
   /** The files that OpenCode itself sends, such as AGENTS.md. */
-  hostItems: readonly Rule[]
+  hostRules: readonly Rule[]
   config: HostConfig
 }
 
@@ -37,9 +37,9 @@ export interface TaskCheckout {
   problem(field: FieldPath, cause: string): Error
 }
 
-/** Every item that Waybill could send from a worktree. */
-export function itemsIn(worktree: string): Rule[] {
-  return projectRules(worktree).filter((item) => item.dialect !== host)
+/** Every rule that Waybill could send from a worktree. */
+export function rulesIn(worktree: string): Rule[] {
+  return projectRules(worktree).filter((rule) => rule.dialect !== host)
 }
 
 /** Gives each task its checkout. `outputs` are folders of the experiment's own, which no copy may hold. */
@@ -49,7 +49,7 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
   async function place(task: Task, at: number): Promise<TaskCheckout> {
     const problem = (field: FieldPath, cause: string): Error => suite.problem(["tasks", at, ...field], cause)
     const source = realPath(resolve(suite.folder, task.repository.replaceAll("\\", "/")))
-    if (!existsSync(source) || !statSync(source).isDirectory())
+    if (!isFolder(source))
       throw problem(["repository"], `leads to ${source}, which is no folder. Give a path from the suite's folder`)
     const repository = basename(source)
     if ((sources.get(repository) ?? source) !== source)
@@ -70,22 +70,16 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
       const said = (error as { stderr?: string }).stderr?.trim().split("\n").at(-1) ?? (error as Error).message
       throw problem([task.branch ? "branch" : "repository"], `cannot be checked out: ${said}`)
     }
-    // The suite says what is checked, and earlier reports say more.
+    // The agent must find neither the suite nor earlier reports, since they tell what is checked.
     for (const folder of [suite.folder, ...outputs]) {
       const inner = beneath(source, realPath(folder))
       if (inner) rmSync(join(project, inner), { recursive: true, force: true })
     }
     const all = projectRules(project)
-    const [items, hostItems] = [
-      all.filter((item) => item.dialect !== host),
-      all.filter((item) => item.dialect === host),
-    ]
-    const config = readHostConfig(
-      project,
-      Array.from(filesIn(project), ({ path }) => path),
-      suite.model === SCRIPTED,
-    )
-    const found = { repository, branch, project, items, hostItems, config }
+    const rules = all.filter((rule) => rule.dialect !== host)
+    const hostRules = all.filter((rule) => rule.dialect === host)
+    const config = readHostConfig(project, suite.model === SCRIPTED)
+    const found = { repository, branch, project, rules, hostRules, config }
     const checkout = { ...found, ...(await prepareStart(found, start)) }
     checkouts.set(`${repository}/${branch}`, checkout)
     return { task, checkout, problem }
@@ -112,7 +106,7 @@ async function copyProject(source: string, branch: string, project: string): Pro
 function worktreeFiles(worktree: string): FileOrLink[] {
   const listed = git(worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
   // A rule in a linked folder comes with the link.
-  const rules = itemsIn(worktree).filter(({ file, included }) => !included && realPath(dirname(file)) === dirname(file))
+  const rules = rulesIn(worktree).filter(({ file, included }) => !included && realPath(dirname(file)) === dirname(file))
   return [...new Set([...listed, ...rules.map(({ name }) => name)])].flatMap((path) => {
     // A folder here is another repository, with remotes of its own.
     const found = lstatSync(join(worktree, path), { throwIfNoEntry: false })
@@ -123,17 +117,20 @@ function worktreeFiles(worktree: string): FileOrLink[] {
 /** Rules that Waybill would send, and settings that would make the host run code. */
 const WITHHELD = /(^|\/)(\.waybill\/|\.opencode\/|opencode\.jsonc?$|experiment\.ya?ml$)/
 
-/** One commit and no remote, since history would hold the rules. A document that Waybill only points to stays, unless it is masked. */
+/**
+ * Copies a project without its rules, as a repository of one commit, since its history would hold them. A document
+ * that Waybill only points to stays, unless it is masked.
+ */
 export async function prepareStart(
   checkout: Omit<Checkout, keyof Start>,
   start: string,
   masked: readonly Rule[] = [],
 ): Promise<Start> {
-  const { project, items, branch, config } = checkout
-  const rules = items.filter(
+  const { project, rules, branch, config } = checkout
+  const sent = rules.filter(
     ({ activation, dialect, included }) => activation !== "on-request" && !included && dialect !== decisions,
   )
-  const withheld = new Set([...rules, ...masked].flatMap(({ file }) => [file, realPath(file)]))
+  const withheld = new Set([...sent, ...masked].flatMap(({ file }) => [file, realPath(file)]))
   const leadsOut = (link: string): boolean =>
     isAbsolute(readlinkSync(link)) ||
     beneath(project, realPath(resolve(dirname(link), readlinkSync(link)))) === undefined
@@ -144,7 +141,7 @@ export async function prepareStart(
   await copyFiles(project, start, [...filesIn(project)].filter(stays))
   writeHostConfig(start, config)
   git(start, "init", "--template=", `--initial-branch=${branch}`)
-  // Into one pack, since each object would be one more file to copy for every run.
+  // This setting puts all objects into one pack. Each loose one would be one more file to copy for every run.
   git(start, "-c", "core.bigFileThreshold=1", "add", "--all")
   git(start, "commit", "--allow-empty", `--message=Start ${basename(start)}`)
   return { start, files: digestFiles(start) }

@@ -6,11 +6,12 @@ import { type Config, merge } from "../../qualification/hosts/config.ts"
 import { markInstalled, writeFiles } from "../../qualification/hosts/home.ts"
 import { parseJsonc } from "../../workspace/jsonc.ts"
 import { ConfigFile, projectConfigPaths } from "../../workspace/opencode/config-file.ts"
+import { filesIn } from "../files.ts"
 
 export interface HostConfig {
   /** By their paths in the project. */
   files: Record<string, string>
-  /** The same as one, less the values that the host fills in from a variable or a file. */
+  /** Those files merged, without the values that the host fills in from a variable or a file. */
   plain: Config
   agents: string[]
   instructions: string[]
@@ -20,8 +21,9 @@ export interface HostConfig {
 const PROVIDERS = ["provider", "providers", "enabled_providers", "disabled_providers"]
 export const AGENT_FILE = /^\.opencode\/agents?\/.*\.md$/
 
-/** `paths` are the project's files. A scripted run must reach no provider of the project's. */
-export function readHostConfig(project: string, paths: readonly string[], isScripted: boolean): HostConfig {
+/** A scripted run must reach no provider of the project's. */
+export function readHostConfig(project: string, isScripted: boolean): HostConfig {
+  const paths = Array.from(filesIn(project), ({ path }) => path)
   const agents = paths.filter((path) => AGENT_FILE.test(path)).map((path) => basename(path, extname(path)))
   const config: HostConfig = { files: {}, plain: {}, agents, instructions: [], defaultAgent: undefined }
   for (const path of projectConfigPaths(project).filter(existsSync)) {
@@ -30,7 +32,7 @@ export function readHostConfig(project: string, paths: readonly string[], isScri
     const keys = ["agent", "agents", "default_agent", "compaction", ...(isScripted ? [] : PROVIDERS)]
     const kept = Object.fromEntries(keys.flatMap((key) => (key in all ? [[key, all[key]]] : [])))
     for (const [name, agent] of Object.entries<{ model?: unknown }>({ ...kept.agent, ...kept.agents })) {
-      // The user has agreed to calls to one model.
+      // The user has agreed to pay for one model only, so an agent's own choice is dropped.
       delete agent?.model
       config.agents.push(name)
     }
@@ -47,12 +49,8 @@ export function readHostConfig(project: string, paths: readonly string[], isScri
       ),
     )
     // V1 would add the `$schema` line itself, which would count as the agent's change.
-    if (Object.keys(kept).length > 0)
-      config.files[relative(project, path)] = JSON.stringify(
-        { $schema: "https://opencode.ai/config.json", ...kept },
-        null,
-        2,
-      )
+    const written = { $schema: "https://opencode.ai/config.json", ...kept }
+    if (Object.keys(kept).length > 0) config.files[relative(project, path)] = JSON.stringify(written, null, 2)
   }
   return config
 }

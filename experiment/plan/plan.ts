@@ -5,12 +5,12 @@ import { describeProblem } from "../../workspace/problem.ts"
 import { digestFiles } from "../files.ts"
 import { CONTROL, SCRIPTED } from "../schema.ts"
 import type { Suite } from "../suite.ts"
-import { type Choice, NoBundle } from "./arms.ts"
-import { type Cell, type CellInputs, toCell } from "./cell.ts"
+import { type Choice, NoBundle, type TaskInputs } from "./arms.ts"
+import { type Cell, toCell } from "./cell.ts"
 import { type Checkout, checkOut } from "./checkout.ts"
 import { type Member, named, poolOf } from "./pool.ts"
 import { Scope } from "./scoping.ts"
-import { expectationsOf, inputsOf } from "./task-inputs.ts"
+import { inputsOf } from "./task-inputs.ts"
 
 const SCRIPTED_MODEL = "chat/m1"
 
@@ -50,21 +50,17 @@ export async function planExperiment(suite: Suite, { root, env, outputs = [] }: 
   const placed = await checkOut(suite, join(root, "checkouts"), outputs)
   const checkouts = [...new Set(placed.map(({ checkout }) => checkout))]
   const pool = poolOf(checkouts)
-  const tag = sha256(`${suite.seed}`).slice(0, 16)
   const notes = new Set<string>()
   const cells: Cell[] = []
   refuseIdleMasks(suite, pool, checkouts)
   for (const [at, each] of placed.entries()) {
-    const { task, checkout } = each
-    const own = await inputsOf(each, placed, pool, scope, join(root, "transferred", `${at}`))
-    const truth = await scope.view(own.transferred, { agent: own.lead, paths: own.paths })
-    for (const problem of truth.problems) notes.add(`${checkout.repository}:${describeProblem(problem)}`)
-    const inputs = { ...own, task, truth, expectations: expectationsOf(each, pool), budget: suite.budget, tag }
+    const inputs = await inputsOf(each, placed, pool, scope, join(root, "transferred", `${at}`))
+    for (const problem of inputs.truth.problems) notes.add(`${each.checkout.repository}:${describeProblem(problem)}`)
     cells.push(...(await cellsOf(suite, inputs, join(root, "cells", `${at}`))))
   }
   for (const { arm, chosen, checkout } of cells)
-    for (const { item } of chosen.filter((choice) => leadsNowhere(choice, checkout)))
-      notes.add(`${arm} only points to ${item.name}, which the copies do not hold.`)
+    for (const { rule } of chosen.filter((choice) => leadsNowhere(choice, checkout)))
+      notes.add(`${arm} only points to ${rule.name}, which the copies do not hold.`)
 
   const baseline = suite.arms[0]?.name
   cells.push(...cells.filter(({ arm }) => arm === baseline).map((cell) => ({ ...cell, arm: CONTROL })))
@@ -82,26 +78,26 @@ export async function planExperiment(suite: Suite, { root, env, outputs = [] }: 
   }
 }
 
-async function cellsOf({ arms, problem }: Suite, inputs: CellInputs, root: string): Promise<Cell[]> {
+async function cellsOf(suite: Suite, inputs: TaskInputs, root: string): Promise<Cell[]> {
   const cells: Cell[] = []
-  for (const [at, arm] of arms.entries()) {
+  for (const [at, arm] of suite.arms.entries()) {
     const refuse = (error: unknown): never => {
       throw error instanceof NoBundle
-        ? problem(["arms", at], `has no bundle for "${inputs.task.name}": ${error.message}`)
+        ? suite.problem(["arms", at], `has no bundle for "${inputs.task.name}": ${error.message}`)
         : error
     }
-    cells.push(await toCell(arm, inputs, join(root, `${at}`)).catch(refuse))
+    cells.push(await toCell(arm, inputs, suite, join(root, `${at}`)).catch(refuse))
   }
   return cells
 }
 
-function leadsNowhere({ item, content }: Choice, { files }: Checkout): boolean {
-  return content !== item.body && content !== item.summary && !files.has(item.name)
+function leadsNowhere({ rule, content }: Choice, { files }: Checkout): boolean {
+  return content !== rule.body && content !== rule.summary && !files.has(rule.name)
 }
 
-/** Leaving out what could never be sent would compare an arm with itself, and seem to show that the item does nothing. */
+/** Leaving out what could never be sent would compare an arm with itself, and seem to show that the rule does nothing. */
 function refuseIdleMasks({ arms, problem }: Suite, pool: readonly Member[], checkouts: readonly Checkout[]): void {
-  const isActive = ({ checkout, item }: Member): boolean => !item.gate || checkout.hostItems.includes(item)
+  const isActive = ({ checkout, rule }: Member): boolean => !rule.gate || checkout.hostRules.includes(rule)
   for (const [at, { without }] of arms.entries()) {
     const idle = without.find((name) => !checkouts.some((checkout) => named(name, pool, checkout).some(isActive)))
     if (idle !== undefined)

@@ -2,19 +2,21 @@ import picomatch from "picomatch"
 import type { Rule } from "../../candidates/parse/rule.ts"
 import type { Checkout } from "./checkout.ts"
 
-/** An item of any of the suite's repositories. */
+/** A rule of any of the suite's repositories. */
 export interface Member {
   checkout: Checkout
-  item: Rule
+  rule: Rule
 }
 
 export const CONTEXT_FOLDER = ".waybill/context/"
 
 export const shortName = (name: string): string => name.replace(/^\.waybill\/context\//, "")
 
+export const nameOf = ({ checkout, rule }: Member): string => `${checkout.repository}:${rule.name}`
+
 export function poolOf(checkouts: readonly Checkout[]): Member[] {
   return checkouts.flatMap((checkout) =>
-    [...checkout.items, ...checkout.hostItems].flatMap((item) => (item.body ? { checkout, item } : [])),
+    [...checkout.rules, ...checkout.hostRules].flatMap((rule) => (rule.body ? { checkout, rule } : [])),
   )
 }
 
@@ -23,11 +25,11 @@ export function named(reference: string, pool: readonly Member[], home: Checkout
   const [, repository, branch, name = ""] =
     /^(?:([^:@]+)(?:@([^:]+))?:)?(?:\.\/)?(.*)$/s.exec(reference.replaceAll("\\", "/")) ?? []
   const matches = name ? picomatch(name, { dot: true }) : () => false
-  return pool.filter(({ checkout, item }) => {
+  return pool.filter(({ checkout, rule }) => {
     const isThere = repository
       ? checkout.repository === repository && (branch ?? checkout.branch) === checkout.branch
       : checkout === home
-    return isThere && (matches(item.name) || matches(shortName(item.name)))
+    return isThere && (matches(rule.name) || matches(shortName(rule.name)))
   })
 }
 

@@ -30,8 +30,8 @@ export class Scope {
   }
 
   /** The world of an agent that works in a copy of `checkout`. By default it has touched no path. */
-  world({ start, hostItems }: Checkout, given: Partial<World> = {}): World {
-    const hostLoaded = hostItems
+  world({ start, hostRules }: Checkout, given: Partial<World> = {}): World {
+    const hostLoaded = hostRules
       .filter(({ name }) => name === "AGENTS.md")
       .map(({ name }) => ({ path: join(start, name) }))
     return firstWorld({ model: this.#model, hostLoaded, ...given })

@@ -5,13 +5,13 @@ import { copyTree } from "../files.ts"
 import type { Task } from "../schema.ts"
 import type { FieldPath } from "../suite.ts"
 import type { TaskInputs } from "./arms.ts"
-import { type Checkout, itemsIn, type TaskCheckout } from "./checkout.ts"
+import { type Checkout, rulesIn, type TaskCheckout } from "./checkout.ts"
 import { type Member, named } from "./pool.ts"
 import type { Scope } from "./scoping.ts"
 
 const HOW_TO_NAME = "Name it as `waybill list` does, after `REPOSITORY:` if it lies in another task's repository"
 
-export function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonly Member[]): Expectation[] {
+function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonly Member[]): Expectation[] {
   const find = (field: FieldPath, references: readonly string[]): Member[] =>
     references.flatMap((reference, at) => {
       const members = named(reference, pool, checkout)
@@ -41,19 +41,16 @@ export async function inputsOf(
   scope: Scope,
   spare: string,
 ): Promise<TaskInputs> {
-  const { checkout } = own
+  const { task, checkout } = own
   const relatives = all.filter((each) => each.checkout.repository === checkout.repository)
-  return {
-    checkout,
-    lead: own.task.agent ?? checkout.config.defaultAgent ?? "build",
-    transferred: await transfer(own, pool, spare),
-    branches: [...new Set([own, ...relatives].map((each) => each.checkout))],
-    pool,
-    paths: new Set(pathsOf(own)),
-    everyPath: new Set([...checkout.files.keys(), ...relatives.flatMap(pathsOf)]),
-    needs: expectationsOf(own, pool).flatMap(({ needs }) => needs),
-    scope,
-  }
+  const lead = task.agent ?? checkout.config.defaultAgent ?? "build"
+  const transferred = await transfer(own, pool, spare)
+  const paths = new Set(pathsOf(own))
+  const truth = await scope.view(transferred, { agent: lead, paths })
+  const branches = [...new Set([own, ...relatives].map((each) => each.checkout))]
+  const everyPath = new Set([...checkout.files.keys(), ...relatives.flatMap(pathsOf)])
+  const expectations = expectationsOf(own, pool)
+  return { task, checkout, lead, transferred, branches, pool, paths, everyPath, expectations, truth, scope }
 }
 
 async function transfer(
@@ -63,17 +60,17 @@ async function transfer(
 ): Promise<Checkout> {
   if (task.transfers.length === 0) return checkout
   await copyTree(checkout.project, project)
-  for (const [at, { item, reason }] of task.transfers.entries()) {
+  for (const [at, { item: reference, reason }] of task.transfers.entries()) {
     const field = ["transfers", at, "item"]
-    const outside = named(item, pool, checkout).filter((each) => each.checkout.repository !== checkout.repository)
+    const outside = named(reference, pool, checkout).filter((each) => each.checkout.repository !== checkout.repository)
     const [source] = outside
-    if (!source || outside.some((each) => each.item.body !== source.item.body))
-      throw problem(field, `must name one item of another repository, and "${item}" does not. ${HOW_TO_NAME}`)
+    if (!source || outside.some((each) => each.rule.body !== source.rule.body))
+      throw problem(field, `must name one item of another repository, and "${reference}" does not. ${HOW_TO_NAME}`)
     try {
-      await transferRule(source.item.file, project, reason)
+      transferRule(source.rule.file, project, reason)
     } catch (error) {
-      throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.item.file, item)}`)
+      throw problem(field, `cannot be transferred: ${(error as Error).message.replace(source.rule.file, reference)}`)
     }
   }
-  return { ...checkout, project, items: itemsIn(project) }
+  return { ...checkout, project, rules: rulesIn(project) }
 }

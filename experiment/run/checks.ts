@@ -51,7 +51,7 @@ function observe({ tool, command, changed, file, reply, contains = "" }: TaskChe
 }
 
 /** `code` is null when the command does not end in time. */
-export async function runCommand(
+export function runCommand(
   command: string,
   cwd: string,
   seconds: number,

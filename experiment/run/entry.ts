@@ -8,25 +8,21 @@ import type { RuleSource } from "../../plugin/context.ts"
 import type { Context } from "../../plugin/hosts/v2/types.ts"
 import waybill from "../../plugin/server.ts"
 import { type PluginOptions, RULE_SOURCE } from "../../plugin/start.ts"
-import { type Config, merge } from "../../qualification/hosts/config.ts"
+import { merge } from "../../qualification/hosts/config.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
+import type { HostConfig } from "../plan/host-config.ts"
+import { CAP_MESSAGE, MARK, SOURCE } from "./limits.ts"
 
 /** What one run's plugin is told, in a file beside the copy. */
 export interface RunSource extends Omit<RuleSource, "env"> {
   /** Stands in for the user's config folder. */
   config: string
-  /** The project's own, as against the user's. */
-  agents: readonly string[]
-  instructions: readonly string[]
-  hostConfig: Config
+  /** The project's own OpenCode config, as against the user's. */
+  hostConfig: HostConfig
 }
 
 export interface Limits {
-  /** The names of two files beside a copy: its `RunSource`, and the mark that these limits are in force. */
-  source: string
-  mark: string
   calls: number
-  capMessage: string
   commands: boolean
   permission: Record<string, unknown>
 }
@@ -48,36 +44,25 @@ const HARMLESS = /^(edit|write|patch|apply_patch|read|glob|grep|list|todowrite|t
 /** A question would wait for ever, and a skill is the user's own rule. */
 const NEVER = /^(question|skill)$/
 
-class RunGuard {
-  readonly copy: string
-  readonly source: RunSource
-  readonly options: PluginOptions
-  readonly #limits: Limits
-  #calls = 0
-
-  constructor(copy: string, limits: Limits) {
-    this.copy = copy
-    this.source = JSON.parse(readFileSync(join(dirname(copy), limits.source), "utf8"))
-    this.#limits = limits
-    // The host is kept from the user's ~/.claude, but the project's files for Claude are rules like any other.
-    const env = { ...process.env, XDG_CONFIG_HOME: this.source.config, OPENCODE_DISABLE_CLAUDE_CODE: undefined }
-    this.options = { [RULE_SOURCE]: { ...this.source, env } }
-  }
-
-  announce(): void {
-    writeFileSync(join(dirname(this.copy), this.#limits.mark), "")
-  }
-
-  countCall(): void {
-    if (++this.#calls > this.#limits.calls) throw new Error(this.#limits.capMessage)
-  }
-
-  allows(tool: string): boolean {
-    return this.#limits.commands ? !NEVER.test(tool) : HARMLESS.test(tool)
-  }
-
-  admit(tool: string): void {
-    if (!this.allows(tool)) throw new Error("This tool is switched off in the experiment.")
+/** What both hosts need in order to keep one run within its limits. */
+function openGuard(copy: string, limits: Limits) {
+  const source: RunSource = JSON.parse(readFileSync(join(dirname(copy), SOURCE), "utf8"))
+  // The host is kept from the user's ~/.claude, but the project's files for Claude are rules like any other.
+  const env = { ...process.env, XDG_CONFIG_HOME: source.config, OPENCODE_DISABLE_CLAUDE_CODE: undefined }
+  const options: PluginOptions = { [RULE_SOURCE]: { ...source, env } }
+  const allows = (tool: string): boolean => (limits.commands ? !NEVER.test(tool) : HARMLESS.test(tool))
+  let calls = 0
+  return {
+    source,
+    options,
+    allows,
+    announce: (): void => writeFileSync(join(dirname(copy), MARK), ""),
+    countCall(): void {
+      if (++calls > limits.calls) throw new Error(CAP_MESSAGE)
+    },
+    admit(tool: string): void {
+      if (!allows(tool)) throw new Error("This tool is switched off in the experiment.")
+    },
   }
 }
 
@@ -92,15 +77,15 @@ function confined({ model: _, permission: own = {}, ...agent }: Input, limits: L
 }
 
 async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
-  const run = new RunGuard(input.directory, limits)
+  const run = openGuard(input.directory, limits)
   // The user's own Waybill loads later. It then finds the copy taken, and stays idle.
   const hooks = await waybill.server(input, run.options)
   return {
     ...hooks,
     async config(config) {
-      const { agents, instructions, hostConfig } = run.source
+      const { agents, instructions, plain } = run.source.hostConfig
       // The user's config is linked where V1 reads it last, but the project's must outrank it.
-      Object.assign(config, merge({ ...config }, hostConfig))
+      Object.assign(config, merge({ ...config }, plain))
       const own = Object.entries(config.agent ?? {}).filter(([name]) => agents.includes(name))
       const agent = Object.fromEntries(own.map(([name, each]) => [name, confined({ ...each }, limits)]))
       Object.assign(config, { permission: limits.permission, tools: {}, agent, instructions, share: "disabled" })
@@ -120,11 +105,11 @@ async function startV1(input: PluginInput, limits: Limits): Promise<Hooks> {
 }
 
 async function startV2(context: Context & Controls, limits: Limits): ReturnType<typeof waybill.setup> {
-  const run = new RunGuard(context.location.directory, limits)
+  const run = openGuard(context.location.directory, limits)
   for (const name of ["context", "compaction"]) {
     await context.session.hook(name, (event: AssemblyEvent & { tools?: Input }) => {
       run.countCall()
-      event.system = event.system.map((part) => withoutOutsideInstructions(part, run.copy))
+      event.system = event.system.map((part) => withoutOutsideInstructions(part, context.location.directory))
       for (const tool of Object.keys(event.tools ?? {})) if (!run.allows(tool)) delete event.tools?.[tool]
     })
   }
@@ -150,7 +135,7 @@ function withoutOutsideInstructions(part: SystemPart, copy: string): SystemPart 
 }
 
 export function entry(limits: Limits): object {
-  const isRun = (directory: string): boolean => existsSync(join(dirname(directory), limits.source))
+  const isRun = (directory: string): boolean => existsSync(join(dirname(directory), SOURCE))
   return {
     id: waybill.id,
     server: async (input: PluginInput) => (isRun(input.directory) ? startV1(input, limits) : {}),

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { openTokenCounter } from "../../candidates/discover/token-counts.ts"
 import { explainDiskError } from "../../workspace/disk-errors.ts"
 import { UserError } from "../../workspace/problem.ts"
-import { itemsIn } from "../plan/checkout.ts"
+import { rulesIn } from "../plan/checkout.ts"
 import type { ExperimentPlan, PlannedRun } from "../plan/plan.ts"
 import { SCRIPTED } from "../schema.ts"
 import { type Run, runOne } from "./run.ts"
@@ -44,7 +44,7 @@ export async function runAll(plan: ExperimentPlan, options: RunAllOptions): Prom
         const run = await runOne(planned, { plan, setup, root, countTokens, keep: saved.keep })
         runs.set(run.id, run)
         if (!run.invalid) saved.add(run)
-        // An empty arm can be valid while no block arrives, so it clears no suspicion.
+        // Only a run that got a block resets the count, since an empty arm is valid even when delivery is broken.
         invalidInARow = run.invalid ? invalidInARow + 1 : run.observed?.delivered ? 0 : invalidInARow
         isStopped ||= plan.suite.model !== SCRIPTED && invalidInARow >= MOST_INVALID_IN_A_ROW
         tell()
@@ -52,8 +52,8 @@ export async function runAll(plan: ExperimentPlan, options: RunAllOptions): Prom
     }
     try {
       // Counted here all at once, lest the plugin load the tokenizer for each new bundle.
-      const items = [...new Set(plan.cells.map(({ source }) => source.worktree))].map(itemsIn)
-      await openTokenCounter(setup.env)(items.flat().map(({ body }) => body))
+      const rules = [...new Set(plan.cells.map(({ source }) => source.worktree))].map(rulesIn)
+      await openTokenCounter(setup.env)(rules.flat().map(({ body }) => body))
       await Promise.all(Array.from({ length: jobs }, work))
     } catch (thrown) {
       isStopped = true

@@ -11,7 +11,8 @@ import type { Cell } from "../plan/cell.ts"
 import type { ExperimentPlan, PlannedRun } from "../plan/plan.ts"
 import { applyChecks } from "./checks.ts"
 import { makeCopy, removeCopy } from "./copy.ts"
-import { CAP_MESSAGE, type Setup, SOURCE, untilGuarded } from "./setups.ts"
+import { CAP_MESSAGE, SOURCE } from "./limits.ts"
+import { type Setup, untilGuarded } from "./setups.ts"
 import { type Trajectory, trajectories } from "./trajectory.ts"
 import { objection, type SeenCall, toSeenCall } from "./validity.ts"
 
@@ -36,13 +37,15 @@ export const runSchema = z.object({
       delivered: z.boolean(),
       actions: z.array(z.string()),
       changed: z.array(z.string()),
-      /** Of what the changed files hold. */
+      /** A digest of what the changed files hold. */
       digest: z.string(),
-      /** The items that any call carried. */
+      /** The rules that any call carried. */
       items: z.array(z.string()),
       checks: z.array(z.boolean()),
       score: z.number(),
+      /** The share of the forbidden rules that reached the model. Null when the task names none. */
       leakage: fraction,
+      /** The share of the needed rules that did. */
       recall: fraction,
       leaked: z.array(z.string()),
       missed: z.array(z.string()),
@@ -67,22 +70,14 @@ export interface RunContext {
 export async function runOne(planned: PlannedRun, { plan, setup, root, countTokens, keep }: RunContext): Promise<Run> {
   const { id, cell, repeat } = planned
   const { task, checkout, arm } = cell
+  const names = { id, arm, task: task.name, repeat }
   const { server, env } = setup
   const place = String(100_000 + plan.runs.indexOf(planned))
   const [copy, { seconds }] = [join(root, "runs", place, checkout.repository), plan.suite]
   const before = await makeCopy(cell, copy, seconds)
   if (typeof before === "string") {
     await removeCopy(copy)
-    return {
-      id,
-      arm,
-      task: task.name,
-      repeat,
-      verdicts: [],
-      invalid: "Its setup failed.",
-      error: before,
-      observed: null,
-    }
+    return { ...names, verdicts: [], invalid: "Its setup failed.", error: before, observed: null }
   }
   writeFileSync(join(dirname(copy), SOURCE), JSON.stringify(cell.source), { mode: 0o600 })
   const copied = Date.now()
@@ -99,18 +94,15 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
     const invalid =
       objection({ calls, gaps, sessions, model: plan.model, cell }) ?? (error ? "The turn ended with an error." : null)
     const verdicts = calls.map(({ receipt }) => receipt.verdict)
-    const run = { id, arm, task: task.name, repeat, verdicts, invalid, error }
+    const run = { ...names, verdicts, invalid, error }
     if (invalid) return { ...run, observed: null }
 
     const sent = calls.filter(({ receipt }) => receipt.verdict !== "unsent")
     const actions = sessions.flatMap(({ actions }) => actions)
     const changed = changedFiles(copy, before, copied)
     const { diff, digest } = describeChanges(cell.start, copy, changed)
-    const { passed: checks, output } = await applyChecks(
-      task.checks,
-      { copy, actions, changed, reply: turn.text },
-      seconds,
-    )
+    const behaviour = { copy, actions, changed, reply: turn.text }
+    const { passed: checks, output } = await applyChecks(task.checks, behaviour, seconds)
     keep(id, "diff", diff)
     keep(id, "checks.txt", output)
     const observed: Observed = {

@@ -18,20 +18,16 @@ import { UserError } from "../../workspace/problem.ts"
 import { SCRIPTED } from "../schema.ts"
 import type { Suite } from "../suite.ts"
 import type { Limits } from "./entry.ts"
+import { MARK } from "./limits.ts"
 import { toScript } from "./script.ts"
 
-/** V1 retries an error that holds a number or sounds like a passing fault. */
-export const CAP_MESSAGE = "This run has used up its calls."
-
-export const SOURCE = "source.json"
-const MARK = "guarded"
 const LOAD_LIMITS = { v1: 0, v2: 120_000 }
 
 /** A real host, ready to take runs. */
 export interface Setup {
   host: Host
   server: Server
-  /** Finds the records. */
+  /** The environment in which an audit finds the records. */
   env: NodeJS.ProcessEnv
   /** The sessions are stored among the user's own, and should not stay there. */
   isUsers: boolean
@@ -61,14 +57,7 @@ const SWITCHES = {
 export function openSetup(options: SetupOptions): Promise<Setup> {
   const { suite, commands, root } = options
   const permission = { ...permissions(commands), skill: "deny" }
-  const limits: Limits = {
-    source: SOURCE,
-    calls: suite.calls,
-    commands,
-    permission,
-    capMessage: CAP_MESSAGE,
-    mark: MARK,
-  }
+  const limits: Limits = { calls: suite.calls, commands, permission }
   const loader = JSON.stringify(pathToFileURL(join(packageFolder(), "bin", "load.js")))
   const index = `import { load } from ${loader}\nexport default (await load("experiment")).entry(${JSON.stringify(limits)})\n`
   const plugin = writePlugin(join(root, "plugin"), "waybill-run", index)

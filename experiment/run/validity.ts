@@ -12,7 +12,7 @@ export interface SeenCall {
   isAgents: boolean
   /** The observer saw the request as it left, with nobody's code beneath. */
   wasSeen: boolean
-  /** The texts of the request but for the model's own, and all of them. */
+  /** `texts` are all the texts of the request, and `heard` those that the model did not write itself. */
   heard: string[]
   texts: string[]
 }
@@ -55,8 +55,8 @@ export function objection({ calls, gaps, sessions, model, cell }: RunEvidence): 
       return "The wire did not hold the bundle that the arm intended."
   }
   // A live arm may rightly send nothing, but not where a rule is always on.
-  const always = cell.isFixed ? [] : cell.chosen.filter(({ item }) => item.activation === "always")
-  const isSent = ({ receipt }: SeenCall): boolean => always.some(({ item }) => receipt.items.includes(item.name))
+  const always = cell.isFixed ? [] : cell.chosen.filter(({ rule }) => rule.activation === "always")
+  const isSent = ({ receipt }: SeenCall): boolean => always.some(({ rule }) => receipt.items.includes(rule.name))
   if (always.length > 0 && sent.length > 0 && !sent.some(isSent))
     return "The plugin sent none of the rules that are always on."
   const answered = sent.filter(
@@ -64,12 +64,9 @@ export function objection({ calls, gaps, sessions, model, cell }: RunEvidence): 
   )
   if (answered.length === 0)
     return calls.length === 0 ? "No call was recorded." : "The provider answered no call without an error."
-  // Retries can use up a cap. That tells of the provider, and nothing of the arm.
-  if (
-    (calls.findLast(({ receipt }) => receipt.parent === null && receipt.verdict !== "unsent")?.receipt.status ?? 0) >=
-    400
-  )
-    return "The provider ended the run with an error."
+  // Retries after the provider's errors can use up the cap on calls, which says nothing about the arm.
+  const last = calls.findLast(({ receipt }) => receipt.parent === null && receipt.verdict !== "unsent")
+  if ((last?.receipt.status ?? 0) >= 400) return "The provider ended the run with an error."
   const recorded = (id: string): number => answered.filter(({ receipt }) => receipt.session === id).length
   if (sessions.some(({ session, steps }) => steps > recorded(session)))
     return "The host took a step that has no record."

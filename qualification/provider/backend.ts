@@ -10,9 +10,9 @@ import type {
   ScriptedUsage,
 } from "./types.ts"
 
-export type Arrival = Pick<ProviderRequest, "transport" | "path" | "headers" | "raw"> & { format: ProviderApi }
+type Arrival = Pick<ProviderRequest, "transport" | "path" | "headers" | "raw"> & { format: ProviderApi }
 
-export type Decision =
+type Decision =
   | { kind: "answer"; answer: Answer; chunkDelay: number }
   | { kind: "error"; status: number; error: { type: string; code: string; message: string } }
   | { kind: "drop" }
@@ -34,10 +34,7 @@ const failure = (status: number, message: string, code = "scripted"): Decision =
 })
 
 /** Reads, logs and decides each request, whichever transport brought it. */
-export function createBackend(script: Script): {
-  requests: ProviderRequest[]
-  decide(arrival: Arrival): Promise<Decision>
-} {
+export function createBackend(script: Script) {
   const requests: ProviderRequest[] = []
   const chains = new Map<unknown, ProviderMessage[]>()
 

@@ -1,13 +1,11 @@
 import type { Reply, Script } from "./types.ts"
 
-export type Replies = Record<string, (Reply | string | Script)[]>
-
 /**
  * A script that answers by prompt. A step belongs to the longest key that its latest matching user message contains,
  * and takes that key's next reply; after the last comes the default. Each session has its own place in each list.
  * Keys may be added to `replies` while the provider runs.
  */
-export function conversations(replies: Replies): Script {
+export function conversations(replies: Record<string, (Reply | string | Script)[]>): Script {
   const taken = new Map<string, number>()
   return (request) => {
     if (request.purpose !== "step") return undefined

@@ -13,16 +13,8 @@ import { google } from "./formats/google.ts"
 import { responseEvents, responses } from "./formats/responses.ts"
 import type { ProviderRequest, Script } from "./types.ts"
 
-export { conversations, type Replies } from "./conversations.ts"
-export type {
-  FormatName,
-  ProviderMessage,
-  ProviderRequest,
-  Reply,
-  Script,
-  ScriptedCall,
-  ScriptedUsage,
-} from "./types.ts"
+export { conversations } from "./conversations.ts"
+export type { ProviderRequest, Script, ScriptedCall } from "./types.ts"
 
 export interface Provider {
   url: string

@@ -46,7 +46,7 @@ describe("validity", () => {
 
   test("a live arm may send nothing, unless a rule is always on", () => {
     const cell = (activation) => ({
-      chosen: [{ item: { name: "a.md", activation } }],
+      chosen: [{ rule: { name: "a.md", activation } }],
       masked: { names: [], lines: [] },
     })
     expect(judge("", [call("exempt", "")], { cell: cell("paths") })).toBeUndefined()
@@ -112,7 +112,7 @@ test("a file counts as changed when it is added, deleted or given other content"
 })
 
 test("leakage and recall see through a tool's line numbers, and ignore a line that an innocent item shares", () => {
-  const member = (name, body) => ({ checkout: { repository: "app" }, item: { name, body } })
+  const member = (name, body) => ({ checkout: { repository: "app" }, rule: { name, body } })
   const common = "This line is in two items, and long enough to tell."
   const [own, sibling] = [
     member("own", `Use tabs.\n${common}`),

@@ -29,7 +29,7 @@ const TELLTALE_KEYS = {
 }
 
 function pick(fields: Fields, name: string): Dialect | undefined {
-  // Such a file with another tool's key is a slip, and must not pass for a rule that is only preferred.
+  // A file with one of Waybill's keys is read as Waybill's. Another tool's reader would drop its requirement silently.
   if (["requirement", "readers", "agents", "group"].some((key) => fields.get(key))) return waybill
   if (/\.instructions\.md$/i.test(name)) return copilot
   if (/(?:^|[/:])CLAUDE\.md$/.test(name) && fields.unread().length === 0) return claudeFile

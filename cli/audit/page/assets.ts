@@ -78,7 +78,7 @@ function reveal(call) {
   call.scrollIntoView()
 }
 
-/** Through the address, so that Back returns to where the reader was. */
+/** Opens a call by changing the address, so that Back returns to where the reader was. */
 function goTo(call) {
   location.hash = call.id
   reveal(call)

@@ -1,6 +1,7 @@
 import { totalOf } from "../../../audit/cost/layout.ts"
 import { SOURCES, type Source } from "../../../audit/cost/sources.ts"
 import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
+import { inputOf } from "../../../records/format.ts"
 import { listFew, sumOf } from "../../../workspace/lists.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
@@ -9,7 +10,7 @@ import { describeItems } from "../rules.ts"
 import { cacheState, diagnosis, dollars, figure, isTroubled, reported, SOURCE_NAMES, transportOf } from "../words.ts"
 import { bySession, type PageCall, timeOf } from "./sessions.ts"
 
-/** The page counts our delimiters with the items, so that the blocks have one size. */
+/** The page counts our delimiters with the rules, so that the blocks have one size. */
 export const sourceName = (source: Source): string => (source === "item" ? "Waybill's blocks" : SOURCE_NAMES[source])
 
 /** An error from the provider fails no audit, but must not look like any other call. */
@@ -19,7 +20,7 @@ export function toneOf({ verdict, status }: PageCall): string {
 
 /** Our estimate while the text is kept, and after that the provider's count. */
 export function sizeOf({ sources, usage }: PageCall): number {
-  return sources ? totalOf(sources) : usage ? usage.input + usage.read + usage.write : 0
+  return sources ? totalOf(sources) : usage ? inputOf(usage) : 0
 }
 
 export function callList(calls: readonly PageCall[]): Html {

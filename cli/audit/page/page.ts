@@ -34,17 +34,12 @@ interface PageOptions {
   expects: boolean
 }
 
-interface AuditPage {
-  /** Takes what the page needs of each call, while its text is in memory. */
-  add(examined: Examined, cost: RequestCost | undefined): void
-  render(report: AuditReport): string
-}
-
-export function openPage({ withText, expects }: PageOptions): AuditPage {
+export function openPage({ withText, expects }: PageOptions) {
   const kept = new Map<string, CallDetails>()
   const traces = new Traces(withText)
   return {
-    add(examined, cost) {
+    /** Takes what the page needs of each call, while its text is in memory. */
+    add(examined: Examined, cost: RequestCost | undefined): void {
       const { receipt, call } = examined
       const bundle = call.dispatch?.journal.bundle(call.dispatch.bundle)
       kept.set(receipt.id, {
@@ -55,7 +50,7 @@ export function openPage({ withText, expects }: PageOptions): AuditPage {
         ...(withText && !expects && { writes: call.writes, byPath: bundle?.byPath }),
       })
     },
-    render(whole) {
+    render(whole: AuditReport): string {
       const report = withText ? whole : forSharing(whole)
       const calls = nameCalls(report.calls.map((call) => ({ ...call, ...kept.get(call.id) })))
       const holds = withText
@@ -102,9 +97,8 @@ function faults(calls: readonly PageCall[]): Html {
       sentence(words.join(" ")),
       linksTo(own),
     ])
-  return rows.length > 0
-    ? html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "What happened", "Where"], rows)}</section>`
-    : html``
+  if (rows.length === 0) return html``
+  return html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "What happened", "Where"], rows)}</section>`
 }
 
 function contracts({ contracts = [] }: AuditReport, calls: readonly PageCall[]): Html {

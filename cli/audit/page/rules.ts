@@ -27,8 +27,8 @@ export function ruleChart(rules: readonly RuleAccount[], calls: readonly PageCal
   for (const call of calls) {
     const had = hadIn(call)
     for (const { item } of call.late ?? []) had.set(item, "absent")
-    for (const [item, state] of had) mark(`${state} ${item}`, call.index)
-    for (const item of call.held ?? []) mark(`held ${item}`, call.index)
+    for (const [rule, state] of had) mark(`${state} ${rule}`, call.index)
+    for (const rule of call.held ?? []) mark(`held ${rule}`, call.index)
   }
   const rows = rules.map((rule) => {
     const shapes = STATES.map(([had, tone]) => axis.marks(tone, marked.get(`${had} ${rule.item}`)))
@@ -61,9 +61,9 @@ function writtenFiles(calls: readonly PageCall[]): Html {
       const had = hadIn(call)
       const due = new Set([
         ...items,
-        ...[...had.keys()].filter((item) => isRule(item, call) && !call.byPath?.includes(item)),
+        ...[...had.keys()].filter((name) => isRule(name, call) && !call.byPath?.includes(name)),
       ])
-      const byState = groupBy(due, (item) => had.get(item) ?? "absent")
+      const byState = groupBy(due, (rule) => had.get(rule) ?? "absent")
       const states = STATES.toReversed().map(([state, tone, name]) => {
         const own = byState.get(state)
         const badge = html`<span class="badge ${tone}">${name}:</span>`

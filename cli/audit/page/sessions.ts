@@ -14,7 +14,7 @@ export interface CallDetails {
   text?: CallText
   /** Only with the text. */
   writes?: { files: string[]; items: string[] }[]
-  /** The due items that are not for every file. */
+  /** The due rules that are not for every file. */
   byPath?: readonly string[]
 }
 
@@ -32,13 +32,13 @@ export type PageCall = ReportedCall &
 
 export function nameCalls(calls: readonly (ReportedCall & CallDetails)[]): PageCall[] {
   const counts = new Map<string, number>()
-  const sessions = [...groupBy(calls, ({ session }) => session).values()].map((own, at) => {
-    const { session, parent, agent } = own.find(({ purpose }) => purpose !== "title") ?? (own[0] as ReportedCall)
+  const named = new Map<string, { sessionName: string; suffix: string }>()
+  for (const own of bySession(calls)) {
+    const { session, parent, agent } = own.find(({ purpose }) => purpose !== "title") ?? own[0]
     const kind = parent ? agent || "sub-agent" : "Session"
     counts.set(kind, (counts.get(kind) ?? 0) + 1)
-    return [session, { sessionName: `${kind} ${counts.get(kind)}`, suffix: at > 0 ? `-${session}` : "" }] as const
-  })
-  const named = new Map(sessions)
+    named.set(session, { sessionName: `${kind} ${counts.get(kind)}`, suffix: named.size > 0 ? `-${session}` : "" })
+  }
   return calls.map((call, index) => {
     const { sessionName = "", suffix } = named.get(call.session) ?? {}
     const own = call.number === null ? "a call with no number" : `call ${call.number}`
@@ -47,11 +47,11 @@ export function nameCalls(calls: readonly (ReportedCall & CallDetails)[]): PageC
   })
 }
 
-export function bySession(calls: readonly PageCall[]): [PageCall, ...PageCall[]][] {
-  return [...groupBy(calls, ({ session }) => session).values()] as [PageCall, ...PageCall[]][]
+export function bySession<Call extends ReportedCall>(calls: readonly Call[]): [Call, ...Call[]][] {
+  return [...groupBy(calls, ({ session }) => session).values()] as [Call, ...Call[]][]
 }
 
-/** A shared page is read in other time zones. */
+/** In UTC, since a shared page is read in other time zones. */
 export function timeOf(at: number): string {
   return `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`
 }

@@ -36,7 +36,7 @@ function shareable(row: TraceRow): TraceRow {
 }
 
 interface Row {
-  item: string
+  rule: string
   outcome: string
   reason: string
   /** The numbers of the traces that hold it. */
@@ -56,7 +56,7 @@ const TONES: Record<string, string> = {
 }
 const FIRST = Object.keys(TONES)
 
-/** Every distinct row of every trace, once. A page so grows with what changes, and not with calls times items. */
+/** Every distinct row of every trace, once. A page so grows with what changes, and not with calls times rules. */
 export class Traces {
   readonly #withText: boolean
   readonly #rows = new Map<string, Row>()
@@ -85,9 +85,9 @@ export class Traces {
     const known = this.#numbers.get(digest)
     const number = known ?? this.#numbers.size
     this.#numbers.set(digest, number)
-    for (const [item, outcome, reason] of known === undefined ? keys : []) {
-      const key = `${item}\0${outcome}\0${reason}`
-      const row = this.#rows.get(key) ?? { item, outcome, reason, runs: [] }
+    for (const [rule, outcome, reason] of known === undefined ? keys : []) {
+      const key = `${rule}\0${outcome}\0${reason}`
+      const row = this.#rows.get(key) ?? { rule, outcome, reason, runs: [] }
       this.#rows.set(key, row)
       const run = row.runs.at(-1)
       if (run?.[1] === number - 1) run[1] = number
@@ -103,7 +103,7 @@ export class Traces {
       .sort((a, b) => rank(a) - rank(b))
       .map((row) => {
         const runs = row.runs.map((run) => run.join("-")).join(" ")
-        return html`<tr data-in="${runs}"><td class="name">${row.item}<td class="badge ${TONES[row.outcome] ?? "neutral"}">${outcomeInWords(row.outcome)}<td>${sentence(row.reason)}`
+        return html`<tr data-in="${runs}"><td class="name">${row.rule}<td class="badge ${TONES[row.outcome] ?? "neutral"}">${outcomeInWords(row.outcome)}<td>${sentence(row.reason)}`
       })
     return html`<template id="traces"><table><thead><tr><th>Rule<th>Outcome<th>Why<tbody>${rows}</table></template>`
   }

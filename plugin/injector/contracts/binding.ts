@@ -25,10 +25,8 @@ export async function bindByPrompt(core: Core, child: Session, { messages, fresh
   if (!facts.parent || first?.kind !== "prompt" || !fresh.includes(first)) return
   const isUndone = binding?.session === id && !second && (binding.message ?? first.id) !== first.id
   if (binding && !isUndone) return
-  const [files, open] = [
-    core.catalog.contracts(),
-    [...(await core.session(facts.parent)).contracts.delegations.values()],
-  ]
+  const files = core.catalog.contracts()
+  const open = [...(await core.session(facts.parent)).contracts.delegations.values()]
   const asked = askedContract(promptOf(first), files)?.name
   // If another plugin has rewritten the prompt, it is bound to no file, and cannot run.
   const isRewritten = !second && open.length > 0 && !open.includes(undefined)

@@ -25,7 +25,7 @@ export function stringsOf({ text, call, data }: Utterance): string[] {
   return strings
 }
 
-/** From the start, the middle and the end of its longest string. */
+/** Takes samples from the start, the middle and the end of an utterance's longest string. */
 function samplesOf(said: Utterance): string[] {
   const text = stringsOf(said).reduce((a, b) => (b.length > a.length ? b : a), "")
   const stretches = [0, text.length >> 1, Math.max(0, text.length - 48)].flatMap((at) => {
@@ -45,12 +45,12 @@ function samplesOf(said: Utterance): string[] {
  */
 export class LeakSamples {
   readonly #samples = new Map<string, Sample>()
-  /** The long ones, by `keyAt` their start. */
+  /** The samples that are long enough to be searched for, by a hash of their first characters. */
   readonly #byKey: Map<number, Sample[]>
   readonly #counted = new Set<string>()
   /** The text of the messages that have no id to be known by. */
   #unnamed: string[] = []
-  /** That and the system text, with the samples that they hold. */
+  /** The system text and the messages without an id, as last seen, with the samples that they hold. */
   #loose: { text: string; found: Sample[] } = { text: "", found: [] }
   #written: Buffer | undefined
 

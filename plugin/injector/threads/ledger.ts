@@ -63,7 +63,7 @@ export function toLedger(name: string, gap: number, entries: readonly LedgerEntr
     origin: "another thread: a record, not an instruction",
     requirement: "PREFERRED",
     role: "state",
-    // Just below the least of a team's items, and the newer the higher.
+    // A ledger ranks just below every rule of the team's, and a newer ledger above an older one.
     relevance: 0.49 - 0.05 / (gap + 1),
   }
 }

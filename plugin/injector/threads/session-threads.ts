@@ -11,8 +11,6 @@ import { type Archived, archivedIn, type LedgerEntry, toLedger, toLedgerEntry, t
 import { Membership, toName } from "./membership.ts"
 import type { RouterInput, Routing } from "./router.ts"
 
-export type Route = (input: RouterInput) => Promise<Routing>
-
 /** What threads use of their `Session`. */
 interface ThreadedSession {
   id: string
@@ -37,7 +35,7 @@ const SWITCH = /^\s*\/thread[ \t]+(\S+)/i
 /** One session's threads. */
 export class SessionThreads {
   readonly membership: Membership
-  /** Of the threads that the latest step left out. */
+  /** The ledgers of the threads that the latest step left out. */
   ledgers: readonly Addition[] = []
   readonly #context: PluginContext
   readonly #session: ThreadedSession
@@ -49,7 +47,7 @@ export class SessionThreads {
   /** The tokens of the history that the last step sent, of its system text, and all that the provider counted beyond that history. */
   readonly #taken = { history: 0, system: 0, beyond: 0 }
   #left: { key: string; absent: Set<string>; samples: LeakSamples; ledgers: Addition[] } | undefined
-  /** For the recall tool. It is let go when the turn ends. */
+  /** The latest history, which the recall tool reads. It is let go when the turn ends. */
   #latest: { at: number; threaded: readonly ThreadedMessage[] } | undefined
 
   constructor(context: PluginContext, session: ThreadedSession, earlier: EarlierRecords | undefined) {
@@ -66,7 +64,7 @@ export class SessionThreads {
   }
 
   /** Gives each new turn its thread, once and for all. Without `route`, it stays in the thread of the turn before. */
-  async place(history: readonly Message[], route: Route | undefined): Promise<void> {
+  async place(history: readonly Message[], route?: (input: RouterInput) => Promise<Routing>): Promise<void> {
     const { membership } = this
     const fresh = history
       .filter(({ kind, id }) => kind === "prompt" && membership.threadOf(id) === undefined)
