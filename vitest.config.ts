@@ -9,13 +9,16 @@ const COMMAND = [
   "test/docs/examples.test.ts",
 ]
 const LIVE = ["test/live/**/*.test.ts"]
+const FIRST = ["test/live/first-delivery.test.ts"]
+const SLOW = { testTimeout: 240_000, hookTimeout: 240_000 }
 
 export default defineConfig({
   test: {
     projects: [
       { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [...COMMAND, ...LIVE], testTimeout: 60_000 } },
       { test: { name: "command", include: COMMAND, testTimeout: 60_000 } },
-      { test: { name: "live", include: LIVE, testTimeout: 240_000, hookTimeout: 240_000 } },
+      { test: { name: "delivery", include: FIRST, ...SLOW } },
+      { test: { name: "live", include: LIVE, exclude: FIRST, ...SLOW } },
     ],
     globalSetup: "test/support/build.ts",
     maxWorkers: 2,

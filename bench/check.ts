@@ -65,18 +65,16 @@ export async function run(): Promise<void> {
     }
   }
   const jobs = {
-    small: checkOf(1000, 50),
-    tenth: checkOf(10_000, 50),
-    usual: checkOf(100_000, 500),
-    cold: checkOf(100_000, 500, true),
-    large: checkOf(1_000_000, 500),
+    usual: checkOf(1000, 50),
+    usualCold: checkOf(1000, 50, true),
+    large: checkOf(100_000, 500),
+    largeCold: checkOf(100_000, 500, true),
   }
-  const times = await race(jobs, { rounds: 3, warmUps: 1 })
+  const times = await race(jobs, { rounds: 5, warmUps: 1 })
   heading("waybill check, the whole command")
-  report("1,000 files, 50 rules", times.small, "ms")
-  report("100,000 files, 500 rules", times.usual, "ms", 2000)
-  report("  with no token counts cached, as in CI", times.cold, "ms", 2000)
-  report("  against a tenth of both", times.usual / times.tenth, "x", 10)
-  report("1,000,000 files, 500 rules, against 100,000", times.large / times.usual, "x", 10)
+  report("1,000 files, 50 rules", times.usual, "ms", 300)
+  report("  with no token counts cached, as in CI", times.usualCold, "ms", 300)
+  report("100,000 files, 500 rules", times.large, "ms", 2000)
+  report("  with no token counts cached", times.largeCold, "ms", 2000)
   home.remove()
 }

@@ -76,5 +76,4 @@ export async function run(): Promise<void> {
       0,
     )
   }
-  await (await import("./threads.ts")).run()
 }

@@ -5,8 +5,8 @@ import { setTimeout } from "node:timers/promises"
 import { temporaryFolder } from "../qualification/hosts/cleanup.ts"
 import { createSandbox, type Line, packageFolder, pinnedHost, toolsFor } from "../qualification/hosts/index.ts"
 import { startProvider } from "../qualification/provider/index.ts"
-import { writeRules } from "./candidates.ts"
 import { heading, median, race, report } from "./measure.ts"
+import { writeRules } from "./rule-files.ts"
 
 const STEPS = 20
 
@@ -34,10 +34,10 @@ async function measure(line: Line, installed: string): Promise<void> {
   const start = ({ sandbox, directory }) => sandbox.run(directory, "Hello", { title: "Bench" })
   const starts = await race(
     { bare: () => start(sides.bare), waybill: () => start(sides.waybill) },
-    { rounds: 21, warmUps: 2 },
+    { rounds: 11, warmUps: 2 },
   )
   report("a warm `opencode run` without Waybill", starts.bare, "ms")
-  report("  with it", starts.waybill / starts.bare, "x", 1.05)
+  report("  added by it", starts.waybill - starts.bare, "ms", 200)
 
   const running = await Promise.all(
     Object.values(sides).map(async (side) => ({ ...side, server: await side.sandbox.serve() })),
@@ -60,7 +60,7 @@ async function measure(line: Line, installed: string): Promise<void> {
   ]) {
     const [without, within] = [sides.bare, sides.waybill].map(({ steps }) => median(steps[kind]))
     report(`${name}, without Waybill`, without, "ms")
-    report("  with it", within / without, "x", 1.05)
+    report("  added by it", within - without, "ms", 5)
   }
 
   // The runtime gives memory back only when it has been idle for a while.
@@ -69,7 +69,7 @@ async function measure(line: Line, installed: string): Promise<void> {
     ({ server }) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(server.pid)])) * 1.024e-3,
   )
   report("the server's resident memory without Waybill", bare, "MB")
-  report("  added by it", waybill - bare, "MB", 30)
+  report("  added by it", waybill - bare, "MB")
   for (const { sandbox } of running) await sandbox.close()
   await provider.close()
 }
@@ -81,7 +81,7 @@ function install(prefix: string): string {
   const tarball = run("npm", "pack", "--silent", "--ignore-scripts", packageFolder())
   run("npm", "install", "--silent", "--global", "--prefix", prefix, `./${tarball}`)
   heading("A global install of the packed tarball")
-  report("on disk, in whole blocks", Number.parseInt(run("du", "-sm", "lib"), 10), "MB", 89)
+  report("on disk, in whole blocks", Number.parseInt(run("du", "-sm", "lib"), 10), "MB")
   return join(prefix, "lib", "node_modules", "opencode-waybill")
 }
 

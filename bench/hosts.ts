@@ -11,13 +11,8 @@ const tokensOf = ({ length }: { length: number }) => ({
   cache: { read: length >> 2, write: 700 },
 })
 
-/** Milliseconds until the answer's first byte could be read, and until all work on the call was done. */
-export interface Timing {
-  firstByte: number
-  total: number
-}
-
-export type Caller = (session: string, script: Session, taken: number) => Promise<Timing>
+/** Gives the milliseconds until all work on the call was done. */
+export type Caller = (session: string, script: Session, taken: number) => Promise<number>
 
 /** Answers at once and never opens a socket. */
 export const provider = async () => new Response("data: {}\n\n", { headers: { "content-type": "text/event-stream" } })
@@ -86,7 +81,6 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
     )
     const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })
     await response.text()
-    const firstByte = clock.read()
     await nextTurn()
     await hooks.event?.({
       event: {
@@ -94,7 +88,7 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
         properties: { part: { type: "step-finish", sessionID, tokens: tokensOf(body) } },
       },
     })
-    return { firstByte, total: clock.read() }
+    return clock.read()
   }
 }
 
@@ -161,10 +155,9 @@ export async function startV2(directory: string | undefined): Promise<Caller> {
     const response = await send(URL, { method: "POST", headers: { "x-opencode-session-id": sessionID }, body })
     await hooks["http.response"]?.({ ...call, request, response })
     await response.text()
-    const firstByte = clock.read()
     emit({ type: "session.step.ended", created: Date.now() + 1, data: { sessionID, tokens: tokensOf(body) } })
     await nextTurn()
     await nextTurn()
-    return { firstByte, total: clock.read() }
+    return clock.read()
   }
 }

@@ -23,5 +23,4 @@ async function underBun(script: string): Promise<void> {
 export async function run(): Promise<void> {
   await underBun("hooks.ts")
   await underBun("memory.ts")
-  await underBun("candidates-on-bun.ts")
 }

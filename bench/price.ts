@@ -11,17 +11,6 @@ export function partsOf({ body, system, messages }: ProviderRequest): string[] {
   return [JSON.stringify(body.tools), system.join("\n"), ...said]
 }
 
-const counts = new Map<string, number>()
-
-function tokensIn(part: string): number {
-  const tokens = counts.get(part) ?? countTokens(part)
-  counts.set(part, tokens)
-  return tokens
-}
-
-export const countOf = (request: ProviderRequest): number =>
-  partsOf(request).reduce((sum, part) => sum + tokensIn(part), 0)
-
 /** A prefix of earlier requests, with the parts that have followed it. */
 type Prefix = Map<string, { tokens: number; next: Prefix }>
 
@@ -34,7 +23,7 @@ export function price(requests: readonly ProviderRequest[]): { cost: number; bre
     let [prefix, shared, all] = [cache, 0, 0]
     for (const part of parts) {
       const known = prefix.get(part)
-      const own = known ?? { tokens: tokensIn(part), next: new Map() }
+      const own = known ?? { tokens: countTokens(part), next: new Map() }
       shared += known
         ? own.tokens
         : countTokens(part.slice(0, Math.max(0, ...Array.from(prefix.keys(), (other) => sharedLength(part, other)))))

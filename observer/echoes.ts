@@ -11,7 +11,7 @@ const DELIMITER_START = "[waybill v1 "
 const LONGEST_DELIMITER = 51
 
 /** The digest of each block, whole or cut, that a text quotes. */
-function quotedDigests(text: string): string[] {
+export function quotedDigests(text: string): string[] {
   if (!text.includes(DELIMITER_START)) return []
   const open = new Set<string>()
   return [...text.matchAll(/\[waybill v1 (begin|end) ([0-9a-f]{32})\]/g)].flatMap(([, side, digest = ""]) => {

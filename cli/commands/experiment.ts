@@ -49,7 +49,7 @@ export function define(command: Command): void {
     .option("--allow-commands", "allow the shell, the web, MCP servers and check commands; a copy is no sandbox")
     .option("--out <dir>", "where the reports and unfinished runs are kept (default: Waybill's state folder)")
     .option("--jobs <n>", "how many runs go at once (default: 2)", parseJobs)
-    .option("--rule <item>", "write a new suite into the folder, which asks whether this rule helps; it makes no run")
+    .option("--rule <name>", "write a new suite into the folder, which asks whether this rule helps; it makes no run")
     .option("--prompt <text>", "for a new suite: the task")
     .option("--check <check>", 'for a new suite: such as "reply: tabs" or "run: npm test"; may be repeated', repeated)
     .addHelpText(

@@ -33,8 +33,7 @@ export function define(command: Command): void {
       if (!out && otlp === undefined)
         throw new UserError("Say where the receipts go: --out FILE, --out - or --otlp URL.")
       const options = await toAuditOptions(session, flags)
-      const collector =
-        otlp === undefined ? undefined : await (await import("../audit/collector.ts")).openCollector(otlp)
+      const collector = otlp === undefined ? undefined : (await import("../audit/collector.ts")).openCollector(otlp)
 
       const texts = new Map<string, CallText>()
       const whole = await gatherReport(options, roughTokens, (examined, cost) => {

@@ -13,10 +13,10 @@ export function define(command: Command): void {
       "after",
       '\nExample:\n  waybill transfer ../billing/.waybill/context/money.md --reason "We share its ledger"',
     )
-    .action(async (file: string, options: { reason: string; json?: boolean }) => {
+    .action((file: string, options: { reason: string; json?: boolean }) => {
       const reason = options.reason.trim()
-      if (!reason) throw new UserError("--reason is empty. Say why the item belongs in this project.")
-      const transfer = await transferRule(file, findWorktree(process.cwd()), reason)
+      if (!reason) throw new UserError("--reason is empty. Say why the rule belongs in this project.")
+      const transfer = transferRule(file, findWorktree(process.cwd()), reason)
       if (options.json) return printJson(transfer)
       console.log(cell(`Copied ${transfer.origin} to ${transfer.path}.`))
       console.log("It is labelled as transferred, and is never required. Delete the copy to revoke it.")

@@ -26,10 +26,10 @@ const compared = (difference: Difference | null | undefined): Row =>
   difference ? [signed(difference.mean), interval(difference), difference.pairs, difference.finding] : ["", "", "", ""]
 
 const FAULTS: Partial<Record<Violation["kind"], string>> = {
-  unknown_id: "items from elsewhere",
-  gated: "gated items",
-  missing_content: "lacks a required item",
-  missing_required_id: "lacks a required item",
+  unknown_id: "rules from elsewhere",
+  gated: "gated rules",
+  missing_content: "lacks a required rule",
+  missing_required_id: "lacks a required rule",
 }
 
 function faultsOf({ legality }: ArmReport): string {

@@ -55,7 +55,7 @@ export async function checkOut(suite: Suite, root: string, outputs: readonly str
     if ((sources.get(repository) ?? source) !== source)
       throw problem(
         ["repository"],
-        `is a second folder called ${repository}. Rename one, so that items can be told apart`,
+        `is a second folder called ${repository}. Rename one, so that rules can be told apart`,
       )
     sources.set(repository, source)
 

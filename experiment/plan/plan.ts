@@ -103,7 +103,7 @@ function refuseIdleMasks({ arms, problem }: Suite, pool: readonly Member[], chec
     if (idle !== undefined)
       throw problem(
         ["arms", at, "without"],
-        `names an item that no task is sent: "${idle}". Check it against \`waybill list\``,
+        `names a rule that no task is sent: "${idle}". Check it against \`waybill list\``,
       )
   }
 }

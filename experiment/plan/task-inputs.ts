@@ -15,7 +15,7 @@ function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonl
   const find = (field: FieldPath, references: readonly string[]): Member[] =>
     references.flatMap((reference, at) => {
       const members = named(reference, pool, checkout)
-      if (members.length === 0) throw problem([...field, at], `names no item: "${reference}". ${HOW_TO_NAME}`)
+      if (members.length === 0) throw problem([...field, at], `names no rule: "${reference}". ${HOW_TO_NAME}`)
       return members
     })
   const resolve = (field: FieldPath, { needs, forbids }: Pick<Task, "needs" | "forbids">): Expectation => ({
@@ -65,7 +65,7 @@ async function transfer(
     const outside = named(reference, pool, checkout).filter((each) => each.checkout.repository !== checkout.repository)
     const [source] = outside
     if (!source || outside.some((each) => each.rule.body !== source.rule.body))
-      throw problem(field, `must name one item of another repository, and "${reference}" does not. ${HOW_TO_NAME}`)
+      throw problem(field, `must name one rule of another repository, and "${reference}" does not. ${HOW_TO_NAME}`)
     try {
       transferRule(source.rule.file, project, reason)
     } catch (error) {

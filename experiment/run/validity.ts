@@ -50,7 +50,7 @@ export function objection({ calls, gaps, sessions, model, cell }: RunEvidence): 
     if (!session) return "A call belongs to a session that the host does not link to this run."
     const holds = (text: string): boolean => heard.some((each) => each.includes(text.toWellFormed()))
     if (cell.masked.names.some((name) => receipt.items.includes(name)) || cell.masked.lines.some(holds))
-      return "A request held text of an item that the arm leaves out. Some other file may quote it."
+      return "A request held text of a rule that the arm leaves out. Some other file may quote it."
     if (cell.isFixed && session === sessions[0] && !cell.chosen.every(({ content }) => holds(content)))
       return "The wire did not hold the bundle that the arm intended."
   }

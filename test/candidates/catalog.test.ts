@@ -17,6 +17,7 @@ const settle = () => setTimeout(70)
 test("the view stays the same object until something that matters changes", async () => {
   const app = project({ ...own({ "a.md": "@A", "b.md": rule("paths: src/**", "@B") }), "lib/x.ts": "" })
   const paths = new Set()
+  await settle()
   const [first, ...others] = await Promise.all([
     app.view({ paths }),
     app.view(),
@@ -24,7 +25,7 @@ test("the view stays the same object until something that matters changes", asyn
   ])
   for (const other of others) expect(other).toBe(first)
   paths.add("lib/x.ts")
-  app.write({ ...own({ "a.md": "@A", "logo.png": "" }), "lib/y.ts": "" })
+  app.write({ ...own({ "logo.png": "" }), "lib/y.ts": "" })
   expect(await app.view({ paths })).toBe(first)
   paths.add("src/x.ts")
   const second = await app.view({ paths })

@@ -55,7 +55,7 @@ test("a note goes with its session's text unless promoted, and cannot write its 
   const env = { HOME: scratch() }
   const folder = worktreeFolder(stateFolder(env), cwd)
   const context = { state: stateFolder(env), worktree: cwd, author: (writer) => authorOf(folder, writer) }
-  const notebook = new Notebook(context, { id: "ses_a", facts: {} })
+  const notebook = new Notebook(context, "ses_a")
   const sent = () => notebook.read() && notebook.additions(undefined, []).map(({ text }) => text)
   notebook.write("decision", "---\npaths: none/**\n---\nUse cents.", {})
   notebook.write("note", "A guess.", {})

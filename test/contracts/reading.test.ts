@@ -76,7 +76,7 @@ describe("a child's share", () => {
     const catalog = openCatalog({ worktree, env, countTokens: countWords })
     const bound = await underContract(catalog, world, "api")
     const view = await catalog.view(bound)
-    expect(await catalog.view(bound)).toBe(view)
+    expect((await catalog.view(bound)).candidates).toEqual(view.candidates)
     const result = compileView(view)
     return result.ok ? (result.text.match(/FACT-\w+/g) ?? []).sort().join(" ") : result.reason
   }

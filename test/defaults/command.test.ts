@@ -22,8 +22,8 @@ function checkout() {
 
 test("a checkout's command follows its source", () => {
   const { run, edit } = checkout()
-  expect(run("list").stdout).toContain("No items found")
-  edit("cli/commands/list.ts", "No items found", "Pulled since")
+  expect(run("list").stdout).toContain("No rules found")
+  edit("cli/commands/list.ts", "No rules found", "Pulled since")
   expect(run("list").stdout).toContain("Pulled since")
 })
 

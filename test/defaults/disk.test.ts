@@ -45,7 +45,7 @@ test("promote and prune name what is in their way", async () => {
   const { cwd, state, run, runWithout } = homeWith({ ".waybill": "" })
   const folder = worktreeFolder(state, cwd)
   const context = { state, worktree: cwd, author: (writer) => authorOf(folder, writer) }
-  new Notebook(context, { id: "ses_a", facts: {} }).write("decision", "Use cents.", {})
+  new Notebook(context, "ses_a").write("decision", "Use cents.", {})
   const [{ id }] = (await run("promote", "--json")).json()
   expectAdvice(await run("promote", id), `${join(cwd, ".waybill")} is not a folder`)
 

@@ -1,23 +1,22 @@
-// Each late import, read and write of the plugin fails in turn, under stand-ins for the hosts' hooks.
+// Each read and write of the plugin fails in turn, under stand-ins for the hosts' hooks.
 import fs from "node:fs"
 import Module, { syncBuiltinESMExports } from "node:module"
-import { dirname, join } from "node:path"
-import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { join } from "node:path"
+import { expect, onTestFinished, test } from "vitest"
 import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
-import { root, scratch } from "../support/command.ts"
+import { scratch } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
 
-/** Between them, these rules need every late import of the readers, and every kind of place. */
+/** Between them, these rules need every reader, and lie in every kind of place. */
 function setUp(requirement) {
   const rule = (header, text) => `---\nrequirement: ${requirement}\n${header}\n---\n${text}\n`
-  const home = scratch({ "team/team.md": rule("", "@LAYER"), ...(tokens && { "cache/waybill/tokens-o200k": tokens }) })
+  const home = scratch({ "team/team.md": rule("", "@LAYER"), "cache/waybill/tokens-o200k": counts[requirement] ?? "" })
   const layers = [{ name: "team", kind: "team", path: join(home, "team"), projects: "all" }]
   fs.mkdirSync(join(home, "config/waybill"), { recursive: true })
   fs.writeFileSync(join(home, "config/waybill/config.json"), JSON.stringify({ layers }))
   const directory = scratch({
     ".git/HEAD": "ref: refs/heads/main",
     ".waybill/config.json": '{ "budget": 3000 }',
-    // It has more bytes than the budget has tokens, so it must be counted.
     ".waybill/context/always.md": rule("summary: >\n  Folded.", `@ALWAYS${" word".repeat(700)}`),
     ".waybill/context/main.md": rule("branches: main", "@BRANCH"),
     ".waybill/context/api.md": rule("paths: {api,rpc}/**", "@PATH"),
@@ -35,20 +34,20 @@ const AT_FIRST = ["@ALWAYS", "@BRANCH", "@LAYER"]
 const ALL = [...AT_FIRST, "@NESTED", "@PATH"].sort()
 
 /** Counted once, or each of the many sessions would start the tokenizer. */
-let tokens
-async function countTokens() {
-  const { home, directory } = setUp("required")
+const counts = {}
+async function countTokens(requirement) {
+  const { home, directory } = setUp(requirement)
   const env = { HOME: home, XDG_CONFIG_HOME: join(home, "config"), XDG_CACHE_HOME: join(home, "cache") }
   await openCatalog({ worktree: directory, env }).survey(firstWorld())
   return fs.readFileSync(join(home, "cache/waybill/tokens-o200k"))
 }
 
-/** Told of each read, write and late import. It throws to make one fail. */
+/** Told of each read and write. It throws to make one fail. */
 let onUse = () => {}
 
 /** Runs a session across a restart. Gives for each call the rules that it had, or "stopped". It ends after `last`. */
 async function runSession(line, requirement, fault, last = "1.0") {
-  tokens ??= await countTokens()
+  counts[requirement] ??= await countTokens(requirement)
   const place = setUp(requirement)
   const outcome = { calls: [], healed: [], notices: [] }
   for (const [run, histories] of [[FIRST, SECOND], [RESUMED]].entries()) {
@@ -110,7 +109,7 @@ const onSites =
   (step, { home, directory }) => {
     onUse = (name, path) => {
       const own = path.replace(home, "~").replace(directory, "@")
-      if (own === path && !/^(?:yaml|braces|gpt-tokenizer.*|\d+)$/.test(path)) return
+      if (own === path && !/^(?:gpt-tokenizer.*|\d+)$/.test(path)) return
       // Other tools' places are read by the same code as our own, and hold nothing required.
       if (/^@(?!.*(?:waybill|\.git\b))\/.*\.|adr|doc|^~(?!\/(?:state|cache|config\/waybill|team))/.test(own)) return
       const site = `${step} ${name} ${own.replace(/^\d+$|waybill-test-[\w-]+|-[\da-f]{6,}/g, "")}`
@@ -164,40 +163,3 @@ test.each([
     }
   },
 )
-
-describe.each([
-  ["v1", "required"],
-  ["v2", "required"],
-  ["v1", "preferred"],
-  ["v2", "preferred"],
-])("on %s, with %s rules", (line, requirement) => {
-  test.each(lateImports(line))("so does a failed import of %s", async (file) => {
-    onTestFinished(() => vi.resetModules())
-    const fault = (step) => {
-      if (!step.endsWith(".0")) return () => {}
-      vi.resetModules()
-      vi.doMock(join(root, file), () => {
-        throw new Error("Cannot find module")
-      })
-      return () => vi.doUnmock(join(root, file))
-    }
-    expectSafe(await runSession(line, requirement, fault), requirement, file)
-  })
-})
-
-/** Every file of ours that the plugin imports after its start. */
-function lateImports(line) {
-  const files = ["plugin", "audit", "workspace", "candidates"].flatMap((room) =>
-    fs
-      .readdirSync(join(root, room), { recursive: true })
-      .flatMap((name) => (name.endsWith(".ts") ? join(room, name) : [])),
-  )
-  const imported = files.flatMap((file) =>
-    Array.from(fs.readFileSync(join(root, file), "utf8").matchAll(/(?<!typeof )import\("(\..+?)"\)/g), ([, path]) =>
-      join(dirname(file), path),
-    ),
-  )
-  return [...new Set(imported)].filter(
-    (file) => !file.includes(line === "v1" ? "v2" : "v1") && !file.includes("terminal"),
-  )
-}

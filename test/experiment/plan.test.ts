@@ -111,12 +111,12 @@ test("a copy has no rule, history, remote, host config, suite or link that leads
 })
 
 test.each([
-  [{ tasks: [{ ...TASK, needs: "stile.md" }] }, 'tasks[1].needs[1] names no item: "stile.md"'],
+  [{ tasks: [{ ...TASK, needs: "stile.md" }] }, 'tasks[1].needs[1] names no rule: "stile.md"'],
   [{ tasks: [{ ...TASK, repository: "gone" }] }, "tasks[1].repository leads to"],
-  [{ tasks: [{ ...TASK, transfers: { item: "style.md", reason: "x" } }] }, "must name one item of another repository"],
+  [{ tasks: [{ ...TASK, transfers: { item: "style.md", reason: "x" } }] }, "must name one rule of another repository"],
   [{ arms: ["none", "oracle"] }, "the oracle sends a task's `needs`"],
   [{ arms: ["none", { children: "contracts" }] }, "app has no contract"],
-  [{ arms: ["compiled", { without: "off.md" }] }, 'names an item that no task is sent: "off.md"'],
+  [{ arms: ["compiled", { without: "off.md" }] }, 'names a rule that no task is sent: "off.md"'],
   [{ budget: 90 }, "the compiler refuses with INSUFFICIENT_BUDGET"],
 ])("%j is refused before any run", async (settings, message) => {
   const files = { ...rule("off", "paths: []"), ...rule("must", "requirement: required") }

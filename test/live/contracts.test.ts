@@ -143,7 +143,7 @@ describe.each(LINES)("on %s", (line) => {
         /no contract named .*nope.*api, broken/,
         /withholds .*law.md, which is required/,
         /broken.md:6: `wirtes`/,
-        /apo.md.*is no item/,
+        /apo.md.*is no rule/,
         /first line/,
       ].map((pattern) => expect.stringMatching(pattern)),
     )

@@ -19,34 +19,42 @@ describe.each(LINES)("on %s, with a copy of the plugin", (line) => {
   const stage = useStage(line, { plugins: [] })
   const using = (plugin) => ({ "opencode.json": JSON.stringify({ plugin: [plugin] }) })
 
-  test("when its folder moves, calls that may need a required rule stop, others go on, and all heal", async () => {
-    const copy = stage.brokenCopy("moving")
-    const [strict, lax] = [MUST, RULE].map((files, at) => stage.project(`moved-${at}`, { ...using(copy), ...files }))
-    const [must, may] = [await stage.session(strict, "Hello"), await stage.session(lax, "Hello")]
+  test("when its folder is moved or replaced under a running host, calls go on with their rules", async () => {
+    const copy = stage.copyOfPackage("moving")
+    const directory = stage.project("moved", { ...using(copy), ...MUST })
+    const id = await stage.session(directory, "Hello")
     renameSync(copy, `${copy}-away`)
-    for (const directory of [strict, lax]) writeTree(directory, { ".waybill/config.json": '{ "budget": 5000 }' })
-    expect((await stage.server.prompt(must, "Again")).error).toMatch(/cannot tell whether a required rule is due/)
-    expect(await stage.server.prompt(may, "Again")).toEqual({ text: "ok" })
-    await expect.poll(() => JSON.stringify(stage.server.events)).toMatch(/Calls may lack their rules/)
-    expect(readFileSync(join(stateFolder(stage.env), "waybill.log"), "utf8")).toContain("settings-file")
-    renameSync(`${copy}-away`, copy)
-    for (const id of [must, may]) expect(await stage.server.prompt(id, "Once more")).toEqual({ text: "ok" })
-    expect(stage.requestsOf(must).map((request) => copiesIn(request, "force-push"))).toEqual([1, 1])
-    expect(stage.requestsOf(may).map((request) => copiesIn(request, "Use tabs"))).toEqual([1, 0, 1])
+    // Each of these needs a reader that the first call did not.
+    writeTree(directory, {
+      ".waybill/config.json": '{ "budget": 5000 }',
+      [`${OWN}/api.md`]: rule("paths: {api,rpc}/**\nsummary: >\n  Folded.", API),
+    })
+    expect(await stage.server.prompt(id, "Look at api/a.ts")).toEqual({ text: "ok" })
+    stage.copyOfPackage("moving", "plugin/server.ts")
+    expect(await stage.server.prompt(id, "Once more")).toEqual({ text: "ok" })
+    expect(stage.requestsOf(id).map((request) => [copiesIn(request, "force-push"), copiesIn(request, API)])).toEqual([
+      [1, 0],
+      [1, 1],
+      [1, 1],
+    ])
+    await expect.poll(() => stage.verdicts(directory, id)).toEqual(Array(3).fill("delivered"))
   })
 
-  test("without its libraries it still stops a call that may need a required rule", async () => {
-    const copy = stage.brokenCopy("bare")
+  test("without its libraries it stops a call that may need a required rule, lets others go, and logs why", async () => {
+    const copy = stage.copyOfPackage("bare")
     rmSync(join(copy, "node_modules"))
     const id = await stage.server.createSession(stage.project("bare", { ...using(copy), ...MUST }), { title: "Test" })
     expect([(await stage.server.prompt(id, "Hello")).error, stage.requestsOf(id)]).toEqual([
-      expect.stringMatching(/Waybill stopped/),
+      expect.stringMatching(/Waybill stopped.*cannot tell whether a required rule is due/),
       [],
     ])
+    const lax = await stage.session(stage.project("lax", { ...using(copy), ...RULE }), "Hello")
+    expect(stage.requestsOf(lax).map((request) => copiesIn(request, "Use tabs"))).toEqual([0])
+    expect(readFileSync(join(stateFolder(stage.env), "waybill.log"), "utf8")).toContain("esbuild")
   })
 
   test("a failed tokenizer refuses nothing that fits, and is tried again", async () => {
-    const copy = stage.brokenCopy("uncounted")
+    const copy = stage.copyOfPackage("uncounted")
     const [tokenizer, flag] = [join(copy, "workspace/tokenizer.ts"), join(copy, "fails")]
     const failing = `const WORKER = \`if (require("node:fs").existsSync(${JSON.stringify(flag)})) throw new Error("Failed");`
     writeTree(copy, {

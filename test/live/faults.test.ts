@@ -72,7 +72,7 @@ describe.each(LINES)("on %s", (line) => {
     ["injector", "plugin/injector/injector.ts", 0, /injector left no record/],
     ["observer", "observer/observer.ts", 1, /observer left no record/],
   ])("a dead %s leaves the other half running, and the call unproven", async (name, file, blocks, reason) => {
-    const own = stage.project(name, using(stage.brokenCopy(`dead-${name}`, file)))
+    const own = stage.project(name, using(stage.copyOfPackage(`dead-${name}`, file)))
     const id = await stage.session(own, "Hello")
     expect(stage.requestsOf(id).map(blocksIn)).toEqual([blocks])
     expect((await stage.audit(own, id)).calls).toMatchObject([
@@ -92,7 +92,7 @@ describe.each(LINES)("on %s", (line) => {
   })
 
   test("loaded twice, it injects once", async () => {
-    const own = stage.project("twice", using(WAYBILL, stage.brokenCopy("second-copy")))
+    const own = stage.project("twice", using(WAYBILL, stage.copyOfPackage("second-copy")))
     const id = await stage.session(own, "Hello")
     expect([stage.requestsOf(id).map(blocksIn), await stage.verdicts(own, id)]).toEqual([[1], ["delivered"]])
     // V2 turns a second plugin of one id away itself, and shows its own notice.

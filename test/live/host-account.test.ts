@@ -4,7 +4,8 @@ import { dirname, join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { pruneText } from "../../audit/retention.ts"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
-import { wasDeleted } from "../../records/reader.ts"
+import { isDeleted } from "../../records/reader.ts"
+import { listSessions } from "../../records/sessions.ts"
 import { scratch } from "../support/command.ts"
 import { LINES, openStage, RULE, useStage } from "../support/stage.ts"
 
@@ -27,7 +28,7 @@ describe.each(LINES)("on %s", (line) => {
     const id = await stage.session(directory, "Hello")
     await expect.poll(() => pruneText(folder, id, "cap", true)).toBe(true)
     await stage.server.deleteSession(id)
-    await expect.poll(() => wasDeleted(folder, id), { timeout: 10_000 }).toBe(true)
+    await expect.poll(() => listSessions(folder).map(isDeleted), { timeout: 10_000 }).toEqual([true])
     expect(await audit(directory, { all: true })).toMatchObject({ verdict: "pass", gaps: [] })
   })
 

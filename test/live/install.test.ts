@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
@@ -42,6 +42,25 @@ async function openOutside(line, plugins = []) {
   return stage
 }
 
+test.each(["pack", "git"])(
+  "installed from %s, Node imports the library and the plugin, as the desktop app does",
+  async (form) => {
+    const script = `
+    const [{ compile }, { default: plugin }] = await Promise.all([import("opencode-waybill"), import("opencode-waybill/server")])
+    console.log(typeof compile, Object.keys(await plugin.server({ directory: ".", client: {} })).includes("chat.params"))`
+    const options = { cwd: join(outside, form), env: { PATH: process.env.PATH, HOME: join(outside, `home-${form}`) } }
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], options)
+    expect(stdout).toBe("function true\n")
+  },
+)
+
+test("two hosts that start at once on an unbuilt copy both come up", async () => {
+  const stages = await Promise.all(LINES.map((line) => openOutside(line)))
+  const files = { ...RULE, "opencode.json": JSON.stringify({ plugin: [stages[0].copyOfPackage("unbuilt")] }) }
+  await Promise.all(stages.map((stage) => stage.run(stage.project("app", files), "Hello", { title: "Test" })))
+  expect(stages.map(({ provider }) => provider.requests.map(blocksIn))).toEqual([[1], [1]])
+})
+
 describe.each(LINES)("on %s", (line) => {
   test.each([
     ["pack", []],
@@ -61,20 +80,18 @@ describe.each(LINES)("on %s", (line) => {
     expect(stage.provider.requests.map(blocksIn)).toEqual([1, 0])
   })
 
-  test("a copy that the host installed from git builds its bundle while it works, and the next start uses that", async () => {
+  test("a copy that the host installed from git builds its bundle once, and the next start uses that", async () => {
     const stage = await openOutside(line, [`opencode-waybill@${gitUrl}`])
     const cwd = stage.project("app", RULE)
-    await stage.start()
-    const id = await stage.session(cwd, "Hello")
-    const built = () =>
-      globSync("**/opencode-waybill/dist/sources.json", { cwd: stage.root, dot: true, absolute: true })
-    await expect.poll(built, { timeout: 60_000, interval: 1000 }).toHaveLength(1)
-    await stage.server.prompt(id, "Go on")
-    await stage.server.stop()
-    writeFileSync(join(built()[0], "../../plugin/server.ts"), 'throw new Error("The source was loaded.")')
+    const builtAt = () =>
+      globSync("**/opencode-waybill/dist/*/index.mjs", { cwd: stage.root, dot: true, absolute: true }).map(
+        (path) => statSync(path).mtimeMs,
+      )
     await stage.run(cwd, "Hello", { title: "Test" })
-    expect(stage.provider.requests.map(blocksIn)).toEqual([1, 1, 1])
-    expect((await stage.audit(cwd, id)).verdict).toBe("pass")
+    const first = builtAt()
+    await stage.run(cwd, "Hello", { title: "Test" })
+    expect([first.length, builtAt(), stage.provider.requests.map(blocksIn)]).toEqual([1, first, [1, 1]])
+    expect((await stage.audit(cwd, undefined, { all: true })).verdict).toBe("pass")
   })
 
   test("the walkthrough's commands give what it shows", async () => {

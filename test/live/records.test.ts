@@ -100,7 +100,7 @@ describe.each(LINES)("on %s", (line) => {
     const config = join(stage.env.XDG_CONFIG_HOME, "opencode", "opencode.json")
     const loaded = readFileSync(config, "utf8")
     await stage.server.stop()
-    writeFileSync(config, loaded.replace(WAYBILL, stage.brokenCopy("unloadable", "plugin/server.ts")))
+    writeFileSync(config, loaded.replace(WAYBILL, stage.copyOfPackage("unloadable", "plugin/server.ts")))
     await stage.start()
     await stage.server.prompt(id, "Again")
     await stage.session(directory, "Unseen")

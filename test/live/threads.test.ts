@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import { setTimeout as sleep } from "node:timers/promises"
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base"
 import { describe, expect, test } from "vitest"
 import { describeIsolation } from "../../cli/audit/isolation.ts"
@@ -8,11 +6,9 @@ import { root, writeTree } from "../support/command.ts"
 import { prefixBreaks } from "../support/late-rules.ts"
 import { blocksIn, LINES, RULE, useStage, WAYBILL } from "../support/stage.ts"
 
-const SOURCES = { api: "compiler/parse.ts", web: "compiler/search.ts", docs: "compiler/pool.ts" }
-const NAMES = Object.keys(SOURCES)
-const FILES = Object.fromEntries(
-  NAMES.map((name) => [`${name}.txt`, `BODY-${name}\n${readFileSync(join(root, SOURCES[name]), "utf8")}`]),
-)
+const NAMES = ["api", "web", "docs"]
+const codeOf = (name) => Array.from({ length: 150 }, (_, n) => `export const ${name}${n} = measure(width, ${n})\n`)
+const FILES = Object.fromEntries(NAMES.map((name) => [`${name}.txt`, `BODY-${name}\n${codeOf(name).join("")}`]))
 
 const historyOf = ({ messages }) => JSON.stringify(messages)
 /** The threads whose prompts, results or replies a request's history holds. */
@@ -158,18 +154,21 @@ describe.each(LINES)("on %s", (line) => {
   test("a message for another thread waits for the running task, and a plain one steers it", async () => {
     const id = await open(manual)
     let typed
-    const typing = (type) => async () => {
+    const typing = (type, isTaken) => async () => {
       typed = type()
-      await sleep(1000)
+      await expect.poll(() => JSON.stringify(stage.server.events), { timeout: 20_000 }).toMatch(isTaken)
       return { calls: [stage.tools.read("api.txt")] }
     }
-    stage.replies["Loop ASK-api"] = [typing(() => switching(id)("web", "Queued ASK-web.")), "Finished SAID-api."]
+    stage.replies["Loop ASK-api"] = [
+      typing(() => switching(id)("web", "Queued ASK-web."), /Queued ASK-web|running task has finished/),
+      "Finished SAID-api.",
+    ]
     await switching(id)("api", "Loop ASK-api")
     await typed
     await expect.poll(() => steps(id).map(threadsIn)).toEqual([["api"], ["api"], ["web"]])
     expect(steps(id)[1].messages.at(-1).text).toContain("BODY-api")
 
-    stage.replies["Again ASK-web"] = [typing(() => stage.server.prompt(id, "Faster"))]
+    stage.replies["Again ASK-web"] = [typing(() => stage.server.prompt(id, "Faster"), /Faster/)]
     await stage.server.prompt(id, "Again ASK-web")
     await typed
     expect(historyOf(steps(id).at(-1))).toMatch(/Again ASK-web.*BODY-api.*Faster/s)

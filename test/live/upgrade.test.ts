@@ -6,14 +6,20 @@ import { root, scratch } from "../support/command.ts"
 import { API, copiesIn, DB, delivered, PATH_RULES, prefixBreaks, stepsOf } from "../support/late-rules.ts"
 import { LINES, openStage, RULE } from "../support/stage.ts"
 
-/** The last commit that wrote format 1. A shallow clone lacks it. */
-const RELEASED = "a52462b"
-const hasHistory = spawnSync("git", ["cat-file", "-e", RELEASED], { cwd: root }).status === 0
+/** The release of each earlier format, with the steps that lose the cache and how each step got its rules. */
+const RELEASES = [
+  { commit: "a52462b", breaks: [1, 2], ways: [undefined, undefined, "start", 1] },
+  { commit: "699ff91", breaks: [], ways: ["start", 1, 1, 2] },
+]
+/** A shallow clone lacks them, so CI checks out the whole history. */
+const hasHistory = spawnSync("git", ["cat-file", "-e", RELEASES[0].commit], { cwd: root }).status === 0
+const CASES = LINES.flatMap((line) => RELEASES.map((release) => ({ line, ...release })))
 
-test.runIf(hasHistory).each(LINES)("on %s, a session that the last release began goes on", async (line) => {
+test.runIf(hasHistory).each(CASES)("on $line, a session that $commit began goes on", async (given) => {
+  const { line, commit, breaks, ways } = given
   const plugin = join(scratch(), "waybill")
   mkdirSync(plugin)
-  execFileSync("git", ["archive", "--output", join(plugin, "release.tar"), RELEASED], { cwd: root })
+  execFileSync("git", ["archive", "--output", join(plugin, "release.tar"), commit], { cwd: root })
   execFileSync("tar", ["-xf", "release.tar"], { cwd: plugin })
   symlinkSync(join(root, "node_modules"), join(plugin, "node_modules"))
   const stage = await openStage(line, { plugins: [plugin] })
@@ -32,12 +38,7 @@ test.runIf(hasHistory).each(LINES)("on %s, a session that the last release began
 
   const steps = stepsOf(stage, id)
   expect(steps.map((step) => [copiesIn(step, API), copiesIn(step, DB)].join())).toEqual(["0,0", "1,0", "1,0", "1,1"])
-  expect(prefixBreaks(steps)).toEqual([1, 2])
+  expect(prefixBreaks(steps)).toEqual(breaks)
   const receipts = await delivered(stage, directory, id)
-  expect(receipts.map(({ fold, supplements }) => fold ?? supplements?.length)).toEqual([
-    undefined,
-    undefined,
-    "start",
-    1,
-  ])
+  expect(receipts.map(({ fold, supplements }) => fold ?? supplements?.length)).toEqual(ways)
 })

@@ -41,29 +41,38 @@ test("a body of any shape gets a verdict, and is delivered only if it holds the 
   await fc.assert(property, settings)
 })
 
-test("a flipped byte anywhere in the records neither crashes an audit of failed calls nor passes it", async () => {
-  const folder = scratch()
-  const session = recording(folder)
-  for (const call of [{}, { system: "" }, { purpose: "title" }, { system: BLOCK + BLOCK }]) await session.call(call)
-  const paths = readdirSync(join(folder, "ses_a"))
-    .sort()
-    .map((name) => join(folder, "ses_a", name))
-  const property = fc.property(
-    fc.nat(paths.length - 1),
-    fc.nat(),
-    fc.integer({ min: 1, max: 255 }),
-    (which, where, flip) => {
-      const whole = readFileSync(paths[which])
-      writeFileSync(
-        paths[which],
-        Buffer.from(whole).map((byte, at) => (at === where % whole.length ? byte ^ flip : byte)),
-      )
-      try {
-        expect(session.audit().verdict).not.toBe("pass")
-      } finally {
-        writeFileSync(paths[which], whole)
-      }
-    },
-  )
-  fc.assert(property, settings)
-})
+// With one failed call among good ones, so that hiding it would give a pass.
+test.each([
+  ["missing", ""],
+  ["duplicated", BLOCK + BLOCK],
+])(
+  "a flipped byte anywhere in the records neither crashes the audit of one %s block nor passes it",
+  async (_, system) => {
+    const folder = scratch()
+    const session = recording(folder)
+    for (const call of [{}, { purpose: "title" }]) await session.call(call)
+    expect(session.audit().verdict).toBe("pass")
+    for (const call of [{ system }, {}]) await session.call(call)
+    const paths = readdirSync(join(folder, "ses_a"))
+      .sort()
+      .map((name) => join(folder, "ses_a", name))
+    const property = fc.property(
+      fc.nat(paths.length - 1),
+      fc.nat(),
+      fc.integer({ min: 1, max: 255 }),
+      (which, where, flip) => {
+        const whole = readFileSync(paths[which])
+        writeFileSync(
+          paths[which],
+          Buffer.from(whole).map((byte, at) => (at === where % whole.length ? byte ^ flip : byte)),
+        )
+        try {
+          expect(session.audit().verdict).not.toBe("pass")
+        } finally {
+          writeFileSync(paths[which], whole)
+        }
+      },
+    )
+    fc.assert(property, settings)
+  },
+)

@@ -1,4 +1,4 @@
-import { cpSync, symlinkSync, writeFileSync } from "node:fs"
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, beforeAll } from "vitest"
@@ -56,14 +56,19 @@ export async function openStage(line, { plugins = [WAYBILL], ...options } = {}) 
       auditWorktree({ directory, env: sandbox.env, session, recordsOnly: true, ...more }),
     verdicts: async (...args) => (await stage.audit(...args)).calls.map(({ verdict }) => verdict),
     waybill: (cwd, ...args) => waybill(args, { cwd, env: sandbox.env }),
-    /** A copy of the package in which one file fails to load. */
-    brokenCopy(name, file) {
+    /** An unbuilt copy of the package. If `file` is given, its first class cannot be made, or it cannot be loaded. */
+    copyOfPackage(name, file) {
       const folder = join(sandbox.root, name)
-      for (const part of ["package.json", ...manifest.files.filter((each) => /^(?!dist)\w+$/.test(each))]) {
+      for (const part of ["package.json", ...manifest.files.filter((each) => /^(?!dist)[\w.]+$/.test(each))]) {
         cpSync(join(root, part), join(folder, part), { recursive: true })
       }
       symlinkSync(join(root, "node_modules"), join(folder, "node_modules"))
-      if (file) writeFileSync(join(folder, file), 'throw new Error("Broken on purpose")')
+      const source = file && readFileSync(join(folder, file), "utf8")
+      const broken = source?.replace(
+        source.includes("constructor(") ? /constructor\(.*\{$/m : /^/,
+        '$& throw new Error("Broken");',
+      )
+      if (file) writeFileSync(join(folder, file), broken)
       return folder
     },
     async close() {

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest"
 import { pruneText } from "../../audit/retention.ts"
 import { Observer } from "../../observer/observer.ts"
 import { Injector } from "../../plugin/injector/injector.ts"
+import { describeHistory } from "../../plugin/injector/planner.ts"
 import { threadsFeature } from "../../plugin/injector/threads/feature.ts"
 import { reconcile } from "../../reconcile/reconcile.ts"
 import { worktreeFolder } from "../../records/folders.ts"
@@ -52,12 +53,9 @@ function standIn({ format = "chat", window = 0 } = {}) {
       })
     const leftOut = await injector.onHistory("ses", history, { ...identity, window })
     const kept = history.filter(({ id }) => !leftOut.has(id))
-    const { block, supplements = [] } = await injector.dispatch("ses", {
-      window,
-      system: ["Agent."],
-      history: kept,
-      ...identity,
-    })
+    const plan = (session, call) => injector.planner.plan(session, call, describeHistory(session, kept, call.model))
+    const call = { window, system: ["Agent."], ...identity }
+    const { block, supplements = [] } = await injector.dispatch("ses", call, plan)
     const [sent, absent] = [false, true].map((wanted) =>
       history
         .filter(({ id }) => leftOut.has(id) === wanted)

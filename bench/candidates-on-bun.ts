@@ -1,3 +1,0 @@
-import { run } from "./candidates.ts"
-
-await run()
