@@ -21,7 +21,8 @@ export function unloaded(error) {
 
 /** That one reader needs no library, and Bun loads it without a build. Under Node there is no telling, so calls stop. */
 async function stopIfRequired(directory) {
-  const reader = await import("../candidates/discover/may-require.ts").catch(() => undefined)
+  // The path is computed, or V2 would parse and watch the files behind it at each start.
+  const reader = await import(new URL("../candidates/discover/may-require.ts", import.meta.url)).catch(() => undefined)
   if (reader?.mayRequire(directory, process.env) ?? true) throw new Error(STOPPED)
 }
 

@@ -3,6 +3,7 @@ import { SessionCache } from "../../records/session-cache.ts"
 import type { Identity, RecordedBundle } from "../../records/types.ts"
 import type { Plan, Planned } from "../../transport/plan.ts"
 import { firstFew } from "../../workspace/lists.ts"
+import { memoByObject } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { type PluginContext, Stop } from "../context.ts"
@@ -21,6 +22,9 @@ export interface AgentCall extends Identity, CallFacts {
 
 /** Plans a call, once all that the host says of it is known. */
 export type PlanCall = (session: Session, call: CallWorld) => Promise<Planned>
+
+/** Most calls have the bundle of the call before, and its trace has a row for every rule. */
+const bytesOf = memoByObject((bundle: RecordedBundle) => Buffer.from(JSON.stringify(bundle)))
 
 /** Decides each agent call's blocks, and records that decision. Both hosts' adapters drive this one core. */
 export class Injector {
@@ -95,7 +99,7 @@ export class Injector {
     const { journal, filter } = session
     session.recordAgain()
     const outcome = {
-      bundle: journal.text("bundle", Buffer.from(JSON.stringify(plan.bundle))),
+      bundle: journal.text("bundle", bytesOf(plan.bundle)),
       refused: plan.refusal?.reason,
       fold,
     }
