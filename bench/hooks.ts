@@ -1,10 +1,12 @@
 // Runs under the host's own Bun, in a scratch home: see plugin.ts.
+
 import { execFileSync } from "node:child_process"
 import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { ClaudeTrafficLogger } from "@mariozechner/claude-trace/dist/interceptor.js"
 import { reconcile } from "../reconcile/reconcile.ts"
 import { stateFolder, worktreeFolder } from "../records/folders.ts"
+import { recordsOf } from "../records/format.ts"
 import { readSession } from "../records/reader.ts"
 import { callerOfV1, provider, startV1, startV2 } from "./hosts.ts"
 import { heading, median, report, seed } from "./measure.ts"
@@ -29,7 +31,10 @@ globalThis.fetch = provider
 
 const directories = { v1: project("v1"), v2: project("v2") }
 const hooks = await startV1(directories.v1)
+const observing = await startV1(project("observed-v1"), { inject: false })
 const callers = {
+  observerV1: callerOfV1(observing, globalThis.fetch),
+  observerV2: await startV2(project("observed-v2"), { inject: false }),
   v1: callerOfV1(hooks, globalThis.fetch),
   bareV1: callerOfV1({}, provider),
   v2: await startV2(directories.v2),
@@ -47,17 +52,21 @@ const added = (name: string, bare: string): number => median(timings[name].map((
 heading("Plugin hooks under Bun: the standard session, with 10 rules")
 const best = added("peer", "bareV1")
 report("claude-trace adds to a call", best, "ms")
-for (const [line, bare] of [
-  ["v1", "bareV1"],
-  ["v2", "bareV2"],
+for (const [line, observer, bare] of [
+  ["v1", "observerV1", "bareV1"],
+  ["v2", "observerV2", "bareV2"],
 ]) {
   const [folder, session] = [worktreeFolder(stateFolder(), directories[line]), `ses_${line}`]
   // The stand-in for the provider is not the native fetch, so the best verdict here is `assembled`.
   const audit = reconcile([readSession(folder, session)], { accept: ["assembled"] })
   if (audit.verdict !== "pass" || audit.calls.length !== CALLS)
     throw new Error(`${line} did not record the session. ${audit.gaps[0] ?? ""}`)
-  report(`${line}: injector and observer add to a call`, added(line, bare), "ms")
-  report("  against claude-trace", added(line, bare) / best, "x", 0.5)
+  const observed = readSession(worktreeFolder(stateFolder(), project(`observed-${line}`)), `ses_${observer}`)
+  if (recordsOf(observed.journals, "request").length !== CALLS) throw new Error(`${observer} missed a request.`)
+  // The peer only records, so it is set against the observer.
+  report(`${line}: the observer adds to a call`, added(observer, bare), "ms")
+  report("  against claude-trace", added(observer, bare) / best, "x", 0.5)
+  report("  with the injector", added(line, bare), "ms")
   const bytes = Number.parseInt(execFileSync("du", ["-sk", join(folder, session)], { encoding: "utf8" }), 10) * 1024
   report("  records on disk, in whole blocks", bytes / 1e6, "MB", 0.33)
 }

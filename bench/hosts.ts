@@ -92,21 +92,21 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
   }
 }
 
-export function startV1(directory: string) {
+export function startV1(directory: string, options = {}) {
   const client = {
     session: { get: async () => ({ data: {}, response: { status: 200 } }) },
     tui: { showToast: async () => {} },
   }
-  return plugin.server({ client, directory })
+  return plugin.server({ client, directory }, options)
 }
 
-export async function startV2(directory: string | undefined): Promise<Caller> {
+export async function startV2(directory: string | undefined, options = {}): Promise<Caller> {
   const hooks = {}
   let emit = (_: object): void => {}
   const context = {
     app: { version: "2" },
     location: { directory },
-    options: {},
+    options,
     model: { list: async () => ({ data: [MODEL] }) },
     rpc: { register: async () => ({ events: { emit: async () => {} } }) },
     tool: { hook: async () => {}, transform: async () => {} },

@@ -57,7 +57,7 @@ export function watchDiskFacts(
     projects: projects(),
     // With a path rule the opening announces supplements anyway, so the search is spared.
     onlyNestedRules: !rules.some(({ globs, gate }) => globs && !gate) && isNested(),
-    unverified: new Map(rules.flatMap(firstChanged)),
+    unverified: new Map(rules.filter(({ verified }) => verified).flatMap(firstChanged)),
     containing: rules.filter((rule) => isContained(rule, world)).map(({ name }) => name),
   })
 }

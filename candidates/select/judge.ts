@@ -39,7 +39,12 @@ export function judge(whole: RuleSet, facts: Facts): View {
     containing,
     onlyNestedRules,
   }
-  return views(`${idOf(ruleSet)} ${JSON.stringify(judgement)}`, () => toView(ruleSet, judgement))
+  return views(`${idOf(ruleSet)} ${keyOf(judgement)}`, () => toView(ruleSet, judgement))
+}
+
+/** Most gates say only that a rule's own paths are untouched, so their words are left out. */
+function keyOf({ gates, ...rest }: Judgement): string {
+  return JSON.stringify([rest, gates.map((gate) => (gate?.code === "paths" && !gate.also ? 0 : gate))])
 }
 
 /** Each path meets each rule once, however long the session. */

@@ -88,16 +88,13 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
     },
 
     async event({ event }) {
-      if (event.type === "session.deleted") {
-        steps.delete(event.properties.info.id)
-        injector.onSessionDeleted(event.properties.info.id)
-      }
+      if (event.type === "session.deleted") injector.onSessionDeleted(event.properties.info.id)
       if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
         const { sessionID, tokens } = event.properties.part
         injector.onCount(sessionID, tokens.input + tokens.cache.read + tokens.cache.write)
       }
       if (event.type !== "session.idle") return
-      compacting.delete(event.properties.sessionID)
+      for (const each of [steps, compacting]) each.delete(event.properties.sessionID)
       await injector.onTurnEnd(event.properties.sessionID, Date.now())
     },
 
