@@ -40,8 +40,8 @@ export class Selection {
   private readonly coverage: Column
   /** The number of the latest walk, with which it stamps the forms and contents that it reaches. */
   private walk = 0
-  /** What is too dear stays so until something is given back, which starts a new era. */
-  private era = 1
+  /** Goes up when tokens are given back. A form that did not fit is tried again only after that. */
+  private refunds = 1
   /** Forms that need a form whose rival may not be replaced, under the rule last used and until something leaves. */
   private readonly stuck = new Map<Form, Form>()
   private stuckUnder: MayReplace | null = null
@@ -125,7 +125,7 @@ export class Selection {
     for (const form of arriving) price += this.pool.cost.get(form)
     for (const form of leaving) price -= this.pool.cost.get(form)
     if (price > this.room) return this.tooDear(arriving, NONE)
-    if (price < 0) this.era++
+    if (price < 0) this.refunds++
     if (leaving.length > 0) this.stuck.clear()
     for (const form of leaving) this.account(form, -1)
     for (const form of arriving) this.add(form)
@@ -153,7 +153,8 @@ export class Selection {
       }
       const obstacle = this.stuck.get(form)
       if (obstacle !== undefined) return this.stick(root, form, obstacle)
-      if (form !== root && this.tooDearIn.get(form) === this.era && !mayFreeMore) return this.tooDear(arriving, form)
+      if (form !== root && this.tooDearIn.get(form) === this.refunds && !mayFreeMore)
+        return this.tooDear(arriving, form)
       this.formWalk.set(form, walk)
       this.contentWalk.set(content, walk)
       arriving.push(form)
@@ -234,7 +235,7 @@ export class Selection {
     }
     if (known !== NONE) this.price.add(this.via.get(known), this.price.get(known))
     for (const form of arriving.toReversed()) {
-      if (this.price.get(form) > this.room) this.tooDearIn.set(form, this.era)
+      if (this.price.get(form) > this.room) this.tooDearIn.set(form, this.refunds)
       if (this.via.get(form) !== NONE) this.price.add(this.via.get(form), this.price.get(form))
     }
     return "too_dear"

@@ -7,7 +7,7 @@ import { describeReason } from "./reasons.ts"
 import { blockTarget, type Due, isRouterCall, textTarget } from "./targets.ts"
 import { threadsOf } from "./thread-report.ts"
 import { TruncationCheck } from "./truncation.ts"
-import { type Judgement, judge } from "./verdict.ts"
+import { type CallVerdict, judge } from "./verdict.ts"
 import { RequestReader, type SentRequest } from "./wire/requests.ts"
 
 export interface ExamineOptions {
@@ -52,7 +52,7 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
     if (kept) {
       if (response && kept.verdict === "delivered" && options.expect === undefined)
         requests.vouch(response, kept.supplements?.map(({ digest }) => digest) ?? [])
-      const judgement: Judgement = { code: "pruned" }
+      const judgement: CallVerdict = { code: "pruned" }
       const receipt =
         options.expect === undefined || isRouterCall(call)
           ? withLaterRecords(kept, call)
@@ -101,7 +101,7 @@ function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, 
 
 type Texts = Pick<Examined, "due" | "request" | "altered">
 
-function toReceipt(call: Call, index: number, judgement: Judgement, { due, request, altered }: Texts = {}): Receipt {
+function toReceipt(call: Call, index: number, judgement: CallVerdict, { due, request, altered }: Texts = {}): Receipt {
   const { header } = call.journal
   const { copies = [], mismatch } = judgement
   const identity = call.hook ?? call.dispatch
@@ -153,14 +153,14 @@ function toReceipt(call: Call, index: number, judgement: Judgement, { due, reque
 const namesIn = ({ items }: Block): string[] => items.map(({ name }) => name)
 
 /** The start of a reason that is about a supplement. A reason without it is about the opening. */
-function subjectOf({ of }: Judgement, due?: Due): string {
+function subjectOf({ of }: CallVerdict, due?: Due): string {
   if (!of?.supplement) return ""
   const number = (due?.bundle?.supplements?.indexOf(of.supplement) ?? 0) + 1
   const names = namesIn(of.supplement)
   return `Supplement ${number} (${names.slice(0, 5).join(", ")}${names.length > 5 ? ", …" : ""}): `
 }
 
-function supplementsOf({ code, faults }: Judgement, due?: Due): NonNullable<Receipt["supplements"]> {
+function supplementsOf({ code, faults }: CallVerdict, due?: Due): NonNullable<Receipt["supplements"]> {
   return (due?.texts ?? []).flatMap((text) => {
     const { digest, supplement } = text
     if (!supplement) return []

@@ -2,7 +2,7 @@
 import { blocksOf, isRule } from "../records/format.ts"
 import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
-import type { Judgement } from "./verdict.ts"
+import type { CallVerdict } from "./verdict.ts"
 import { isRead } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
@@ -20,7 +20,7 @@ export function shortfallOf(bundle: RecordedBundle): Pick<Receipt, "reduced" | "
 /** The items whose own text did not arrive, wherever their block went. On a refusal, those that caused it. */
 export function lostItems(
   verdict: Verdict,
-  { copies = [], faults = [] }: Judgement,
+  { copies = [], faults = [] }: CallVerdict,
   bundle?: RecordedBundle,
   request?: SentRequest,
 ): string[] {

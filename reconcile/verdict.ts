@@ -6,7 +6,7 @@ import type { Copy } from "./targets.ts"
 import { isSameModel } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
-export interface Judgement extends Fault {
+export interface CallVerdict extends Fault {
   broke?: Receipt["broke"]
   mismatch?: Receipt["mismatch"]
   copies?: readonly Copy[]
@@ -24,7 +24,7 @@ export interface Evidence extends Search {
 }
 
 /** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
-export function judge(evidence: Evidence): Judgement {
+export function judge(evidence: Evidence): CallVerdict {
   const unfit = checkNotRefused(evidence) ?? checkAssembled(evidence) ?? checkRecords(evidence)
   if (unfit) return unfit
   const copies = evidence.request ? copiesOnWire(evidence, evidence.request) : copiesAtHook(evidence)
@@ -47,39 +47,39 @@ export function judge(evidence: Evidence): Judgement {
 const isMove = ({ code }: Fault): boolean => code === "moved" || code === "out_of_system"
 const isDue = ({ due }: Evidence): boolean => due.texts.length > 0
 
-function checkNotRefused({ call: { dispatch } }: Evidence): Judgement | undefined {
+function checkNotRefused({ call: { dispatch } }: Evidence): CallVerdict | undefined {
   return dispatch?.refused ? { code: "refused", facts: [dispatch.refused] } : undefined
 }
 
-function checkAssembled({ call: { dispatch, hook, outcome } }: Evidence): Judgement | undefined {
+function checkAssembled({ call: { dispatch, hook, outcome } }: Evidence): CallVerdict | undefined {
   if (hook) return undefined
   return { code: !dispatch ? "stray_request" : outcome?.type === "unsent" ? "unsent" : "no_hook" }
 }
 
 /** Is it known what was due, was it sent, and can the request be read? */
-function checkRecords({ call, due, unreadable }: Evidence): Judgement | undefined {
+function checkRecords({ call, due, unreadable }: Evidence): CallVerdict | undefined {
   const isAmbiguous = due.bundle && call.ambiguous
   const code = due.unknown ?? (call.outcome?.type === "unsent" ? "unsent" : unreadable)
   return code ? { code } : isAmbiguous ? { code: "dispatch_ambiguous" } : undefined
 }
 
-function checkTexts(evidence: Evidence, copies: readonly Copy[]): Judgement | undefined {
+function checkTexts(evidence: Evidence, copies: readonly Copy[]): CallVerdict | undefined {
   const faults = findFaults(copies, evidence)
   const worst = faults.find((fault) => !isMove(fault)) ?? faults[0]
   return worst && { ...worst, faults, broke: evidence.request ? whereItBroke(evidence, copies) : "before the hook" }
 }
 
-function checkAgent(evidence: Evidence): Judgement | undefined {
+function checkAgent(evidence: Evidence): CallVerdict | undefined {
   const { dispatch, hook } = evidence.call
   if (!evidence.due.bundle || (dispatch?.agent === hook?.agent && dispatch?.model === hook?.model)) return undefined
-  const mismatch: Judgement["mismatch"] = [
+  const mismatch: CallVerdict["mismatch"] = [
     `${dispatch?.agent} on ${dispatch?.model}`,
     `${hook?.agent}'s on ${hook?.model}`,
   ]
   return { code: isDue(evidence) ? "wrong_agent" : "dispatch_for_other", mismatch, broke: "before the hook" }
 }
 
-function checkModel(evidence: Evidence): Judgement | undefined {
+function checkModel(evidence: Evidence): CallVerdict | undefined {
   const { call, due, request } = evidence
   if (!request || !isDue(evidence)) return undefined
   const meant = (due.bundle ? call.dispatch : call.hook)?.wire
@@ -88,12 +88,12 @@ function checkModel(evidence: Evidence): Judgement | undefined {
   return { code: "wrong_model", mismatch: [meant, request.model], broke: "between hook and wire" }
 }
 
-function checkAnswered(evidence: Evidence): Judgement | undefined {
+function checkAnswered(evidence: Evidence): CallVerdict | undefined {
   const isWaiting = evidence.request && isDue(evidence) && evidence.call.outcome?.type !== "answer"
   return isWaiting ? { code: "no_answer" } : undefined
 }
 
-function checkThreadsAbsent(evidence: Evidence): Judgement | undefined {
+function checkThreadsAbsent(evidence: Evidence): CallVerdict | undefined {
   const { call, request, leaks } = evidence
   if (!call.dispatch?.threads?.absent) return undefined
   if (!request) return isDue(evidence) ? undefined : { code: "threads_unseen" }
@@ -103,14 +103,14 @@ function checkThreadsAbsent(evidence: Evidence): Judgement | undefined {
 }
 
 /** Did a model read it, and all of it? */
-function checkRead(evidence: Evidence): Judgement | undefined {
+function checkRead(evidence: Evidence): CallVerdict | undefined {
   const { outcome } = evidence.call
   if (!isDue(evidence)) return undefined
   if (outcome?.type === "answer" && outcome.status >= 300) return { code: "rejected", facts: [`${outcome.status}`] }
   return evidence.cut && { code: "truncated", facts: evidence.cut.map((tokens) => tokens.toLocaleString("en")) }
 }
 
-function checkSeenAsSent(evidence: Evidence, moved: Judgement | undefined): Judgement | undefined {
+function checkSeenAsSent(evidence: Evidence, moved: CallVerdict | undefined): CallVerdict | undefined {
   if (!isDue(evidence)) return undefined
   // A block that is moved and unseen gets its own code, or `--accept assembled` would accept the move too.
   if (moved && (!evidence.request || evidence.call.request?.wrapped)) return { ...moved, code: "moved_unseen" }

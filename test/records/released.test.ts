@@ -59,3 +59,18 @@ test("records of format 2 open, whole, with their supplements, holds and folds",
     ["delivered", { fold: "start", lost: [] }, 0, true],
   ])
 })
+
+test("records of format 3 open, whole, and tell a layer's rules from the texts that are no rules", () => {
+  const sessions = ["ses", "ses_pruned"].map((id) => readSession(join(root, "fixtures/records/format-3"), id))
+  const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"] })
+  const late = [{ item: "waybill:db.md", files: 1, required: true }]
+  const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]
+  expect([verdict, gaps, ...calls.map(told)]).toEqual([
+    "fail",
+    [],
+    ...[false, true].flatMap((pruned) => [
+      ["assembled", ["waybill:contracts"], late, undefined, pruned],
+      ["assembled", ["waybill:contracts"], undefined, 1, pruned],
+    ]),
+  ])
+})
