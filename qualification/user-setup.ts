@@ -40,7 +40,11 @@ export async function mirrorSetup(worktree: string, sandbox: Sandbox, project: s
   linkPlugins(join(worktree, ".opencode"), join(project, ".opencode"))
 
   const { rules, branch, settings } = await firstView(worktree, "chat/m1")
-  for (const path of [".waybill", ...settings.sources, ...rules.map(({ name }) => name.replace(/^.*?\.\w+@/, ""))])
+  for (const path of [
+    ".waybill",
+    ...settings.sources.map(({ path }) => path),
+    ...rules.map(({ name }) => name.replace(/^.*?\.\w+@/, "")),
+  ])
     copy(join(worktree, path), join(project, path))
   // The sandbox has another home, so layers go by their whole paths.
   const { layers, audience, budget, late_rules, hold } = settings

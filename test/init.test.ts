@@ -16,6 +16,16 @@ const read = (folder, name = "opencode.json") => readFileSync(join(folder, name)
 
 describe("editing a config", () => {
   test.each([
+    ["opencode.json", "opencode.json"],
+    [".opencode", ""],
+  ])("refuses where %s links out of the worktree", (name, target) => {
+    const [folder, outside] = [scratch(), scratch({ "opencode.json": "{}" })]
+    symlinkSync(join(outside, target), join(folder, name))
+    expect(() => addPlugin(projectConfigs(folder), GIT)).toThrow(/leads outside the worktree through a link/)
+    expect(read(outside)).toBe("{}")
+  })
+
+  test.each([
     ["one line", '{ "plugin": ["a"] }', `{ "plugin": [${W}, "a"] }`],
     ["no list", '{\n\t"model": "m"\n}', `{\n\t"plugin": [${W}],\n\t"model": "m"\n}`],
     ["only a schema", '{\n  "$schema": "s"\n}\n', `{\n  "$schema": "s",\n  "plugin": [${W}]\n}\n`],

@@ -1,11 +1,13 @@
 import { execFileSync, type SpawnSyncReturns, spawnSync } from "node:child_process"
-import { devNull } from "node:os"
+
+/** Git for Windows knows this name too, and refuses that system's own. */
+const NOWHERE = "/dev/null"
 
 /** Git, without the user's hooks, templates and signing, and deaf to a surrounding `GIT_DIR`. */
 export function git(cwd: string, ...args: string[]): string {
   const settings = ["-c", "user.name=Waybill", "-c", "user.email=waybill@localhost", "-c", "maintenance.auto=false"]
   const { PATH, SystemRoot } = process.env
-  const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" }
+  const env = { PATH, SystemRoot, GIT_CONFIG_GLOBAL: NOWHERE, GIT_CONFIG_NOSYSTEM: "1" }
   return execFileSync("git", [...settings, ...args], { cwd, env, stdio: "pipe", encoding: "utf8", maxBuffer: 2 ** 28 })
 }
 
@@ -15,6 +17,6 @@ export function askGit(
   args: readonly string[],
   more: { input?: string; env?: NodeJS.ProcessEnv } = {},
 ): SpawnSyncReturns<string> {
-  const settings = ["-c", "core.fsmonitor=false", "-c", `core.hooksPath=${devNull}`]
+  const settings = ["-c", "core.fsmonitor=false", "-c", `core.hooksPath=${NOWHERE}`]
   return spawnSync("git", [...settings, ...args], { cwd, encoding: "utf8", maxBuffer: 2 ** 30, ...more })
 }

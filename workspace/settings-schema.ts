@@ -31,6 +31,13 @@ const AGENTS = 'a list of agents, such as ["general"]'
 const SOURCE = "a folder inside the worktree, from its root"
 const PRIORITY = "a whole number from 0 to 100"
 
+const sourcePath = z.string(SOURCE).check(z.regex(/^(?![/\\~]|\w:|(?:.*[/\\])?\.\.(?:[/\\]|$)|[./\\]*$)/, SOURCE))
+const isOptional = described(z.boolean("true or false"), "Whether calls go on while it is missing.")
+const source = z.union(
+  [sourcePath, z.strictObject({ path: sourcePath, optional: z.optional(isOptional) })],
+  `${SOURCE}, or { "path": FOLDER, "optional": true }`,
+)
+
 const override = z.strictObject(
   {
     requirement: z.optional(
@@ -64,13 +71,7 @@ export const projectSettingsSchema = z.strictObject({
     described(z.array(z.string(AGENTS), AGENTS), 'The sub-agents that run only under a contract. "*" is all of them.'),
   ),
   sources: z.optional(
-    described(
-      z.array(
-        z.string(SOURCE).check(z.regex(/^(?![/\\~]|\w:|(?:.*[/\\])?\.\.(?:[/\\]|$)|[./\\]*$)/, SOURCE)),
-        "a list of folders",
-      ),
-      "More rule folders, such as an npm package or a submodule.",
-    ),
+    described(z.array(source, "a list of folders"), "More rule folders, such as an npm package or a submodule."),
   ),
 })
 

@@ -15,6 +15,14 @@ export interface Layer {
   projects: "all" | readonly string[]
 }
 
+/** A folder of rules in the worktree, such as a package. */
+export interface Source {
+  /** With forward slashes. */
+  path: string
+  /** Calls go on while it is missing. */
+  optional: boolean
+}
+
 /** One entry of the project's `rules`. It has only the keys that were given. */
 export interface Override {
   glob: string
@@ -37,8 +45,7 @@ export interface Settings {
   layers: readonly Layer[]
   home_rules: boolean
   rules: readonly Override[]
-  /** Folders in the worktree, with forward slashes. */
-  sources: readonly string[]
+  sources: readonly Source[]
   /** Agents, in lower case. "*" is all, as when a broken file may hide some. */
   require_contract: readonly string[]
   notes: boolean
@@ -102,6 +109,11 @@ function check(file: FileText, owner: "project" | "user"): CheckedFile {
   }
 }
 
+function toSource(written: string | { path: string; optional?: boolean }): Source {
+  const { path, optional = false } = typeof written === "string" ? { path: written } : written
+  return { path: posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""), optional }
+}
+
 function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessEnv | null): LoadedSettings {
   const [user, project] = [check(userText, "user"), check(projectText, "project")]
   const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
@@ -131,9 +143,7 @@ function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessE
       ...rest,
       ...(requirement && { requirement: requirement.toUpperCase() as Override["requirement"] }),
     })),
-    sources: [
-      ...new Set(project.valid.sources?.map((path) => posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""))),
-    ],
+    sources: project.valid.sources?.map(toSource) ?? [],
     require_contract: project.hidden.includes("require_contract")
       ? ["*"]
       : (project.valid.require_contract ?? []).map((agent) => agent.trim().toLowerCase()),

@@ -13,6 +13,12 @@ export function realPath(path: string): string {
   }
 }
 
+/** A path as the disk spells it, through any links. Its end need not exist yet. */
+export function pathOnDisk(path: string): string {
+  const parent = dirname(path)
+  return existsSync(path) || parent === path ? realPath(path) : join(pathOnDisk(parent), basename(path))
+}
+
 /** The nearest folder that holds `.git`, else the nearest that holds `.waybill`, else the directory itself. */
 export function findWorktree(directory: string): string {
   const start = realPath(directory)
@@ -37,7 +43,7 @@ function gitFile(folder: string, name: string): string | undefined {
   }
 }
 
-function gitFolder(worktree: string): string {
+export function gitFolder(worktree: string): string {
   const linked = gitFile(worktree, ".git")?.match(/^gitdir: (.+)/)?.[1]
   return resolve(worktree, linked ?? ".git")
 }

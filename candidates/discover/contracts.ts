@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { confine, type Disk, readText, watched } from "../../workspace/disk.ts"
+import { findPrivate } from "../../workspace/private-files.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { CONTRACTS, type Contract, type ContractFile, MARKDOWN } from "../contracts/files.ts"
@@ -30,8 +31,8 @@ function readContract(disk: Disk, worktree: string, file: string): ContractFile 
   const stamp = disk.stamp(whole)
   try {
     const real = confine(worktree, whole)
-    if (!MARKDOWN.test(real))
-      throw new ProblemError("It is a link to something other than Markdown. Link to a contract.")
+    const cause = real !== whole && findPrivate(disk, { root: worktree }, [real], process.env).get(real)
+    if (cause) throw new ProblemError(`It was not read. A link leads from it to a file that ${cause}`)
     const document = readHeader(readText(real, stamp))
     const fields = new Fields(document)
     fields.refuseOthers(KEYS)

@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import { beneath, type Disk, readText, watched } from "../../workspace/disk.ts"
 import { expandHome } from "../../workspace/folders.ts"
-import { findIgnored } from "../../workspace/ignored.ts"
 import { groupBy } from "../../workspace/lists.ts"
+import { findPrivate, MARKDOWN, type Origin } from "../../workspace/private-files.ts"
 import { Hint, ProblemError, Warning } from "../../workspace/problem.ts"
 import { oneLine, withoutFolders } from "../../workspace/text.ts"
 import { realPath } from "../../workspace/worktree.ts"
@@ -13,14 +13,13 @@ import { type Include, type Rule, readBody } from "../parse/rule.ts"
 
 const MOST_HOPS = 4
 const MOST_BYTES = 1024 * 1024
-const MARKDOWN = /\.(?:mdc?|markdown)$/i
 /** Without such an ending or beginning, a word after `@` that names no file is a person, a package or a decorator. */
 const MEANT_AS_FILE = /^(?:\.\.?|~)\/|^[^/].*\.(?:mdc?|markdown|txt|json|ya?ml|toml)$/i
 
 /** One rule, and what it has included so far. */
 interface Expansion {
   rule: Rule
-  root: string
+  origin: Origin
   /** By real path. */
   files: Map<string, Pick<Rule, "body" | "includes"> & { path: string }>
   bytes: number
@@ -41,7 +40,7 @@ export function watchIncludes(worktree: string, rules: readonly Rule[], env: Nod
     const expansions = new Map(
       including.map((rule): [Rule, Expansion] => [
         rule,
-        { rule, root: rootOf(worktree, rule), files: new Map(), bytes: 0, problems: [] },
+        { rule, origin: originOf(worktree, rule), files: new Map(), bytes: 0, problems: [] },
       ]),
     )
     let steps = [...expansions.values()].flatMap((expansion) =>
@@ -53,10 +52,9 @@ export function watchIncludes(worktree: string, rules: readonly Rule[], env: Nod
 }
 
 /** An include stays within the worktree, the layer, or the tool's own folder in the home folder. */
-function rootOf(worktree: string, { layer, name }: Rule): string {
-  return layer
-    ? realPath(layer.name === "~" ? join(layer.path, name.slice(2).split("/")[0] ?? "") : layer.path)
-    : worktree
+function originOf(worktree: string, { layer, name, top }: Rule): Origin {
+  if (!layer) return { root: worktree, source: top && realPath(join(worktree, top)) }
+  return { root: realPath(layer.name === "~" ? join(layer.path, name.slice(2).split("/")[0] ?? "") : layer.path) }
 }
 
 function stepsOf(includes: Rule["includes"] = [], expansion: Expansion, from: string, line?: number): Step[] {
@@ -69,26 +67,19 @@ function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.Pro
     const real = locate(disk, step, env)
     return real ? { ...step, real } : []
   })
-  const ignored = new Map(
-    [...groupBy(located, ({ expansion }) => expansion.root)].flatMap(([root, own]) => [
-      ...findIgnored(
-        disk,
-        root,
-        own.map(({ real }) => real),
-        env,
-      ),
-    ]),
-  )
+  const refused = new Map<string, Map<string, string>>()
+  for (const [key, own] of groupBy(located, ({ expansion }) => JSON.stringify(expansion.origin))) {
+    const files = own.map(({ real }) => real)
+    refused.set(key, findPrivate(disk, JSON.parse(key), files, env))
+  }
   return located.flatMap((step) => {
     const { expansion, real, line } = step
-    const { rule, root, files } = expansion
+    const { rule, origin, files } = expansion
     if (files.has(real) || real === realPath(rule.file)) return []
     try {
       const stamp = disk.stamp(real)
-      const isIgnored = ignored.get(real)
-      if (isIgnored) throw new ProblemError("Git ignores it, or could not be asked.")
-      if ((isIgnored === undefined || rule.layer) && !MARKDOWN.test(real))
-        throw new ProblemError("Outside a project's repository, only Markdown can be included.")
+      const cause = refused.get(JSON.stringify(origin))?.get(real)
+      if (cause) throw new ProblemError(`It ${cause}`)
       if (hop > MOST_HOPS) throw new ProblemError(`It lies more than ${MOST_HOPS} includes deep.`)
       if (files.size >= MOST_INCLUDES || expansion.bytes + (stamp?.size ?? 0) > MOST_BYTES)
         throw new ProblemError(`A rule can include ${MOST_INCLUDES} files, and 1 MB in all.`)
@@ -97,7 +88,7 @@ function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.Pro
       const { body, includes } = MARKDOWN.test(real)
         ? readBody(rule.dialect, withoutHeader(text), text)
         : { body: text.trim() }
-      files.set(real, { path: beneath(root, real) ?? "", body, includes })
+      files.set(real, { path: beneath(origin.root, real) ?? "", body, includes })
       expansion.bytes += stamp?.size ?? 0
       return stepsOf(includes, expansion, real, line)
     } catch (error) {
@@ -106,23 +97,20 @@ function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.Pro
   })
 }
 
-/** The real path of the file, if it is one and lies within reach. */
+/** The real path of the file, if it is one. */
 function locate(disk: Disk, step: Step, env: NodeJS.ProcessEnv): string | undefined {
   const { expansion, from, line } = step
-  const { rule, root } = expansion
+  const { rule, origin } = expansion
   const isKiro = rule.dialect.includes === "kiro"
   const written = step.path.replaceAll("\\ ", " ")
   // Kiro's paths start at the root, though people write them from the file too.
-  const readings = [...(isKiro ? [root] : []), dirname(from)].map((folder) => resolve(folder, expandHome(written, env)))
+  const readings = [...(isKiro ? [origin.root] : []), dirname(from)].map((folder) =>
+    resolve(folder, expandHome(written, env)),
+  )
   const path = readings.find((each) => disk.stamp(each))
   if (!path && (isKiro || MEANT_AS_FILE.test(written)))
     expansion.problems.push(new Hint(`It includes ${shown(step)}, which does not exist. Mend the path.`, line))
-  if (!path || disk.stamp(path)?.kind === "folder") return undefined
-  const real = realPath(path)
-  const inner = beneath(root, real)
-  if (inner !== undefined && !inner.split("/").includes(".git")) return real
-  refuse(step, inner === undefined ? "It lies outside the worktree or layer. Copy it in." : "It is one of git's own.")
-  return undefined
+  return !path || disk.stamp(path)?.kind === "folder" ? undefined : realPath(path)
 }
 
 function shown({ path }: Step): string {

@@ -1,8 +1,18 @@
 import { join, parse } from "node:path"
-import { type Disk, isFolder, readOpening, readText, type Stamp, unchanged, watched } from "../../workspace/disk.ts"
+import {
+  beneath,
+  type Disk,
+  isFolder,
+  readOpening,
+  readText,
+  type Stamp,
+  unchanged,
+  watched,
+} from "../../workspace/disk.ts"
 import { expandHome, PROJECT_SETTINGS, userConfigFolder } from "../../workspace/folders.ts"
-import { ProblemError } from "../../workspace/problem.ts"
-import type { Layer } from "../../workspace/settings.ts"
+import { whyOutOfBounds } from "../../workspace/private-files.ts"
+import { ProblemError, Warning } from "../../workspace/problem.ts"
+import type { Layer, Source } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import { anyTool, DIALECTS, host } from "../parse/dialects/index.ts"
 import { opencodeRules } from "../parse/dialects/opencode-rules.ts"
@@ -10,6 +20,7 @@ import { waybill } from "../parse/dialects/waybill.ts"
 import { gate } from "../parse/gates.ts"
 import type { Dialect, RulePlace } from "../parse/rule.ts"
 import { brokenRule, type Rule, readRule } from "../parse/rule.ts"
+import { refusePrivate } from "./linked-files.ts"
 import { findMisplaced } from "./misnamed.ts"
 import type { FoundFile } from "./search.ts"
 import { MAX_FILES, search, searchPlaces } from "./search.ts"
@@ -38,13 +49,9 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
     const foreign = names === null
     const dialects = DIALECTS.filter(({ nested }) => !foreign && (!base || nested))
     const isThere = (first: string): boolean => names?.includes(first) ?? true
-    const found = searchPlaces(
-      disk,
-      worktree,
-      { name: base, file: join(worktree, base), base, layer: null },
-      dialects,
-      isThere,
-    )
+    const within = { name: base, file: join(worktree, base), base, layer: null }
+    const all = searchPlaces(disk, worktree, within, dialects, isThere)
+    const found = refusePrivate(disk, all, worktree, { root: worktree }, env)
     const own =
       foreign || names?.includes(".waybill") === false
         ? []
@@ -68,7 +75,8 @@ export function watchLayerFolder(layer: Layer, env: NodeJS.ProcessEnv): () => Ru
   return watchFound(env, (disk) => {
     if (!disk.stamp(layer.path) || !isFolder(layer.path)) return [{ source: whole, problem, holds: "anything" }]
     const root = realPath(layer.path)
-    return [...search(disk, root, whole, MAX_FILES), ...searchHidden(disk, root, whole)]
+    const found = [...search(disk, root, whole, MAX_FILES), ...searchHidden(disk, root, whole)]
+    return refusePrivate(disk, found, layer.path, { root }, env)
   })
 }
 
@@ -77,13 +85,23 @@ const ABOUT_ITSELF =
   /(?:^|\/)(?:readme|change(?:log|s)|history|licen[cs]e|notice|contributing|code_of_conduct|security)(?:\.\w+)?$/i
 const sourceFiles: Dialect = { ...anyTool, ignores: ABOUT_ITSELF }
 
-/** `path` is a folder in the worktree, whose rules count as if they lay at its root. */
-export function watchSourceFolder(worktree: string, path: string, env: NodeJS.ProcessEnv): () => RuleFolder {
+/** A source's rules count as if they lay at the worktree's root. */
+export function watchSourceFolder(
+  worktree: string,
+  { path, optional }: Source,
+  env: NodeJS.ProcessEnv,
+): () => RuleFolder {
   const whole = { name: path, top: `${path}/`, file: join(worktree, path), base: "", layer: null, dialect: sourceFiles }
-  const problem = new ProblemError(
-    `\`sources\` in ${PROJECT_SETTINGS} names it, but it is missing or holds no rule. Run \`npm install\` or \`git submodule update --init\`, or mend the path.`,
-  )
+  const refuse = (cause: string, holds: FoundFile["holds"]): FoundFile[] => {
+    const problem = new (optional ? Warning : ProblemError)(
+      `\`sources\` in ${PROJECT_SETTINGS} names it, but it ${cause}`,
+    )
+    return [{ source: whole, problem, holds: optional ? "nothing" : holds }]
+  }
   return watchFound(env, (disk) => {
+    const [kind, source] = [disk.stamp(whole.file)?.kind, realPath(whole.file)]
+    const cause = kind === "file" ? "is no folder. Mend the path." : whyOutOfBounds(worktree, source)
+    if (cause) return refuse(cause, kind === "file" || beneath(worktree, source) ? "nothing" : "anything")
     const inside = { ...whole, name: whole.top }
     const hidden = searchHidden(disk, worktree, inside)
     // One that is laid out as a project has documents too, which are no rules.
@@ -91,9 +109,13 @@ export function watchSourceFolder(worktree: string, path: string, env: NodeJS.Pr
       hidden.length > 0
         ? [...hidden, ...searchPlaces(disk, worktree, inside, PLAIN)]
         : search(disk, worktree, whole, MAX_FILES)
-    return found.length > 0 ? found : [{ source: whole, problem, holds: "anything" }]
+    if (found.length === 0) return refuse(MISSING_SOURCE, "anything")
+    return refusePrivate(disk, found, whole.file, { root: worktree, source }, env)
   })
 }
+
+const MISSING_SOURCE =
+  "is missing or holds no rule. Run `npm install` or `git submodule update --init`, or mend the path. Calls go on without a source that is marked `optional`."
 
 const PLAIN = DIALECTS.filter(({ bare, places }) => bare && !places[0]?.startsWith(".")).map((dialect) =>
   dialect === host ? { ...host, name: "agents" } : dialect,
@@ -110,10 +132,12 @@ export function watchHomeFolders(env: NodeJS.ProcessEnv): () => RuleFolder {
     ),
   ]
   // They are the user's own, and often links into a repository of dotfiles, wherever that lies.
+  const { root } = parse(home)
   return watchFound(env, (disk) =>
-    places.flatMap(({ dialect, place, file }) =>
-      search(disk, parse(home).root, { name: `~:${place}`, file, base: "", layer, dialect }, MAX_FILES),
-    ),
+    places.flatMap(({ dialect, place, file }) => {
+      const found = search(disk, root, { name: `~:${place}`, file, base: "", layer, dialect }, MAX_FILES)
+      return found.length === 0 ? [] : refusePrivate(disk, found, file, { root }, env)
+    }),
   )
 }
 

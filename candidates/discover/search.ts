@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs"
-import { basename, dirname, join, sep } from "node:path"
-import { beneath, confine, type Disk, isFolder, isLink } from "../../workspace/disk.ts"
+import { dirname, join, sep } from "node:path"
+import { confine, type Disk, isFolder, isLink } from "../../workspace/disk.ts"
 import { mayPass, ProblemError } from "../../workspace/problem.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import type { Dialect, RulePlace } from "../parse/rule.ts"
@@ -11,6 +11,8 @@ export const MAX_FILES = 20_000
 /** A file to read, or a file or folder that was refused. */
 export interface FoundFile {
   source: RulePlace
+  /** Its path after all links. */
+  real?: string
   problem?: ProblemError
   /** What required content may lie behind the problem. By default, what its header says. */
   holds?: "nothing" | "its header" | "anything"
@@ -47,12 +49,12 @@ export function search(disk: Disk, root: string, place: RulePlace, room: number)
   const { dialect } = place
   let left = room
 
-  function add(inner: string, source: RulePlace): void {
+  function add(inner: string, source: RulePlace, real: string): void {
     if (inner && dialect.ignores?.test(inner)) return
     const isRead = !inner || dialect.files.test(inner)
     const [copy, ending] = isRead ? [refuseConflictCopy(inner)] : [undefined, refuseEnding(inner, dialect)]
     if (copy) found.push({ source, problem: copy, holds: "nothing" })
-    else if (isRead || ending) found.push({ source, problem: ending })
+    else if (isRead || ending) found.push({ source, real, problem: ending })
   }
 
   function visit(inner: string, path: string, linked: boolean): void {
@@ -66,8 +68,7 @@ export function search(disk: Disk, root: string, place: RulePlace, room: number)
       // Moving the target's folder leaves the target's own times as they were.
       if (linked && inner) disk.stamp(dirname(real))
       if (kind === "folder" || (kind === "unknown" && isFolder(real))) walk(inner && `${inner}/`, path, realPath(real))
-      else if (isDisguised(root, path, real)) found.push({ source, problem: DISGUISED, holds: "nothing" })
-      else add(inner, source)
+      else add(inner, source, real)
     } catch (error) {
       if (mayPass(error) && dialect.salvage) throw error
       found.push({ source, problem: disk.explain(error), holds: kind === "file" ? "its header" : "anything" })
@@ -84,7 +85,7 @@ export function search(disk: Disk, root: string, place: RulePlace, room: number)
       if (--left < 0) return
       const [name, file] = [inner + entry.name, folder + sep + entry.name]
       if (entry.isDirectory() || entry.isSymbolicLink()) visit(name, file, entry.isSymbolicLink())
-      else add(name, { ...place, name: prefix + name, file })
+      else add(name, { ...place, name: prefix + name, file }, real + sep + entry.name)
     }
   }
 
@@ -95,12 +96,3 @@ export function search(disk: Disk, root: string, place: RulePlace, room: number)
 const TOO_MANY = new ProblemError(
   "It goes past the limit of 20,000 files, so none of it was read. Move files out of it.",
 )
-const DISGUISED = new ProblemError(
-  "It is a link to something other than a rule file, so it was not read. Link to a Markdown file.",
-)
-
-/** A link called `rule.md` must not carry a file such as `.env` into a prompt. */
-function isDisguised(root: string, path: string, real: string): boolean {
-  const isText = basename(real) === basename(path) || /\.(?:mdc?|markdown|txt)$|rules$/i.test(real)
-  return !isText || Boolean(beneath(root, real)?.split("/").includes(".git"))
-}

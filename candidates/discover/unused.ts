@@ -37,7 +37,7 @@ const OTHERS: [RegExp, reason: string][] = [
 /** What lies in and just above a worktree without being read. `read` are the names of its rules. */
 export function findUnused(worktree: string, read: readonly string[], { layers, sources }: Settings): Unused[] {
   const isRead = (path: string): boolean =>
-    [...read, ...sources].some((name) => name === path || name.startsWith(`${path}/`)) ||
+    [...read, ...sources.map((source) => source.path)].some((name) => name === path || name.startsWith(`${path}/`)) ||
     sources.some((source) => path.startsWith(`${source}/`))
   const unused: Unused[] = []
   for (const { folder, entries, isForeign } of walkFolders(worktree)) {

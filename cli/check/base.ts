@@ -42,7 +42,7 @@ export async function compareWith(ref: string, worktree: string, now: Project, w
   try {
     const copy = await copyRules(worktree, commit, files, scratch)
     const before = await openProject(copy, files, window)
-    const sources = [before, now].flatMap(({ ruleSet }) => ruleSet.settings.sources)
+    const sources = [before, now].flatMap(({ ruleSet }) => ruleSet.settings.sources.map(({ path }) => path))
     const uncompared = [...new Set(sources)].filter(
       (source) =>
         sources.indexOf(source) !== sources.lastIndexOf(source) && !files.some((file) => file.startsWith(`${source}/`)),

@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path"
+import { beneath } from "../../workspace/disk.ts"
 import { packageFolder, userConfigFolder } from "../../workspace/folders.ts"
 import {
   ConfigFile,
@@ -7,6 +8,7 @@ import {
   userConfigPaths,
 } from "../../workspace/opencode/config-file.ts"
 import { UserError } from "../../workspace/problem.ts"
+import { pathOnDisk } from "../../workspace/worktree.ts"
 import { recognise, toSpec } from "./spec.ts"
 
 /** The configs of one project or of the user, in the order that the hosts load them. */
@@ -70,7 +72,7 @@ export function addPlugin({ files, target, worktree }: ConfigSet, given?: string
   for (const file of files) file.removeAll(isOurs(file, asked), false)
   target.addFirst(spec, [...options][0])
   // The target goes first, so that a failure to write cannot lose the entry.
-  for (const file of new Set([target, ...files])) if (file.changed) file.save()
+  for (const file of changedAmong([...new Set([target, ...files])], worktree)) file.save()
   return { action: found.length > 0 ? "updated" : "added", ...change }
 }
 
@@ -83,6 +85,16 @@ export function removePlugin({ files, target, worktree }: ConfigSet, given?: str
   const asked = given === undefined ? undefined : toSpec(given, dirname(target.path), worktree)
   const [found] = findOurs(files, asked)
   for (const file of files) file.removeAll(isOurs(file, asked), true)
-  for (const file of files) if (file.changed) file.save()
+  for (const file of changedAmong(files, worktree)) file.save()
   return { action: found ? "removed" : "absent", file: (found?.file ?? target).path, plugin: found?.spec ?? null }
+}
+
+/** The files that are to be saved. Throws if a link in the worktree would have one written outside it. */
+export function changedAmong(files: readonly ConfigFile[], worktree: string | undefined): ConfigFile[] {
+  const changed = files.filter((file) => file.changed)
+  const outside = worktree && changed.find(({ path }) => beneath(worktree, pathOnDisk(path)) === undefined)
+  if (!outside) return changed
+  throw new UserError(
+    `${outside.path} leads outside the worktree through a link, so it was left as it is. Replace the link, or run \`waybill init\` where it leads.`,
+  )
 }

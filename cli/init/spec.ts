@@ -14,7 +14,7 @@ const REMOTE = /^(git\+\w+|git|github|gitlab|bitbucket|https?|ssh|file):|^[\w.-]
 /** The file or folder on this machine that an entry of a config in `base` names. */
 export function localPath(spec: string, base: string): string | undefined {
   const url = /^(?:git\+)?file:(?:\/\/)?([^#]*)/.exec(spec)?.[1]
-  if (url !== undefined) return resolve(base, unescapeUrl(url))
+  if (url !== undefined) return resolve(base, unescapeUrl(url).replace(/^\/(?=[a-z]:)/i, ""))
   return spec.startsWith(".") || isAbsolute(spec) ? resolve(base, spec) : undefined
 }
 

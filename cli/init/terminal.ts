@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { ConfigFile } from "../../workspace/opencode/config-file.ts"
-import { type ConfigSet, type InitEdit, isOurs } from "./edit.ts"
+import { type ConfigSet, changedAmong, type InitEdit, isOurs } from "./edit.ts"
 
 /** V2 copies the user's list into its `cli.json`. */
 const NAMES = ["tui.json", "tui.jsonc", "cli.json"]
@@ -22,7 +22,7 @@ export function followInTerminal({ files, worktree }: ConfigSet, { action, file,
     each.removeAll((entry) => ours(entry) && (each !== target || entry.spec !== plugin), true)
   }
   if (plugin && !target?.entries().some(({ spec }) => spec === plugin)) target?.addFirst(plugin)
-  const changed = own.filter((each) => each.changed)
+  const changed = changedAmong(own, worktree)
   for (const each of changed) {
     if (each.isBlank) rmSync(each.path)
     else each.save()

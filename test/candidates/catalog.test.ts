@@ -9,7 +9,7 @@ import { openTokenCounter } from "../../candidates/discover/token-counts.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
 import { findProject, findWorktree, readBranch } from "../../workspace/worktree.ts"
 import { root, scratch, writeTree } from "../support/command.ts"
-import { OWN, own, project, rule, worldOf } from "./support.ts"
+import { OWN, own, project, repository, rule, worldOf } from "./support.ts"
 
 /** Long enough for file times to be trusted. */
 const settle = () => setTimeout(70)
@@ -69,7 +69,7 @@ test("an item is gone from the first call after it expires", async () => {
 })
 
 test("a repository pulls in nothing from outside its worktree", async () => {
-  const app = project(
+  const app = repository(
     { ".env": "@ENV", "notes/ok.md": "@INSIDE", ".waybill/x": "" },
     { "out/a.md": "@OUTSIDE", "out/config.json": '{"budget":9}' },
   )

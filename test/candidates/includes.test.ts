@@ -4,14 +4,7 @@ import { expect, test } from "vitest"
 import { git } from "../../workspace/git.ts"
 import { describeProblem } from "../../workspace/problem.ts"
 import { writeTree } from "../support/command.ts"
-import { project, rule } from "./support.ts"
-
-function repository(files, homeFiles = {}) {
-  const app = project(files, homeFiles)
-  rmSync(join(app.worktree, ".git"), { recursive: true })
-  git(app.worktree, "init")
-  return app
-}
+import { project, repository, rule } from "./support.ts"
 
 test("an included file has its rule's scope, is sent once, and follows its edits", async () => {
   const app = repository({
@@ -23,6 +16,7 @@ test("an included file has its rule's scope, is sent once, and follows its edits
     "docs/api.md": "---\ntitle: @HEADER\n---\n@API <!-- x -->\n<!-- @HIDDEN -->\n@my\\ style.md @api.md",
     ...{ "docs/my style.md": "@STYLE", "data.json": '"@DATA @code.md"', "code.md": "@CODE" },
   })
+  git(app.worktree, "add", "data.json")
   expect((await app.call()).marks).toEqual([])
   expect((await app.call({ paths: ["db/a"] })).marks).toEqual(["STYLE"])
   const both = await app.call({ paths: ["db/a", "api/a"] })
@@ -68,14 +62,15 @@ test("an include never leaves the worktree or enters what git ignores, and each 
     },
     { "out.md": "@SECRET", ".config/git/ignore": "global.md" },
   )
+  git(app.worktree, "add", "logo.png")
   symlinkSync(".env", join(app.worktree, "link.md"))
   symlinkSync("../out.md", join(app.worktree, "away.md"))
   const { marks, view } = await app.call()
   expect(marks).toEqual(["AHOP", "BHOP", "CHOP", "DHOP"])
   const said = view.problems.toSorted((a, b) => a.line - b.line).map(describeProblem)
   const causes = [
-    "ignores",
-    "ignores",
+    "does not track",
+    "does not track",
     "ignores",
     "outside",
     "outside",

@@ -1,7 +1,9 @@
+import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { openCatalog } from "../../candidates/catalog.ts"
 import { explainItem } from "../../transport/explain.ts"
 import { compileView } from "../../transport/payload.ts"
+import { git } from "../../workspace/git.ts"
 import { scratch, writeTree } from "../support/command.ts"
 
 export const OWN = ".waybill/context"
@@ -44,4 +46,12 @@ export function project(files = {}, homeFiles = {}) {
       return { ...result, view: seen, marks, why: (item) => explainItem(item, result.trace) }
     },
   }
+}
+
+/** The same, in a real repository without commits. */
+export function repository(files, homeFiles = {}) {
+  const app = project(files, homeFiles)
+  rmSync(join(app.worktree, ".git"), { recursive: true })
+  git(app.worktree, "init")
+  return app
 }
