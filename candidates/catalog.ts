@@ -29,8 +29,9 @@ export function openCatalog(options: InventoryOptions): Catalog {
   const diskFacts = watchDiskFacts(worktree)
 
   async function view(world: World, everyFolder = world.bound?.contract.folders): Promise<View> {
-    const folders = [...(everyFolder ?? []), ...[...world.paths].flatMap(foldersAbove)]
-    const ruleSet = await inventory.read({ folders, isWhole: everyFolder !== undefined }, world.hostLoaded)
+    const folders = [...(everyFolder ?? []), ...[...world.paths, ...(world.touchedRules ?? [])].flatMap(foldersAbove)]
+    const reach = { folders, isWhole: everyFolder !== undefined }
+    const ruleSet = await inventory.read(reach, world.hostLoaded, world.lastGood)
     return judge(ruleSet, { ...world, ...diskFacts(ruleSet.rules, world) })
   }
 

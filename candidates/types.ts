@@ -26,6 +26,10 @@ export interface World {
   prompts?: readonly string[]
   /** The rules that were in force when the host last ran. The prompts that met their conditions may have been compacted. */
   earlier?: ReadonlySet<string>
+  /** The rules whose paths were touched, where the names of those files have since been pruned from the records. */
+  touchedRules?: ReadonlySet<string>
+  /** What the session's last call was made from. A rule that has broken since keeps its text from there. */
+  lastGood?: LastGood
   /** The host's tools, and `mcp_NAME` for each MCP server. Needed only if the view says so. */
   tools?: readonly string[]
   /** The rules whose `fileContains` an earlier call has met. They stay due when that file changes. */
@@ -69,6 +73,13 @@ export interface RuleSet {
   deadGlobs: readonly Problem[]
   /** The settings files whose faults may hide required rules. */
   brokenSettings: readonly string[]
+  /** Only where some of it is kept from before: the set as the disk has it. */
+  onDisk?: RuleSet
+}
+
+/** A set of rules that stopped no call. After a restart, only its required rules and what they need. */
+export interface LastGood extends Pick<RuleSet, "rules"> {
+  settings: Pick<Settings, "rules" | "sources">
 }
 
 /** An instruction file that the host puts into a call itself. */
@@ -147,6 +158,10 @@ export interface View {
   problems: readonly Problem[]
   rules: readonly Listing[]
   settings: Settings
+  /** What it was judged from. */
+  ruleSet: RuleSet
+  /** For a rule or a settings file that stops a call: its file and line, and what is wrong there. */
+  describeStop(name: string): string
   /** Whether sharing the session could keep a rule out: one that is personal, or that names its readers. */
   sharingMatters: boolean
   toolsMatter: boolean

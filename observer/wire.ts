@@ -61,5 +61,7 @@ export function unwrap(
 /** A bound function and a proxy both print as native code, so each is ruled out on its own. */
 export function isNative(code: { name: string }): boolean {
   const printed = Function.prototype.toString.call(code)
-  return /\{\s*\[native code\]\s*\}$/.test(printed) && !code.name.startsWith("bound ") && !types.isProxy(code)
+  // Node's own `fetch`, as in the desktop app, is JavaScript that loads a module which nobody else can.
+  const isRuntimes = /\{\s*\[native code\]\s*\}$|require\('internal\/deps\/undici/.test(printed)
+  return isRuntimes && !code.name.startsWith("bound ") && !types.isProxy(code)
 }

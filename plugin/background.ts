@@ -55,11 +55,14 @@ export class BackgroundChecks {
     setTimeout(() => this.#queue(show), SOON).unref()
   }
 
+  /** Events come from other projects and instances too. Only a session that has been through our hooks is ours to check. */
   onStepEnd(session: string): void {
-    this.#checkAfter(this.#checkedOf(session).since === this.#started ? SOON : LATER, session)
+    const checked = this.#checked.get(session)
+    if (checked) this.#checkAfter(checked.since === this.#started ? SOON : LATER, session)
   }
 
   onTurnEnd(session: string): void {
+    if (!this.#checked.has(session)) return
     this.#ended.add(session)
     this.#checkAfter(SOON, session)
   }

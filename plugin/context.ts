@@ -35,8 +35,5 @@ export interface PluginContext extends Reporter {
   author(writer: Header["writer"]): Author
 }
 
-/**
- * The one error that may leave a hook. It stops the call, or the tool, on purpose. One that stops a call has fixed words
- * without digits: V1 repeats a call whose error looks like a passing fault.
- */
+/** The one error that may leave a hook. It stops the call, or the tool, on purpose. */
 export class Stop extends Error {}

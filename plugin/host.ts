@@ -11,6 +11,8 @@ export interface SessionFacts {
 /** What the core asks of a host. Each line's adapter answers in its own way. */
 export interface HostPort extends Host {
   directory: string
+  /** The same object for all plugins that see the same calls. Under ACP, V1 starts two instances for one folder. */
+  instance: object
   session(session: string): Promise<SessionFacts>
   /** True only on the host's own word that it has no such session. */
   lacks(session: string): Promise<boolean>

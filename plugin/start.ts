@@ -41,10 +41,10 @@ const EFFECTS: Record<PartName, string | undefined> = {
 }
 
 // Hosts load two copies of a plugin side by side, so the claims must be shared by all copies in the process.
-const shared = globalThis as { [key: symbol]: Set<string> | undefined }
-const CLAIMS = Symbol.for("waybill.claims")
-const claims = shared[CLAIMS] ?? new Set<string>()
-shared[CLAIMS] = claims
+const shared = globalThis as { [key: symbol]: WeakMap<object, Set<string>> | undefined }
+const CLAIMS = Symbol.for("waybill.claims-by-instance")
+const claimsByInstance = shared[CLAIMS] ?? new WeakMap<object, Set<string>>()
+shared[CLAIMS] = claimsByInstance
 
 /** Starts each part on its own, so that one failing leaves the others running, and joins their hooks in the order given. */
 export async function startParts(
@@ -54,6 +54,8 @@ export async function startParts(
   names: HookNames,
 ): Promise<HookTable> {
   const context = toContext(host, options[RULE_SOURCE])
+  const claims = claimsByInstance.get(host.instance) ?? new Set()
+  claimsByInstance.set(host.instance, claims)
   const wanted = (Object.keys(parts) as PartName[]).filter((part) => part !== "injector" || options.inject !== false)
   const free = wanted.filter((part) => !claims.has(`${part} ${host.directory}`))
   const started = await Promise.all(
@@ -84,7 +86,9 @@ function toContext(host: HostPort, source: RuleSource | undefined): PluginContex
   const state = stateFolder()
   const folder = followWorktree(state, worktree)
   const reporter = openReporter(host, worktree, state)
-  const { line, version, binary } = host
+  const { line, version } = host
+  // The desktop app runs plugins in Electron, which no audit can ask. An empty name leaves that to the OpenCode on PATH.
+  const binary = process.versions.bun ? host.binary : ""
   const store = storeOf(host)
   const onError = (error: unknown): void => reporter.report(error, EFFECTS.observer)
   const common = { folder, worktree, host: { line, version, binary }, store, plugin: manifest.version, onError }

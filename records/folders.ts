@@ -5,7 +5,10 @@ import { basename, join } from "node:path"
 
 /** OpenCode uses the XDG folders on macOS and Windows too, so Waybill's lie beside the host's everywhere. */
 export function stateFolder(env: NodeJS.ProcessEnv = process.env): string {
-  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "waybill")
+  const { XDG_STATE_HOME: given = "", OPENCODE_CLIENT: client } = env
+  // Unless the user has set it, the desktop app points this at a folder named for itself, where no command would look.
+  const isApps = client === "desktop" && /opencode|desktop/i.test(basename(given))
+  return join((!isApps && given) || join(env.HOME || homedir(), ".local", "state"), "waybill")
 }
 
 /** Where one worktree's records lie. `worktree` is a real path. */

@@ -20,7 +20,11 @@ export function readSession(
 }
 
 /** The same, from every worktree that the session has been in. */
-export function readWholeSession(state: string, session: string, writer?: Header["writer"]): SessionRecords {
+export function readWholeSession(
+  state: string,
+  session: string,
+  writer?: Header["writer"] | "receipts",
+): SessionRecords {
   return readFolders(foldersOf(state, session), session, writer)
 }
 

@@ -61,6 +61,7 @@ export const foldCause = z.enum([
   "setting",
   "unannounced",
   "no_anchor",
+  "dropped",
 ])
 
 /** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
@@ -101,6 +102,8 @@ const injectorRecords = [
       z.object({ ...filter, tokens: z.number(), samples: z.optional(textRef), marks: z.optional(textRef) }),
     ),
   }),
+  /** The required rules as they stand, with the project's pins and sources, for a restarted host that finds them broken. */
+  line("rules", { text: textRef }),
   /** Format 1 only, as is the next: the conversation's echoes from now on. The reader moves both to the `hook`. */
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */

@@ -61,6 +61,7 @@ const CAUSES: Partial<Record<GateCode, ItemOutcome>> = {
   host_loads: "host-loaded",
   duplicate: "duplicate",
   broken: "broken",
+  damaged: "broken",
   unreadable: "broken",
 }
 

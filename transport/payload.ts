@@ -18,7 +18,8 @@ export interface Payload {
 }
 
 const REMEDIES: Record<RefusalReason, string> = {
-  REQUIRED_SOURCE_UNAVAILABLE: "A file that may hold a required rule cannot be read or understood. Mend it",
+  REQUIRED_SOURCE_UNAVAILABLE:
+    "A file that may hold a required rule cannot be read or understood. Mend it, and send your prompt again",
   NO_LEGAL_REPRESENTATION: "A required rule has no form that its floor allows. Lower the floor",
   REQUIRED_INELIGIBLE: "A required rule is stale or not authorised here. Bring it up to date, or make it preferred",
   UNSATISFIED_DEPENDENCY: "A required rule depends on one that cannot be sent. Mend or remove the dependency",
@@ -27,19 +28,14 @@ const REMEDIES: Record<RefusalReason, string> = {
   SEARCH_LIMIT: "The required rules are too entangled to fit. Give them fewer dependencies",
 }
 
+const MOST_NAMED = 3
+
 const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
 
-export const CONTRACT_NOT_APPLIED =
-  "Waybill stopped this call: CONTRACT_NOT_APPLIED. This session needs a contract, and has none, or one that is broken or meant for another agent. Mend that, and delegate again."
-
-/** A contract's child does not run without its contract. */
-export const CONTRACT_REFUSED: Payload = {
-  bundle: NO_BUNDLE,
-  refusal: {
-    reason: "CONTRACT_NOT_APPLIED",
-    message: CONTRACT_NOT_APPLIED,
-  },
-  notices: [],
+/** A contract's child does not run without its contract. `cause` names the file, and what is wrong with it. */
+export function refuseContract(cause: string): Required<Payload> {
+  const message = `Waybill stopped this call: CONTRACT_NOT_APPLIED.\n${cause}\nThis session cannot run without its contract. Mend that, and delegate again.`
+  return { bundle: NO_BUNDLE, refusal: { reason: "CONTRACT_NOT_APPLIED", message }, notices: [] }
 }
 
 /** The same view with room for everything, to learn what its rules would take. A required one that cannot go is passed over. */
@@ -102,13 +98,20 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath, additions: view.additions }
   if (!result.ok) {
     const { reason, blocking, minimum_budget: least } = result
-    const message = `Waybill stopped this call: ${reason}. ${REMEDIES[reason]}. Run \`waybill preview --session\` to see which.`
+    const causes = blocking.map((id) => view.describeStop(id.replace(/#(?:full|summary|reference)$/, "")))
+    const more = causes.length > MOST_NAMED ? "`waybill preview --session` names the other files." : ""
+    const lines = [
+      `Waybill stopped this call: ${reason}.`,
+      ...causes.slice(0, MOST_NAMED),
+      `${REMEDIES[reason]}.`,
+      more,
+    ]
+    const message = lines.filter(Boolean).join("\n")
     const enoughBudget = least === undefined ? undefined : least + DELIMITER_TOKENS
-    const notices = blocking.map((id) => `${id.replace(/#full$/, "")} has stopped a call.`)
     return {
       bundle: { ...empty, blocking },
       refusal: { reason, message, remedy: REMEDIES[reason], enoughBudget },
-      notices,
+      notices: causes.map((cause) => `A call was stopped by ${cause}`),
     }
   }
   const notices = overBudget(view, result)

@@ -11,6 +11,8 @@ import { idsIn, type Payload, toOpening, toPayload } from "./payload.ts"
 export interface Plan extends Payload {
   /** The view that it was made for, which spares compiling that again. */
   view?: View
+  /** Some of its supplements did not reach the model, and are no longer in its bundle. */
+  hasDropped?: boolean
 }
 
 export interface Planned {
@@ -49,6 +51,7 @@ function extend(last: Plan, situation: Situation): Plan | FoldCause {
   const { bundle } = last
   const lost = lostCache(bundle.basis, basis)
   if (lost) return lost
+  if (last.hasDropped) return "dropped"
   // One whose anchor is undone has left the prefix already, so it can be withdrawn without a fold.
   const earlier = (bundle.supplements ?? []).filter((each) => anchors.holds(each.anchor) || !findChange([each], view))
   const next = last.view === view ? { ...last, added: [] } : addDue({ ...bundle, supplements: earlier }, view, tag)

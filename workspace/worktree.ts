@@ -15,8 +15,9 @@ export function realPath(path: string): string {
 
 /** A path as the disk spells it, through any links. Its end need not exist yet. */
 export function pathOnDisk(path: string): string {
-  const parent = dirname(path)
-  return existsSync(path) || parent === path ? realPath(path) : join(pathOnDisk(parent), basename(path))
+  let there = path
+  while (!existsSync(there) && there !== dirname(there)) there = dirname(there)
+  return join(realPath(there), path.slice(there.length))
 }
 
 /** The nearest folder that holds `.git`, else the nearest that holds `.waybill`, else the directory itself. */

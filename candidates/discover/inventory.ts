@@ -8,10 +8,11 @@ import { host } from "../parse/dialects/index.ts"
 import { everyTextOf } from "../parse/forms.ts"
 import { gate } from "../parse/gates.ts"
 import { type Rule, readRule } from "../parse/rule.ts"
-import type { HostFile, HostLoaded, RuleSet } from "../types.ts"
+import type { HostFile, HostLoaded, LastGood, RuleSet } from "../types.ts"
 import { findDeadGlobs } from "./dead-globs.ts"
 import { watchHostFile } from "./host-files.ts"
 import { watchIncludes } from "./includes.ts"
+import { KEPT, keepLastGood } from "./last-good.ts"
 import { isMounted } from "./layers.ts"
 import { applyOverrides, findIdle } from "./overrides.ts"
 import {
@@ -62,6 +63,7 @@ export class Inventory {
   readonly #folders = memoByKey<() => RuleFolder>(MAX_FILES)
   readonly #hostFiles = memoByKey<ReturnType<typeof watchHostFile>>(256)
   readonly #ruleSets = memoByKey<() => Promise<RuleSet>>(16)
+  readonly #keptSettings = memoByKey<LoadedSettings>(4)
   readonly #mounted = memoByObject(({ settings: { layers, sources, home_rules } }: LoadedSettings) => [
     ...layers.filter((layer) => isMounted(layer, this.#worktree)).map((layer) => watchLayerFolder(layer, this.#env)),
     ...(home_rules ? [watchHomeFolders(this.#env)] : []),
@@ -78,18 +80,33 @@ export class Inventory {
   }
 
   /** Checks every file within reach. It gives the same set for as long as they say the same. */
-  async read({ folders, isWhole }: Reach, hostLoaded: readonly HostLoaded[]): Promise<RuleSet> {
-    const loaded = this.settings()
-    const groups = this.#groups(loaded, folders)
+  async read(reach: Reach, hostLoaded: readonly HostLoaded[], lastGood?: LastGood): Promise<RuleSet> {
+    const loaded = this.#settingsFor(lastGood)
+    const groups = this.#groups(loaded, reach.folders)
     const named = hostLoaded.filter(({ path }) => isAbsolute(path))
     const files = named.map(({ path, sent }) => this.#hostFiles(path, () => watchHostFile(this.#worktree, path))(sent))
     const parts = [loaded, ...groups, ...files, ...named.flatMap(({ sentBefore }) => sentBefore ?? [])]
-    return this.#ruleSets(`${parts.map(idOf)} ${isWhole}`, () => {
+    const onDisk = await this.#ruleSets(`${parts.map(idOf)} ${reach.isWhole}`, () => {
       const hostFiles = files.map((file, at) => ({ ...file, sentBefore: named[at]?.sentBefore }))
-      const uncounted = this.#gather(loaded, this.#join(loaded, groups), hostFiles, isWhole)
-      const count = lazy(() => this.#count(uncounted))
-      return () => count().catch(() => ({ ...uncounted, problems: [...uncounted.problems, UNCOUNTED] }))
+      return this.#counting(this.#gather(loaded, this.#join(loaded, groups), hostFiles, reach.isWhole))
     })()
+    if (!lastGood || lastGood === onDisk) return onDisk
+    if ("onDisk" in lastGood && lastGood.onDisk === onDisk) return lastGood as RuleSet
+    const kept = keepLastGood(onDisk.rules, loaded.settings.rules, lastGood)
+    if (!kept) return onDisk
+    return this.#counting({ ...this.#gather(loaded, kept, onDisk.hostFiles, reach.isWhole), onDisk })()
+  }
+
+  /** While a fault in the project's settings hides its pins and sources, a session keeps those that it had. */
+  #settingsFor(lastGood: LastGood | undefined): LoadedSettings {
+    const loaded = this.settings()
+    if (!lastGood || !loaded.brokenSettings.includes(PROJECT_SETTINGS)) return loaded
+    const { rules, sources } = lastGood.settings
+    return this.#keptSettings(`${idOf(loaded)} ${JSON.stringify([rules, sources])}`, () => ({
+      settings: { ...loaded.settings, rules, sources },
+      problems: [...loaded.problems, { path: PROJECT_SETTINGS, severity: "warning", message: KEPT }],
+      brokenSettings: loaded.brokenSettings.filter((path) => path !== PROJECT_SETTINGS),
+    }))
   }
 
   /** Every rule of the worktree, without counting their tokens. */
@@ -127,7 +144,7 @@ export class Inventory {
       .map((rule) => (this.#masked.has(rule.name) ? { ...rule, gate: gate("masked") } : rule))
   }
 
-  #gather(loaded: LoadedSettings, rules: Rule[], hostFiles: HostFile[], isWhole: boolean): RuleSet {
+  #gather(loaded: LoadedSettings, rules: Rule[], hostFiles: readonly HostFile[], isWhole: boolean): RuleSet {
     // The host's other instruction files are listed too, so that `why` can say who sends them.
     for (const { name, real, isWhole, sentBefore } of hostFiles) {
       if (name && isWhole && !sentBefore && !rules.some((rule) => rule.name === name))
@@ -146,11 +163,14 @@ export class Inventory {
     }
   }
 
-  /** Rules that are not due yet are counted too, so that the tokenizer is waited for once. */
-  async #count(ruleSet: RuleSet): Promise<RuleSet> {
-    const texts = ruleSet.rules.flatMap(everyTextOf)
-    const counts = await this.#countTokens(texts)
-    return { ...ruleSet, tokens: new Map(texts.map((text, at) => [text, counts[at] as number])) }
+  /** Rules that are not due yet are counted too, so that the tokenizer is waited for once. A failure is tried again. */
+  #counting(ruleSet: RuleSet): () => Promise<RuleSet> {
+    const count = lazy(async () => {
+      const texts = ruleSet.rules.flatMap(everyTextOf)
+      const counts = await this.#countTokens(texts)
+      return { ...ruleSet, tokens: new Map(texts.map((text, at) => [text, counts[at] as number])) }
+    })
+    return () => count().catch(() => ({ ...ruleSet, problems: [...ruleSet.problems, UNCOUNTED] }))
   }
 }
 

@@ -12,11 +12,11 @@ import { isRequired, ownerName, type Rule } from "../parse/rule.ts"
 const matcherOf = memoByObject(({ glob }: Override) => ruleMatcher([glob]))
 
 /** A repository has no say over the user's layers. */
-function concerns(override: Override, rule: Rule): boolean {
+export function concerns(override: Override, rule: Rule): boolean {
   return !rule.layer && (matcherOf(override)(ownerName(rule)) || matcherOf(override)(rule.name))
 }
 
-const isPin = ({ requirement = "PREFERRED", enabled }: Override): boolean =>
+export const isPin = ({ requirement = "PREFERRED", enabled }: Override): boolean =>
   isRequired({ requirement }) && enabled !== false
 
 /** A rule as the project's `rules` leave it. Where entries disagree, the later one counts. */
@@ -26,7 +26,14 @@ export function applyOverrides(overrides: readonly Override[], rule: Rule): Rule
   const { requirement = rule.requirement, priority = rule.priority }: Partial<Override> = Object.assign({}, ...own)
   const last = own.findLast(({ enabled }) => enabled !== undefined)
   if (last?.enabled === false)
-    return { ...rule, activation: "inactive", gate: gate("disabled", oneLine(last.glob)), broken: false, problems: [] }
+    return {
+      ...rule,
+      activation: "inactive",
+      gate: gate("disabled", oneLine(last.glob)),
+      broken: false,
+      hasScope: false,
+      problems: [],
+    }
   // A reference cannot stand for a required rule.
   const activation = isRequired({ requirement }) && rule.activation === "on-request" ? "always" : rule.activation
   return { ...rule, requirement, priority, activation }

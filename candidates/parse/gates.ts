@@ -5,6 +5,7 @@ const WORDS = {
   empty: () => "it has no text",
   unreadable: () => "it could not be read, so its scope is unknown",
   broken: (line) => `line ${line} could not be understood, so its scope is unknown`,
+  damaged: (line) => `its text is damaged at line ${line}`,
   not_mdc: () => "Cursor reads only .mdc files",
   no_paths: () => "its empty `paths` turns it off",
   other_machine: () => "its `os` or `ci` is for another machine",
@@ -51,7 +52,7 @@ const WORDS = {
 export type GateCode = keyof typeof WORDS
 
 const WITHHELD: GateCode[] = ["shared_personal", "shared_readers", "outsiders"]
-const BLOCKED: GateCode[] = ["unreadable", "broken", "unverified", "audience_unknown", "missing_dependency"]
+const BLOCKED: GateCode[] = ["unreadable", "broken", "damaged", "unverified", "audience_unknown", "missing_dependency"]
 const FRESHNESS: GateCode[] = ["retired", "decision_ended", "expired", "unverified", "superseded"]
 const AUTHORITY: GateCode[] = [...WITHHELD, "audience_unknown", "decision_open", "budget_unknown", "outranked"]
 

@@ -3,8 +3,8 @@ import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { Fields } from "./fields.ts"
 import { type Gate, gate } from "./gates.ts"
-import { readHeader } from "./header.ts"
-import { refuseLeftovers } from "./leftovers.ts"
+import { type Document, readHeader } from "./header.ts"
+import { findLeftover, refuseLeftovers } from "./leftovers.ts"
 import { findIncludes, withoutComments } from "./markdown.ts"
 import { findStrayKeys } from "./stray-keys.ts"
 
@@ -121,6 +121,10 @@ export interface Rule extends RuleHeader, RulePlace {
   included?: { by: string; path: string }
   /** The file or its header could not be understood. */
   broken?: boolean
+  /** It is broken below its header, so it is known which calls it is for. */
+  hasScope?: boolean
+  /** The line of each key of its header, by `plainKey`. */
+  lines?: Readonly<Record<string, number>>
   /** A contract gives it to the call, so it need not wait for a path to be touched. */
   handedOver?: boolean
 }
@@ -135,22 +139,26 @@ export function ownerName({ name, included }: Rule): string {
 }
 
 export function readRule(source: RulePlace, text: string, env: NodeJS.ProcessEnv): Rule {
+  let readable: RuleHeader | undefined
   try {
-    refuseLeftovers(text)
-    const document = source.dialect.bare ? { fields: new Map(), body: text.trim() } : readHeader(text)
+    const document: Document = source.dialect.bare ? { fields: new Map(), body: text.trim() } : readHeader(text)
     const dialect = source.dialect.pick?.(new Fields(document), source.name) ?? source.dialect
     const fields = new Fields(document)
     const { body, includes } = readBody(dialect, document.body, text)
     const header = dialect.read(fields, { name: source.name, base: source.base, body, env })
+    if (document.fields.size > 0 && !header.gate) readable = header
+    refuseLeftovers(text)
     const requirement = header.requirement ?? (header.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
     const problems = findStrayKeys(fields, dialect, header.activation)
+    const lines = Object.fromEntries(Array.from(document.fields, ([key, { line }]) => [key, line]))
     // The agent has no path to a layer's file, so it cannot be asked to read one.
     const isOutOfReach = source.layer && header.activation === "on-request"
     const closed = header.gate ?? (!body ? gate("empty") : isOutOfReach ? gate("out_of_reach") : undefined)
-    return { ...header, ...source, dialect, requirement, body, includes, problems, gate: closed }
+    return { ...header, ...source, dialect, requirement, body, includes, problems, lines, gate: closed }
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error
-    return brokenRule(source, error, source.dialect.salvage?.(text))
+    if (!readable) return brokenRule(source, findLeftover(text) ?? error, source.dialect.salvage?.(text))
+    return { ...brokenRule(source, error, readable), gate: gate("damaged", `${error.line}`), hasScope: true }
   }
 }
 

@@ -16,11 +16,12 @@ const HOSTS_OWN = gate("host_file")
 /** The first reason for a rule to stay out, taken by itself. */
 export function findGate(rule: Rule, facts: Facts, settings: Settings, touched: Touched): Gate | undefined {
   return (
-    rule.gate ??
+    (rule.hasScope ? undefined : rule.gate) ??
     (rule.dialect === host && !facts.opened ? HOSTS_OWN : undefined) ??
     scope(rule, facts, touched) ??
     expiry(rule, facts) ??
     audience(rule, facts, settings) ??
+    rule.gate ??
     verification(rule, facts) ??
     budget(rule, settings)
   )

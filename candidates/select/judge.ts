@@ -21,7 +21,7 @@ const narrowed = memoByObject((whole: RuleSet) => memoByObject((contract: Contra
 export function judge(whole: RuleSet, facts: Facts): View {
   const ruleSet = facts.bound ? narrowed(whole)(facts.bound.contract) : whole
   const { rules, settings } = ruleSet
-  const touched = findTouched(rules, facts.paths)
+  const touched = findTouched(rules, facts)
   const gates: Gates = new Map()
   for (const rule of rules) {
     const gate = findGate(rule, facts, settings, touched)
@@ -39,7 +39,7 @@ export function judge(whole: RuleSet, facts: Facts): View {
     containing,
     onlyNestedRules,
   }
-  return views(`${idOf(ruleSet)} ${keyOf(judgement)}`, () => toView(ruleSet, judgement))
+  return views(`${idOf(ruleSet)} ${keyOf(judgement)}`, () => toView(ruleSet, judgement, whole))
 }
 
 /** Most gates say only that a rule's own paths are untouched, so their words are left out. */
@@ -49,13 +49,13 @@ function keyOf({ gates, ...rest }: Judgement): string {
 
 /** Each path meets each rule once, however long the session. */
 const rulesByPath = memoByObject((rules: readonly Rule[]) => {
-  const scoped = rules.filter(({ gate, globs, base }) => !gate && (globs || base))
+  const scoped = rules.filter(({ globs, base }) => globs || base)
   const matches = memoByKey<Rule[]>(REMEMBERED_PATHS)
   return (path: string): Rule[] => matches(path, () => scoped.filter((rule) => matcherOf(rule)(path)))
 })
 
-function findTouched(rules: readonly Rule[], paths: Facts["paths"]): Touched {
-  const touched = new Map<Rule, number>()
+function findTouched(rules: readonly Rule[], { paths, touchedRules }: Facts): Touched {
+  const touched = new Map(rules.filter(({ name }) => touchedRules?.has(name)).map((rule) => [rule, -1]))
   for (const [at, path] of [...paths].entries())
     for (const rule of rulesByPath(rules)(path)) if (!touched.has(rule)) touched.set(rule, at)
   return touched

@@ -8,6 +8,7 @@ import type { Facts, RuleSet, View } from "../types.ts"
 import { candidateId, candidatesOf, candidatesOfAddition, listingOf } from "./candidates.ts"
 import { isPersonal } from "./eligibility.ts"
 import { findLinks, type Gates, groupOf } from "./links.ts"
+import { describeStop } from "./stops.ts"
 
 /** All that judging has settled for one call. It is plain data, so two calls can be compared by it. */
 export interface Judgement extends Pick<Facts, "branch" | "additions" | "containing" | "onlyNestedRules"> {
@@ -21,7 +22,8 @@ const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRE
 
 const listingsOf = memoByObject((ruleSet: RuleSet) => ruleSet.rules.map((rule) => listingOf(rule, ruleSet)))
 
-export function toView(ruleSet: RuleSet, judgement: Judgement): View {
+/** `whole` is the set before a contract narrowed it. */
+export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): View {
   const [{ rules }, { budget, branch, containing, additions = [] }] = [ruleSet, judgement]
   const links = findLinks(rules)
   const gates: Gates = new Map()
@@ -34,15 +36,15 @@ export function toView(ruleSet: RuleSet, judgement: Judgement): View {
     return kept ? carrierOf(kept) : code === "host_loads" ? undefined : rule
   }
 
+  const isBlocking = (rule: Rule): boolean => isRequired(rule) && gates.get(rule)?.effect === "blocked"
+
   // An id without a candidate makes the compiler refuse.
-  const unreadable = new Set(rules.filter((rule) => rule.broken && isRequired(rule)))
+  const unreadable = new Set(rules.filter((rule) => rule.broken && isBlocking(rule)))
   const groups = strongestInGroups(rules, gates)
   const dependencyIds = (rule: Rule): string[] =>
     (gates.has(rule) ? [] : (links.dependencies.get(rule) ?? []))
       .map(carrierOf)
       .flatMap((needed) => (needed && needed !== rule && !unreadable.has(needed) ? candidateId(needed) : []))
-
-  const isBlocking = (rule: Rule): boolean => isRequired(rule) && gates.get(rule)?.effect === "blocked"
 
   const candidates: Candidate[] = []
   for (const rule of rules) {
@@ -71,6 +73,8 @@ export function toView(ruleSet: RuleSet, judgement: Judgement): View {
     problems: [...ruleSet.problems, ...ruleSet.deadGlobs, ...links.problems, ...heldBack(gates)],
     rules: listingsOf(ruleSet),
     settings: ruleSet.settings,
+    ruleSet: whole,
+    describeStop: (name) => describeStop(name, ruleSet, gates),
     sharingMatters: rules.some((rule) => rule.readers || isPersonal(rule)),
     // Without an opening that announces supplements, a subfolder's first rule would cost the session its cache.
     mayGrow: judgement.onlyNestedRules || [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),

@@ -133,6 +133,7 @@ const FOLD_CAUSES: Record<FoldCause, string> = {
   cut: "the provider seems to drop old messages",
   setting: '`late_rules` is "fold"',
   unannounced: "the opening had not announced supplements",
+  dropped: "another plugin took a supplement out of the history",
   no_anchor: "the history had no place for a supplement",
 }
 

@@ -68,11 +68,12 @@ function findBase(worktree: string, ref: string): string {
 async function copyRules(worktree: string, commit: string, files: readonly string[], scratch: string): Promise<string> {
   const copy = join(scratch, "base")
   const env = { ...process.env, GIT_INDEX_FILE: join(scratch, "index") }
-  const write = (paths: readonly string[]): string =>
-    gitSays(worktree, ["checkout-index", "--force", "-z", "--stdin", `--prefix=${copy}/`], {
-      env,
-      input: paths.join("\0"),
-    })
+  function write(paths: readonly string[]): void {
+    const input = paths.join("\0")
+    gitSays(worktree, ["checkout-index", "--force", "-z", "--stdin", `--prefix=${copy}/`], { env, input })
+    // They are tracked in the copy too, so that they may be included.
+    git(copy, "add", "--force", "--intent-to-add", ".")
+  }
   mkdirSync(copy)
   git(copy, "init", "--template=")
   gitSays(worktree, ["read-tree", commit], { env })
@@ -109,7 +110,7 @@ function findChanges(before: Project, now: Project): Change[] {
 type Meanings = Map<string, { meaning: string; tokens: number }>
 
 /** All that a rule says, without where its file lies or how its lines fall. */
-function meaningOf({ file, dialect, problems, globsLine, includes, ...meant }: Rule): string {
+function meaningOf({ file, dialect, problems, globsLine, lines, includes, ...meant }: Rule): string {
   return JSON.stringify(
     meant,
     Object.keys(meant).sort().concat("keywords", "commands", "tools", "projects", "contains"),

@@ -11,7 +11,7 @@ import { beneath, isFolder } from "../../workspace/disk.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { hostFiles } from "../../workspace/opencode/instructions.ts"
 import { UserError } from "../../workspace/problem.ts"
-import { findWorktree, realPath } from "../../workspace/worktree.ts"
+import { findWorktree, pathOnDisk, realPath } from "../../workspace/worktree.ts"
 import { cell } from "./show.ts"
 
 export interface WorldOptions {
@@ -59,7 +59,8 @@ export function addWorldOptions(command: Command): Command {
 
 /** A file named on the command line, as a path in the worktree. */
 export function inWorktree(worktree: string, file: string): string | undefined {
-  return beneath(worktree, resolve(file)) ?? beneath(worktree, realPath(file))
+  const [given, real] = [beneath(worktree, resolve(file)), beneath(worktree, pathOnDisk(resolve(file)))]
+  return given === undefined || given.toLowerCase() === real?.toLowerCase() ? real : given
 }
 
 /** The view that a call from the current directory would have. A survey also looks where the call would not. */

@@ -25,6 +25,17 @@ export class HostFiles {
       )
   }
 
+  /** Forgets the files that the host or a plugin has since taken out of the history. Gives whether there were any. */
+  forgetDropped(sentTexts: () => string[]): boolean {
+    if (this.inHistory.length === 0) return false
+    const sent = new Set(sentTexts().flatMap((text) => instructionFiles(text).map(({ path }) => path)))
+    const dropped = this.inHistory.filter(({ path }) => !sent.has(path))
+    const kept = (files: readonly HostLoaded[]): HostLoaded[] => files.filter((file) => !dropped.includes(file))
+    for (const [id, files] of this.#byMessage) this.#byMessage.set(id, kept(files))
+    this.inHistory = kept(this.inHistory)
+    return dropped.length > 0
+  }
+
   follow(history: readonly Message[]): void {
     if (this.#byMessage.size > 0) this.inHistory = history.flatMap(({ id }) => this.#byMessage.get(id) ?? [])
   }

@@ -1,7 +1,8 @@
 import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
 import { SessionCache } from "../../records/session-cache.ts"
 import type { Identity, RecordedBundle } from "../../records/types.ts"
-import type { Plan, Planned } from "../../transport/plan.ts"
+import { findDropped, withoutDropped } from "../../transport/dropped.ts"
+import { itemNamesIn, type Plan, type Planned } from "../../transport/plan.ts"
 import { firstFew } from "../../workspace/lists.ts"
 import { memoByObject } from "../../workspace/memo.ts"
 import { instructionFiles } from "../../workspace/opencode/system-text.ts"
@@ -98,6 +99,7 @@ export class Injector {
 
     const { journal, filter } = session
     session.recordAgain()
+    session.recordLastGood()
     const outcome = {
       bundle: journal.text("bundle", bytesOf(plan.bundle)),
       refused: plan.refusal?.reason,
@@ -110,7 +112,17 @@ export class Injector {
     if (identity.purpose !== "step") return plan.bundle
     Object.assign(session, { plan, call, steps: session.steps + 1 })
     if (fold) session.forgetCounts()
+    // If one of these is lost again, as by a compaction, a write waits for it again.
+    for (const rule of session.heldAt.size > 0 ? itemNamesIn(plan) : []) session.heldAt.delete(rule)
     return plan.bundle
+  }
+
+  /** What the messages of the latest step held in the end, where that is known only after its dispatch. */
+  onSent(id: string, sentTexts: () => string[]): void {
+    const session = this.#sessions.peek(id)
+    if (!session?.plan) return
+    session.plan = withoutDropped(session.plan, findDropped(session.plan.bundle.supplements ?? [], sentTexts))
+    session.hostFiles.forgetDropped(sentTexts)
   }
 
   /** The provider's count of all the input of the step that ended at this time. */
@@ -174,6 +186,8 @@ export class Injector {
   async #open(id: string): Promise<Session> {
     const session = new Session(this.#core, id, await this.#core.host.session(id))
     const earlier = session.restore()
+    // A lead may hand the mending of a rule to a sub-agent.
+    session.lastGood ??= this.#sessions.peek(session.facts.parent ?? "")?.lastGood
     session.addPaths(this.#core.rules.paths ?? [])
     await this.#each((feature) => feature.onOpen?.(session, earlier))
     return session
@@ -181,7 +195,8 @@ export class Injector {
 
   #tellOnce(session: Session, { view, notices }: Plan): void {
     const problems = (view?.problems ?? []).filter(({ severity }) => severity !== "hint").map(describeProblem)
-    const fresh = [...notices, ...problems].filter((notice) => !session.told.has(notice))
+    const others = problems.filter((problem) => !notices.some((notice) => notice.endsWith(problem)))
+    const fresh = [...notices, ...others].filter((notice) => !session.told.has(notice))
     for (const notice of fresh) session.told.add(notice)
     const message = [...firstFew(fresh, 3), `Run \`waybill preview --session ${session.id}\` for details.`].join("\n")
     if (fresh.length > 0) this.#core.tell(message, session.id)

@@ -4,7 +4,7 @@ import type { View } from "../../candidates/types.ts"
 import { worktreeTag } from "../../records/tag.ts"
 import type { Basis } from "../../records/types.ts"
 import { ANY_ANCHOR, type Anchors, anchorsIn } from "../../transport/anchors.ts"
-import { CONTRACT_REFUSED } from "../../transport/payload.ts"
+import { refuseContract } from "../../transport/payload.ts"
 import { type Plan, type Planned, planCall } from "../../transport/plan.ts"
 import type { Message } from "../host.ts"
 import { explainContractError } from "./contracts/feature.ts"
@@ -39,15 +39,21 @@ export class Planner {
   async plan(session: Session, call: CallWorld, history: HistoryFacts, last = session.plan): Promise<Planned> {
     const view = await this.#view(session, call).catch((error) => {
       if (!session.binding && !(error instanceof ContractError)) throw error
-      this.#core.tell(explainContractError(error, this.#core), session.id)
+      return explainContractError(error, this.#core)
     })
-    if (!view) return { plan: CONTRACT_REFUSED }
+    if (typeof view === "string") {
+      this.#core.tell(view, session.id)
+      return { plan: refuseContract(view) }
+    }
     const [{ model, window, hostLoaded }, { summary, thread, anchors }] = [call, history]
     // Within a turn each request is longer than the last. If the provider counts no more, it has dropped something.
+    // A far lower count only leaves out what its cache served.
     const [before = 0, latest = 0] = session.turnCounts.latest
-    const isCut = latest >= SMALLEST_WINDOW && latest <= before
+    const isCut = latest >= Math.max(SMALLEST_WINDOW, before / 2) && latest <= before
     const basis = { model, summary, thread, window, hostLoaded: hostLoaded.map(({ path }) => path) }
-    return planCall(last, { view, tag: this.#readTag(), basis, anchors, isCut })
+    const planned = planCall(last, { view, tag: this.#readTag(), basis, anchors, isCut })
+    if (!planned.plan.refusal) session.lastGood = view.ruleSet
+    return planned
   }
 
   /** The plan that the next step would have, if nothing else happened before it. */
@@ -65,12 +71,14 @@ export class Planner {
 
   async #view(session: Session, call: CallWorld): Promise<View> {
     const { catalog } = this.#core
-    const { paths, prompts, earlier, contained, hostFiles, facts } = session
+    const { paths, prompts, earlier, touchedRules, lastGood, contained, hostFiles, facts } = session
     const world = firstWorld({
       ...call,
       paths,
       prompts,
       earlier,
+      touchedRules,
+      lastGood,
       contained,
       hostLoaded: [...call.hostLoaded, ...hostFiles.inHistory],
       opened: hostFiles.opened,

@@ -1,6 +1,6 @@
-import type { World } from "../../candidates/types.ts"
+import type { LastGood, World } from "../../candidates/types.ts"
 import { hasJournal } from "../../records/folders.ts"
-import { blocksOf } from "../../records/format.ts"
+import { blocksOf, recordsOf } from "../../records/format.ts"
 import { readWholeSession } from "../../records/reader.ts"
 import type { Journal } from "../../records/types.ts"
 import { JournalWriter, type NewRecord } from "../../records/writer.ts"
@@ -11,6 +11,7 @@ import type { Message, SessionFacts, Utterance } from "../host.ts"
 import { promptOf } from "../host.ts"
 import { ContractState } from "./contracts/state.ts"
 import { HostFiles } from "./host-files.ts"
+import { encodeLastGood, readLastGood } from "./last-good.ts"
 import { NoteState } from "./notes/state.ts"
 import { openedBy, touchedBy } from "./signals/paths.ts"
 import type { SessionThreads } from "./threads/session-threads.ts"
@@ -31,6 +32,10 @@ export class Session {
   readonly prompts: string[] = []
   /** The items of the last step before a restart or a fork. */
   earlier: ReadonlySet<string> | undefined
+  /** Stands in for the touched files whose names were pruned before a restart. */
+  touchedRules: ReadonlySet<string> | undefined
+  /** The rules of the latest plan that stopped no call. */
+  lastGood: LastGood | undefined
   /** The rules whose `fileContains` a call has met. */
   readonly contained = new Set<string>()
   readonly hostFiles = new HostFiles()
@@ -65,6 +70,8 @@ export class Session {
   /** The latest plan of each thread but the one in use, by its key. */
   #plans = new Map<string, Plan>()
   #lost = 0
+  /** The text of the latest `rules` record. */
+  #recordedRules: number | undefined
 
   constructor(context: PluginContext, id: string, facts: SessionFacts) {
     this.#context = context
@@ -80,14 +87,15 @@ export class Session {
     const session = [this.id, this.facts.origin].find(hasRecords)
     if (!session) return undefined
     const { journals } = readWholeSession(state, session, "injector")
-    const paths = journals.flatMap(({ records }) =>
-      records.flatMap((each) => (each.type === "paths" ? each.paths.filter(Boolean) : [])),
-    )
+    const named = recordsOf(journals, "paths").flatMap(({ paths }) => paths)
+    const paths = named.filter(Boolean)
+    if (paths.length < named.length) this.touchedRules = rulesAtPruning(state, session)
+    this.lastGood = readLastGood(journals)
     if (session === this.id) for (const path of paths) this.paths.add(path)
     else this.addPaths(paths)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
     const plans = lastPlans(journals)
-    this.earlier = new Set(plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)]))
+    this.earlier = new Set([...(this.touchedRules ?? []), ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
     for (const plan of session === this.id ? plans : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
   }
@@ -150,6 +158,13 @@ export class Session {
     if (binding) this.recordBinding()
   }
 
+  recordLastGood(): void {
+    const bytes = this.lastGood && encodeLastGood(this.lastGood)
+    const text = bytes && this.journal.text("rules", bytes)
+    if (text !== undefined && text !== this.#recordedRules) this.journal.append({ type: "rules", text })
+    this.#recordedRules = text
+  }
+
   /** The next request may be smaller for reasons of its own. */
   forgetCounts(): void {
     this.turnCounts = { latest: [], since: Date.now() }
@@ -168,8 +183,14 @@ export class Session {
 }
 
 /** The view and the trace grow with the rules, and the next call can make them again. */
-export function withoutTrace({ bundle }: Plan): Plan {
-  return { bundle: { ...bundle, trace: [] }, notices: [] }
+export function withoutTrace({ bundle, hasDropped }: Plan): Plan {
+  return { bundle: { ...bundle, trace: [] }, notices: [], hasDropped }
+}
+
+/** What was due in any call whose text has been pruned. Receipts name no file, but they do name the rules. */
+function rulesAtPruning(state: string, session: string): Set<string> {
+  const receipts = readWholeSession(state, session, "receipts").keptReceipts.flatMap((kept) => kept.receipts)
+  return new Set(receipts.flatMap(({ items, absent = [] }) => [...items, ...absent]))
 }
 
 /** The last of each thread, in order. */

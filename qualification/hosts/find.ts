@@ -99,7 +99,7 @@ export async function pinnedHost(line: Line = "v1", options: FindOptions = {}): 
 export async function findHost(given?: string, options: FindOptions = {}): Promise<Host> {
   const env = options.env ?? process.env
   if (given === undefined) {
-    const found = onPath(EXECUTABLE, env)
+    const found = onPath("opencode", env)
     return found ? identify(found) : pinnedHost("v1", options)
   }
   const binary = (given === basename(given) && onPath(given, env)) || resolve(given)

@@ -90,7 +90,8 @@ test("a repository pulls in nothing from outside its worktree", async () => {
     ".waybill/config.json",
     ...["dangling.md", "env.md", "file.md", "folder", "pipe.md"].map((name) => `${OWN}/${name}`),
   ])
-  for (const secret of ["OUTSIDE", "ENV", app.home]) expect(JSON.stringify(view)).not.toContain(secret)
+  for (const secret of ["OUTSIDE", "ENV"]) expect(JSON.stringify(view)).not.toContain(secret)
+  expect(JSON.stringify({ ...view, ruleSet: undefined })).not.toContain(app.home)
   rmSync(join(app.worktree, ".waybill/config.json"))
   await settle()
   // What lies behind these two cannot be known, and may be required.

@@ -55,7 +55,7 @@ async function runSession(line, requirement, fault, last = "1.0") {
     const call = (history) =>
       host.call(history).then(
         (sent) => (JSON.stringify(sent).match(/@[A-Z]+/g) ?? []).sort(),
-        (error) => (/^Waybill stopped this call\D*$/.test(error.message) ? "stopped" : error),
+        (error) => (/^Waybill stopped this call/.test(error.message) ? "stopped" : error),
       )
     for (const [at, history] of histories.entries()) {
       const end = await fault(`${run}.${at}`, place)

@@ -84,7 +84,7 @@ describe.each(LINES)("on %s", (line) => {
     const stage = await openOutside(line, [`opencode-waybill@${gitUrl}`])
     const cwd = stage.project("app", RULE)
     const builtAt = () =>
-      globSync("**/opencode-waybill/dist/*/index.mjs", { cwd: stage.root, dot: true, absolute: true }).map(
+      globSync("**/opencode-waybill/dist/server/index.mjs", { cwd: stage.root, dot: true, absolute: true }).map(
         (path) => statSync(path).mtimeMs,
       )
     await stage.run(cwd, "Hello", { title: "Test" })

@@ -10,11 +10,15 @@ const HELLO = [{ id: "m1", prompt: "Hello" }]
 
 function start(parts) {
   vi.stubEnv("XDG_STATE_HOME", scratch())
-  return startParts({ line: "v1", version: "1.0.0", directory: scratch(), notify: async () => {} }, {}, parts, {
-    prompt: "prompt",
-    stopping: [],
-    others: [],
-  })
+  return startParts(
+    { line: "v1", version: "1.0.0", directory: scratch(), instance: {}, notify: async () => {} },
+    {},
+    parts,
+    {
+      prompt: "prompt",
+      stopping: [],
+    },
+  )
 }
 
 const failing = (error) => () => Promise.reject(error)
@@ -41,12 +45,13 @@ test("V1's call of `setup` starts nothing", async () => expect(await plugin.setu
 describe.each(["v1", "v2"])("on %s", (line) => {
   test("a second copy stays idle and says so once, until the first has gone", async () => {
     const first = await standIn(line, RULE)
-    const second = await standIn(line, {}, { directory: first.directory, home: first.home })
+    const beside = { directory: first.directory, home: first.home, client: first.client }
+    const second = await standIn(line, {}, beside)
     for (const id of ["m1", "m2"]) await second.prompt("ses", id, "Hello")
-    expect(second.world.notices).toEqual([expect.stringContaining("loaded twice")])
+    expect([...first.world.notices, ...second.world.notices]).toEqual([expect.stringContaining("loaded twice")])
     expect((await second.call(HELLO))[0].content).not.toContain("Use tabs.")
     await first.close()
-    const third = await standIn(line, {}, { directory: first.directory, home: first.home })
+    const third = await standIn(line, {}, beside)
     expect((await third.call(HELLO))[0].content).toContain("Use tabs.")
   })
 

@@ -34,7 +34,7 @@ async function startV1(plugin, directory, world) {
           : { type: "text", text: prompt },
       ],
     })
-  const client = {
+  const client = world.client ?? {
     session: {
       get: async ({ path }) => ({ data: { parentID: await world.parentOf(path.id) }, response: { status: 200 } }),
       messages: async ({ path }) => ({ data: world.stored.map(toStored(path.id)) }),
@@ -44,12 +44,14 @@ async function startV1(plugin, directory, world) {
   }
   const hooks = await plugin.server({ client, directory }, world.options)
   return {
+    client,
     close: () => hooks.dispose?.(),
     prompt: (sessionID, id, text) =>
       hooks["chat.message"]?.({ sessionID }, { message: { id }, parts: [{ type: "text", text }] }),
     async call(sessionID, history, agent) {
       const messages = history.map(toStored(sessionID))
       if (agent !== "title") await hooks["experimental.chat.messages.transform"]?.({}, { messages })
+      messages.splice(0, messages.length, ...messages.filter(({ info }) => !world.dropped.includes(info.id)))
       const system = [agent === "title" ? "You are a title generator." : `${world.system}\n<env>\n</env>`]
       await hooks["experimental.chat.system.transform"]?.({ sessionID, model: MODEL }, { system })
       await hooks["chat.params"]?.({ sessionID, agent, model: MODEL }, {})
@@ -104,6 +106,8 @@ async function startV2(plugin, directory, world) {
       const call = { sessionID, agent, model: MODEL, kind: agent === "title" ? agent : "primary" }
       const event = { ...call, system: [{ type: "text", text: world.system }], messages: history.flatMap(toContext) }
       await hooks[agent === "title" ? agent : "context"]?.(event)
+      const goes = ({ id, content }) => !world.dropped.some((each) => each === id || `call_${each}` === content[0].id)
+      event.messages = event.messages.filter(goes)
       await hooks["model.request"]?.(call)
       const sent = event.messages
         .filter(({ role }) => role !== "assistant")
@@ -148,6 +152,8 @@ export async function standIn(
     stored: [],
     notices: [],
     parentOf: () => undefined,
+    /** The ids of the messages that a later plugin takes out. */
+    dropped: [],
     /** What a later plugin makes of the chat messages. */
     onWire: (messages) => messages,
     ...given,

@@ -31,7 +31,7 @@ function toView({ versions, touched, budget, late_rules }) {
     const full = form("full", `<${at}.${version}> ${"word ".repeat(40 * at + 20)}`)
     return at === 1 ? full : [full, form("reference", `Read rule ${at}.`)]
   })
-  return { candidates, gates, rules: [], requiredIds: [], budget, settings: { late_rules } }
+  return { candidates, gates, rules: [], requiredIds: [], budget, settings: { late_rules }, describeStop: String }
 }
 
 /** A host, as far as the planner can tell. A request is its opening, and then its messages, each with its supplements. */

@@ -21,6 +21,7 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
     version: /opencode\/(\S+)/.exec(process.execArgv.join(" "))?.[1] ?? "unknown",
     binary: process.execPath,
     directory,
+    instance: client,
     async session(id) {
       const { data } = await client.session.get({ path: { id }, throwOnError: true })
       return { parent: data.parentID, origin: undefined, shared: Boolean(data.share) }

@@ -1,13 +1,13 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import type { UserMessage } from "@opencode-ai/sdk"
 import { lazy } from "../../../workspace/lazy.ts"
-import { type PluginContext, Stop } from "../../context.ts"
+import type { PluginContext } from "../../context.ts"
 import type { CallFacts } from "../../host.ts"
 import { Injector } from "../../injector/injector.ts"
 import { threadSettings } from "../../injector/threads/feature.ts"
 import { toMessage } from "./host.ts"
 import { Step } from "./step.ts"
-import { addSupplements } from "./supplements.ts"
+import { addSupplements, sentTexts } from "./supplements.ts"
 import { startThreads } from "./threads.ts"
 import { toolHooks } from "./tools.ts"
 import type { MessageWithParts } from "./types.ts"
@@ -60,7 +60,7 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
       const prompts = messages.map(({ info }) => info).filter((info) => info.role === "user")
       const latest = prompts.reduce((a, b) => (a && a.time.created > b.time.created ? a : b), prompts[0])
       if (!latest || systemOf?.(latest.sessionID)) return
-      const step = new Step(injector.planner, latest.agent)
+      const step = new Step(injector.planner, latest.agent, () => sentTexts(messages))
       steps.set(latest.sessionID, step)
       step.failure = await takeIn(step, messages, latest).catch((error) => error)
     },
@@ -75,7 +75,7 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
       limits.set(name, { window, inputLimit: (model.limit as { input?: number } | undefined)?.input })
       const call = { purpose: "step", agent: step.agent, model: name, wire, window, system } as const
-      const { block } = await injector.dispatch(session, call, step.confirm.bind(step)).catch(stopOnce)
+      const { block } = await injector.dispatch(session, call, step.confirm.bind(step))
       // Another element would be another system message, which strict backends reject.
       if (block) system[system.length - 1] += `\n\n${block}`
     },
@@ -103,9 +103,4 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
       await hooks?.dispose?.()
     },
   }
-}
-
-/** V1 takes the word "unavailable" for a passing fault, and would try six times. */
-function stopOnce(error: unknown): never {
-  throw error instanceof Stop ? new Stop(error.message.replace(/\w+_UNAVAILABLE\. /, "")) : error
 }

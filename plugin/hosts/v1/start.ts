@@ -4,25 +4,27 @@ import { BackgroundChecks } from "../../background.ts"
 import { type HookNames, type Parts, type PluginOptions, startParts } from "../../start.ts"
 import { hostPort } from "./host.ts"
 import { inject } from "./inject.ts"
+import { withoutRetries } from "./retries.ts"
 
 const HOOKS: HookNames = {
   prompt: "chat.message",
   stopping: ["experimental.chat.system.transform", "tool.execute.before"],
 }
 
-export function startV1(input: PluginInput, options: PluginOptions): Promise<Hooks> {
+export async function startV1(input: PluginInput, options: PluginOptions): Promise<Hooks> {
   const parts: Parts = {
     // First, because it marks the call's async context, which works only before anything is awaited.
     observer: (context) => observe(context.author("observer"), input),
     injector: (context) => inject(context, input),
     background: (context) => backgroundHooks(new BackgroundChecks(context)),
   }
-  return startParts(hostPort(input), options, parts, HOOKS)
+  return withoutRetries(await startParts(hostPort(input), options, parts, HOOKS))
 }
 
 function backgroundHooks(checks: BackgroundChecks): Hooks {
   return {
     "chat.message": async ({ sessionID }) => checks.onCall(sessionID),
+    "chat.params": async ({ sessionID }) => checks.onCall(sessionID),
     async event({ event }) {
       if (event.type === "session.deleted") checks.onSessionDeleted(event.properties.info.id)
       if (event.type === "session.idle") checks.onTurnEnd(event.properties.sessionID)

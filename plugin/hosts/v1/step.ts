@@ -7,6 +7,7 @@
 import { isDeepStrictEqual } from "node:util"
 import type { Supplement } from "../../../records/types.ts"
 import { alreadyPlaced } from "../../../transport/anchors.ts"
+import { findDropped, withoutDropped } from "../../../transport/dropped.ts"
 import type { Planned } from "../../../transport/plan.ts"
 import type { Message } from "../../host.ts"
 import { describeHistory, type HistoryFacts, type Planner } from "../../injector/planner.ts"
@@ -18,10 +19,13 @@ export class Step {
   /** What went wrong in the messages hook. The user is shown only the system hook's errors. */
   failure: unknown
   readonly #planner: Planner
+  readonly #sentTexts: () => string[]
   #history: HistoryFacts = { summary: "", thread: "", anchors: alreadyPlaced([]) }
   #prepared: (Planned & { call: CallWorld }) | undefined
 
-  constructor(planner: Planner, agent: string) {
+  /** `sentTexts` reads the host's own messages, which later plugins edit in place. */
+  constructor(planner: Planner, agent: string, sentTexts: () => string[]) {
+    this.#sentTexts = sentTexts
     this.#planner = planner
     this.agent = agent
   }
@@ -40,13 +44,17 @@ export class Step {
     return supplements
   }
 
-  /** The plan, now that all is known. */
+  /** The plan, now that all is known. What a later plugin has taken out of the messages goes into the opening. */
   async confirm(session: Session, call: CallWorld): Promise<Planned> {
     const prepared = this.#prepared
     this.#prepared = undefined
-    if (prepared && isDeepStrictEqual(prepared.call, call)) return prepared
+    const { placed = [] } = this.#history.anchors
+    const dropped = findDropped(placed, this.#sentTexts)
+    const isWhole = !session.hostFiles.forgetDropped(this.#sentTexts) && dropped.length === 0
+    if (prepared && isWhole && isDeepStrictEqual(prepared.call, call)) return prepared
+    this.#history.anchors = alreadyPlaced(placed.filter((each) => !dropped.includes(each)))
     const last = prepared && !prepared.plan.refusal ? prepared.plan : session.plan
-    const { plan, fold } = await this.#planner.plan(session, call, this.#history, last)
+    const { plan, fold } = await this.#planner.plan(session, call, this.#history, last && withoutDropped(last, dropped))
     return { plan, fold: fold ?? prepared?.fold }
   }
 }

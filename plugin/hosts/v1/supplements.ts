@@ -62,3 +62,16 @@ function append(state: ToolState, text: string): ToolState {
     ? { ...state, error: state.error + text }
     : { ...state, metadata: { ...state.metadata, output: printed + text } }
 }
+
+/** The user's text and the results that the model will be sent. */
+export function sentTexts(messages: readonly MessageWithParts[]): string[] {
+  return messages.flatMap(({ info, parts }) =>
+    parts.flatMap((part) => {
+      if (part.type === "text") return info.role === "user" && !part.ignored ? part.text : []
+      if (part.type !== "tool") return []
+      const { state } = part
+      if (state.status === "error") return printedBy(state) ?? state.error
+      return state.status === "completed" && !state.time.compacted ? state.output : []
+    }),
+  )
+}

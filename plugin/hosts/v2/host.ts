@@ -32,6 +32,7 @@ export function hostPort({
     version: app.version,
     binary: process.execPath,
     directory: location.directory,
+    instance: globalThis,
     async session(sessionID) {
       const { parentID, fork, share } = await session.get({ sessionID })
       return { parent: parentID, origin: fork?.sessionID, shared: Boolean(share) }

@@ -6,7 +6,7 @@ import { Injector } from "../../injector/injector.ts"
 import { describeHistory } from "../../injector/planner.ts"
 import { threadSettings } from "../../injector/threads/feature.ts"
 import { type ModelFacts, modelFacts, toMessages, without } from "./host.ts"
-import { withSupplements } from "./supplements.ts"
+import { sentTexts, withSupplements } from "./supplements.ts"
 import { startThreads } from "./threads.ts"
 import { toolHooks } from "./tools.ts"
 import type { Context, Hooks } from "./types.ts"
@@ -16,6 +16,8 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
   const threads = settings && (await startThreads(context, settings, host, (id) => injector.session(id)))
   const injector: Injector = new Injector(context, threads)
   const models = new Map<string, ModelFacts>()
+  /** Each step's event until its request is made, when it shows what later plugins have left of the messages. */
+  const steps = new Map<string, AssemblyEvent>()
 
   const assemble = (purpose: Purpose) => async (event: AssemblyEvent) => {
     const { sessionID: session, agent = "" } = event
@@ -35,6 +37,7 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     if (absent) event.messages = without(event.messages, absent)
     if (supplements) event.messages = withSupplements(event.messages, supplements)
     if (block) event.system.push({ type: "text", text: block })
+    if (purpose === "step") steps.set(session, event)
   }
 
   return {
@@ -56,6 +59,10 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     context: assemble("step"),
     compaction: assemble("compaction"),
     generate: assemble("generate"),
+    "model.request"({ sessionID: session, kind }) {
+      const step = kind === "primary" ? steps.get(session) : undefined
+      if (step && steps.delete(session)) injector.onSent(session, () => sentTexts(step.messages))
+    },
     event(event) {
       if (/^(model|provider|config)\./.test(event.type)) models.clear()
       const { sessionID: session, tokens } = event.data ?? {}

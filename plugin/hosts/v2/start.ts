@@ -34,22 +34,15 @@ export async function startV2(host: Context): Promise<() => Promise<void>> {
 }
 
 function backgroundHooks(checks: BackgroundChecks): Hooks {
-  // Events come from every project of the server. Only a session that has been through our hooks is ours to check.
-  const ours = new Set<string>()
-  const begin = ({ sessionID }: { sessionID: string }): void => {
-    ours.add(sessionID)
-    checks.onCall(sessionID)
-  }
+  const begin = ({ sessionID }: { sessionID: string }): void => checks.onCall(sessionID)
   return {
     prompt: begin,
     "model.request": begin,
     event({ type, data }) {
       if (!data?.sessionID) return
       if (type === "session.deleted") checks.onSessionDeleted(data.sessionID)
-      if (/^session\.(step|compaction)\.(ended|failed)$/.test(type) && ours.has(data.sessionID))
-        checks.onStepEnd(data.sessionID)
-      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type) && ours.delete(data.sessionID))
-        checks.onTurnEnd(data.sessionID)
+      if (/^session\.(step|compaction)\.(ended|failed)$/.test(type)) checks.onStepEnd(data.sessionID)
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) checks.onTurnEnd(data.sessionID)
     },
     dispose: () => checks.close(),
   }

@@ -50,3 +50,12 @@ function append(result: Result, text: string): Result {
   // Inside JSON the block would arrive escaped.
   return { ...result, type: result.type === "error" ? "error" : "text", value: textOf(result) + text }
 }
+
+/** The user's text and the results that the model will be sent. */
+export function sentTexts(messages: readonly ContextMessage[]): string[] {
+  const textsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value.map((part) => part?.text) : [value])
+  return messages
+    .flatMap(({ role, content }) => (role === "assistant" ? [] : content))
+    .flatMap(({ text, result }) => textsOf(text ?? result?.value))
+    .filter((text) => typeof text === "string")
+}

@@ -1,6 +1,6 @@
 import { contractTexts } from "../../../candidates/contracts/briefs.ts"
 import { type Contract, ContractError, writeMatcher } from "../../../candidates/contracts/files.ts"
-import { CONTRACT_NOT_APPLIED } from "../../../transport/payload.ts"
+import { refuseContract } from "../../../transport/payload.ts"
 import { memoByObject } from "../../../workspace/memo.ts"
 import { oneLine } from "../../../workspace/text.ts"
 import { Stop } from "../../context.ts"
@@ -29,8 +29,10 @@ export function contractsFeature(core: Core): Feature {
     throw error instanceof Stop ? error : new Stop(`Waybill stopped this call. ${explainContractError(error, core)}`)
   }
   const stopCall = (error: unknown): never => {
-    if (!(error instanceof Stop)) core.tell(explainContractError(error, core))
-    throw error instanceof Stop ? error : new Stop(CONTRACT_NOT_APPLIED)
+    if (error instanceof Stop) throw error
+    const cause = explainContractError(error, core)
+    core.tell(cause)
+    throw new Stop(refuseContract(cause).refusal.message)
   }
 
   /** Stops an edit outside the boundary, and watches a tool that might make one unseen. */

@@ -12,16 +12,14 @@ const NEW_FILE = /(?:\/[^/]+|^[a-z_][\w.-]+|^[a-z](?=\.\w\w))\.[a-z]\w{0,9}$/
 /** The files and folders that a text seems to name, as absolute paths. */
 export function mentions(prose: string, directory: string): string[] {
   const exists = (name: string): boolean => name !== "" && existsSync(resolve(directory, name))
-  const words = [...new Set(prose.match(WORD))].filter((word) => /[./\\]|file\b/.test(word))
-  const inWords = words.slice(0, MOST_MENTIONS).flatMap((word) => {
+  const words = new Set(prose.match(WORD)?.filter((word) => /[./\\]|file\b/.test(word)))
+  const inWords = [...words].slice(0, MOST_MENTIONS).flatMap((word) => {
     // The name may stand in a link or a call, but a folder's name may hold brackets too.
     const readings = [word, word.replace(/^.*(?:\]\(|^[\w.]+\()/, "")].map(toName)
     return readings.find(exists) ?? readings.slice(1).find((name) => NEW_FILE.test(name)) ?? []
   })
   // Only quotes show where a name with spaces ends, or that a plain word is a name.
-  const quoted = new Set(
-    Array.from(prose.matchAll(QUOTED), ([, name = ""]) => name).filter((name) => !words.includes(name)),
-  )
+  const quoted = new Set(Array.from(prose.matchAll(QUOTED), ([, name = ""]) => name).filter((name) => !words.has(name)))
   return [...inWords, ...[...quoted].slice(0, MOST_MENTIONS).filter(exists)].map((name) => resolve(directory, name))
 }
 

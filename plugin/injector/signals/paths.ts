@@ -1,6 +1,6 @@
-import { existsSync, realpathSync } from "node:fs"
-import { relative, resolve } from "node:path"
+import { resolve } from "node:path"
 import { beneath, isFolder } from "../../../workspace/disk.ts"
+import { pathOnDisk, realPath } from "../../../workspace/worktree.ts"
 import type { ToolCall, Utterance } from "../../host.ts"
 import { mentions } from "./mentions.ts"
 import { readShell, type ShellFiles } from "./shell.ts"
@@ -33,7 +33,7 @@ export function writtenBy(call: ToolCall, directory: string, worktree: string): 
 function filesOf(call: ToolCall | undefined, directory: string, worktree: string): ShellFiles {
   const { named = [], writes = [], command, workdir = "" } = call ?? {}
   if (command === undefined) return { named, writes }
-  const start = resolve(realpathSync(directory), workdir)
+  const start = resolve(realPath(directory), workdir)
   const shell = readShell(command, start, worktree)
   return { named: [...named, ...(workdir ? [start] : []), ...shell.named], writes: [...writes, ...shell.writes] }
 }
@@ -41,12 +41,11 @@ function filesOf(call: ToolCall | undefined, directory: string, worktree: string
 function inWorktree(names: readonly string[], directory: string, worktree: string): string[] {
   const paths = [...new Set(names)].flatMap((name) => {
     const path = resolve(directory, name)
-    // The host may reach the worktree through a link, as with /tmp on macOS.
-    const real = (): string =>
-      existsSync(path) ? realpathSync(path) : resolve(realpathSync(directory), relative(directory, path))
-    const within = beneath(worktree, path) || beneath(worktree, real())
+    const [given, real] = [beneath(worktree, path), beneath(worktree, pathOnDisk(path))]
+    // A link gives a file two paths, and rules may name either. Another letter case is only a misspelling.
+    const spellings = given?.toLowerCase() === real?.toLowerCase() ? [real] : [given, real]
     // The worktree itself, whose path is empty, is no signal.
-    return within ? within + (isFolder(path) ? "/" : "") : []
+    return spellings.flatMap((within) => (within ? within + (isFolder(path) ? "/" : "") : []))
   })
   return [...new Set(paths)]
 }

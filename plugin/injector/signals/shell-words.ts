@@ -11,15 +11,31 @@ export interface ShellState {
   worktree: string
   /** Undefined after a `cd` that cannot be followed. */
   directory: string | undefined
-  variables: Map<string, string[]>
+  /** A subshell's have those of its shell as their prototype, so that starting one copies nothing. */
+  variables: Record<string, string[] | undefined>
+  /** How many more values may be worked out for the whole command. What comes after that names no file. */
+  work: { left: number }
 }
 
 /** Stands for what only running the command would tell. */
 const UNKNOWN = "\0"
 
+const WORK_OF_GLOB = 100
+/** Longer than any path. A command can double a variable in each of its lines. */
+export const LONGEST_VALUE = 4096
+/** A path as PowerShell reads it. A POSIX shell would drop its backslashes, which nobody means. */
+const WINDOWS_PATH = /^(?:[a-z]:)?[\w./-]*(?:\\[\w.-]+)+$/i
+
 /** What a word may come to. Nothing is run, so a word that begins with something unknown comes to nothing. */
-export function expandWord({ parts, value, text }: Word, state: ShellState): string[] {
+export function expandWord(word: Word, state: ShellState): string[] {
+  const values = state.work.left > 0 ? valuesOfWord(word, state) : []
+  state.work.left -= values.length
+  return values
+}
+
+function valuesOfWord({ parts, value, text }: Word, state: ShellState): string[] {
   const home = (each: string): string => (text.startsWith("~") ? each.replace(/^~(?=\/|$)/, homedir()) : each)
+  if (WINDOWS_PATH.test(text)) return [text.replaceAll("\\", "/")]
   if (!parts) return [home(value)]
   const isGlob = parts.some(({ type }) => type === "Glob")
   const values = joinParts(parts, state, isGlob ? escapePath : String)
@@ -31,9 +47,10 @@ export function expandWord({ parts, value, text }: Word, state: ShellState): str
 
 function joinParts(parts: readonly WordPart[], state: ShellState, quote: (text: string) => string): string[] {
   let values = [""]
-  for (const part of parts) {
+  for (const part of parts.slice(0, LONGEST_VALUE)) {
     const choices = valuesOf(part, state, quote)
-    values = values.flatMap((start) => choices.map((choice) => start + choice)).slice(0, MOST_MENTIONS)
+    const enough = values.slice(0, Math.ceil(MOST_MENTIONS / choices.length))
+    values = enough.flatMap((start) => choices.map((choice) => (start + choice).slice(0, LONGEST_VALUE)))
   }
   return values
 }
@@ -41,7 +58,7 @@ function joinParts(parts: readonly WordPart[], state: ShellState, quote: (text: 
 function valuesOf(part: WordPart, state: ShellState, quote: (text: string) => string): string[] {
   const { worktree, directory = UNKNOWN, variables } = state
   const variable = (name: string): string[] =>
-    (name === "PWD" ? [directory] : name === "HOME" ? [homedir()] : (variables.get(name) ?? [UNKNOWN])).map(quote)
+    (name === "PWD" ? [directory] : name === "HOME" ? [homedir()] : (variables[name] ?? [UNKNOWN])).map(quote)
   switch (part.type) {
     case "Literal":
     case "SingleQuoted":
@@ -64,7 +81,9 @@ function valuesOf(part: WordPart, state: ShellState, quote: (text: string) => st
 }
 
 /** Only the worktree is searched, and only as deep as the pattern is long. */
-function matchesOf(pattern: string, { worktree, directory }: ShellState): string[] {
+function matchesOf(pattern: string, { worktree, directory, work }: ShellState): string[] {
+  if (work.left <= 0) return []
+  work.left -= WORK_OF_GLOB
   const { root } = rootOf(pattern)
   const cwd = directory && resolve(directory, root)
   if (!cwd || beneath(worktree, cwd) === undefined) return []

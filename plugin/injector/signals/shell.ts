@@ -3,7 +3,7 @@ import { basename, isAbsolute, join, resolve } from "node:path"
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from "unbash"
 import { isFolder } from "../../../workspace/disk.ts"
 import { MOST_MENTIONS, mentions } from "./mentions.ts"
-import { expandWord, type ShellState } from "./shell-words.ts"
+import { expandWord, LONGEST_VALUE, type ShellState } from "./shell-words.ts"
 
 /** Absolute paths. */
 export interface ShellFiles {
@@ -14,19 +14,19 @@ export interface ShellFiles {
 
 /** Each runs the command that follows its own options. */
 const WRAPPERS = /^(?:sudo|env|command|builtin|exec|nohup|nice|timeout)$/
-const MOST_WORDS = 4 * MOST_MENTIONS
+const MOST_VALUES = 16 * MOST_MENTIONS
 
 /** The files that a shell command names and writes, as far as reading it can tell. */
 export function readShell(command: string, directory: string, worktree: string): ShellFiles {
   const files: ShellFiles = { named: [], writes: [] }
   const stack: ShellState["directory"][] = []
-  let words = 0
 
   function visit(node: SyntaxNode, state: ShellState): void {
-    const apart = (): ShellState => ({ ...state, variables: new Map(state.variables) })
+    if (state.work.left <= 0) return
+    const apart = (): ShellState => ({ ...state, variables: Object.create(state.variables) })
     if (node.type === "Word") name(node, state)
     if (node.type === "HereDocBody" && state.directory) files.named.push(...mentions(node.text, state.directory))
-    if (node.type === "For") state.variables.set(node.name.value, expandAll(node.wordlist ?? [], state))
+    if (node.type === "For") state.variables[node.name.value] = expandAll(node.wordlist ?? [], state)
     if (node.type === "Redirect" && node.target && node.operator.includes(">")) {
       const isDescriptor = node.operator === ">&" && /^(?:\d+|-)$/.test(node.target.value)
       if (!isDescriptor) write(expandWord(node.target, state), state)
@@ -40,7 +40,7 @@ export function readShell(command: string, directory: string, worktree: string):
 
   function name(word: Word, state: ShellState): void {
     const { directory } = state
-    if (!directory || ++words > MOST_WORDS) return
+    if (!directory) return
     for (const value of expandWord(word, state)) {
       const path = resolve(directory, value)
       // A Windows path loses its backslashes when it is read as a shell's word.
@@ -56,14 +56,14 @@ export function readShell(command: string, directory: string, worktree: string):
   function run({ name, args, prefix }: Command, state: ShellState): void {
     for (const each of [...(name ? [] : prefix), ...args]) {
       if (each.type === "Assignment" && each.value.type === "Word")
-        state.variables.set(each.name, expandWord(each.value, state))
+        state.variables[each.name] = expandWord(each.value, state)
     }
     const all = expandAll(name ? [name, ...args.filter((each) => each.type === "Word")] : [], state)
     const start = all.findIndex((word) => !WRAPPERS.test(word) && !/^(?:-|\d|\w+=)/.test(word))
     const [path = "", ...rest] = all.slice(start < 0 ? all.length : start)
     const program = basename(path)
     const script = /^(?:ba|z|da)?sh$/.test(program) && /^-\w*c$/.test(rest.at(-2) ?? "") ? rest.at(-1) : undefined
-    if (script) visit(parse(script), { ...state, variables: new Map() })
+    if (script) visit(parse(script), { ...state, variables: Object.create(null) })
     else if (program === "popd" || (program === "cd" && rest[0] === "-")) state.directory = stack.pop()
     else if (program === "cd" || program === "pushd") {
       stack.push(state.directory)
@@ -71,8 +71,13 @@ export function readShell(command: string, directory: string, worktree: string):
     } else write(writtenBy(program, rest, state), state)
   }
 
-  visit(parse(command), { worktree, directory, variables: new Map() })
-  return files
+  try {
+    visit(parse(command), { worktree, directory, variables: Object.create(null), work: { left: MOST_VALUES } })
+    return files
+  } catch {
+    // Such as a stack overflow. The command stays in the history, so it would stop every later call.
+    return { named: [], writes: [] }
+  }
 }
 
 /** A word that comes to nothing keeps its place, so that no other is taken for the last. */
@@ -85,7 +90,7 @@ function expandAll(words: readonly Word[], state: ShellState): string[] {
 
 function locate(name: string, { directory }: ShellState): string | undefined {
   if (name === "" || (directory === undefined && !isAbsolute(name))) return undefined
-  return resolve(directory ?? "", name)
+  return resolve(directory ?? "", name).slice(0, LONGEST_VALUE)
 }
 
 function operandsOf(args: readonly string[]): string[] {
