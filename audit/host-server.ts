@@ -3,6 +3,7 @@ import { once } from "node:events"
 import http, { type IncomingMessage } from "node:http"
 import { type AddressInfo, createServer } from "node:net"
 import { text } from "node:stream/consumers"
+import { withForks } from "../workspace/opencode/forks.ts"
 import { type ProcessOptions, startProcess } from "../workspace/process.ts"
 
 /** A running server's HTTP API. It gives the JSON answer. If that has an error status, the `cause` is an `HttpError`. */
@@ -48,7 +49,7 @@ export async function startServer(binary: string, flags: string[], options: Proc
     OPENCODE_PASSWORD: password,
   }
   const args = ["serve", "--hostname=127.0.0.1", `--port=${port}`, ...flags]
-  const running = startProcess(binary, args, { ...options, env: { ...options.env, ...login } })
+  const running = startProcess(binary, args, { ...options, env: { ...options.env, ...withForks(login) } })
   const url = `http://127.0.0.1:${port}`
   await running.wait("Starting OpenCode", running.untilPrinted(url)).catch(async (error) => {
     await running.kill()

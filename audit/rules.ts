@@ -22,7 +22,7 @@ export interface RuleAccount extends Record<Had, number> {
 
 /** Whatever else was wrong with it, no model saw this call. */
 export function isUnread({ verdict, status }: Receipt): boolean {
-  return verdict === "unsent" || verdict === "refused" || (status ?? 0) >= 300
+  return verdict === "unsent" || verdict === "refused" || verdict === "rejected" || (status ?? 0) >= 300
 }
 
 /** For each item that was due in a call. Empty for a call that no model read. */

@@ -1,3 +1,4 @@
+import { beginsWithError } from "./first-event.ts"
 import type { Attempt, Sent } from "./observer.ts"
 import { isNative } from "./wire.ts"
 
@@ -43,13 +44,20 @@ function wrapFetch(onError: (error: unknown) => void): void {
     }
     // The request leaves first, and is recorded while the provider works on it.
     const response = beneath(...args)
-    record?.()
-      .then((attempt) => attempt && response.then(({ status }) => attempt.answered(status), attempt.failed))
-      .catch(onError)
+    if (record) follow(record(), response).catch(onError)
     return response
   }
   wrappers.set(tapped, wrapped)
   globalThis.fetch = Object.assign(tapped, beneath)
+}
+
+async function follow(recording: Promise<Attempt | undefined>, response: Promise<Response>): Promise<void> {
+  // Before anything is awaited, so that this sees the answer before the caller does.
+  const isError = response.then(beginsWithError).catch(() => false)
+  const attempt = await recording
+  if (!attempt) return
+  await response.then(({ status }) => attempt.answered(status), attempt.failed)
+  if (await isError) attempt.erred()
 }
 
 function prepare(

@@ -48,6 +48,8 @@ interface ObservedSession {
 /** One request, until it is answered. */
 export interface Attempt {
   answered(status: number, id?: string): void
+  /** The answer turned out to hold only an error. */
+  erred(): void
   failed(): void
 }
 
@@ -209,6 +211,7 @@ export class Observer {
     })
     const attempt: Attempt = {
       answered: (status, id) => this.#waiting.delete(attempt) && journal.append({ type: "answer", of, status, id }),
+      erred: () => void journal.append({ type: "error", of }),
       failed: () => this.#waiting.delete(attempt) && journal.append({ type: "unsent", of }),
     }
     this.#waiting.add(attempt)

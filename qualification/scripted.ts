@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { auditWorktree, type WorktreeAudit } from "../audit/worktree-audit.ts"
 import type { Examined } from "../reconcile/examine.ts"
 import type { Receipt } from "../records/types.ts"
+import { withForks } from "../workspace/opencode/forks.ts"
 import {
   bodyOf,
   type Check,
@@ -81,7 +82,7 @@ export async function qualify(host: Host, { worktree, progress }: QualifyOptions
       [PROMPTS.spoiled]: first.nonce,
       [PROMPTS.spoiledLater]: late.nonce,
     })
-    sandbox.env.OPENCODE_CONFIG_CONTENT = JSON.stringify({ plugin: [tamperer] })
+    Object.assign(sandbox.env, withForks({ OPENCODE_CONFIG_CONTENT: JSON.stringify({ plugin: [tamperer] }) }))
 
     progress?.(`Driving OpenCode ${host.version}`)
     const run = await drive(sandbox, project).catch((error: Error) => error)

@@ -5,11 +5,14 @@ const FIND_PLUGIN = "Turn your other plugins off one by one, and run `waybill qu
 const CHECK_LOADED =
   "Run `waybill qualify --project` to see whether Waybill loads, and read waybill.log in its state folder."
 const CHECK_DISK = "Check that Waybill's state folder is writable and not full. Later calls can be proven."
+const ASK_PROVIDER =
+  "OpenCode shows the provider's own message. The usual causes are the key, the quota and the model's name."
 const NOT_PROVABLE = "This route cannot be proven. Use another provider, or report it with `waybill show --raw`."
 
 const ADVICE: Partial<Record<ReasonCode, string>> = {
   refused: "Run `waybill preview --session` to see what to mend.",
-  rejected: "OpenCode shows the provider's own message. The usual causes are the key, the quota and the model's name.",
+  rejected: ASK_PROVIDER,
+  error_event: ASK_PROVIDER,
   truncated:
     "Give the model a larger window, with OLLAMA_CONTEXT_LENGTH for Ollama, and tell OpenCode its size as the model's `limit.context`.",
   out_of_system:

@@ -14,6 +14,8 @@ export interface Call {
   hook?: WithJournal<"hook">
   request?: WithJournal<"request">
   outcome?: WithJournal<"answer"> | WithJournal<"unsent">
+  /** The answer began with an error, whatever its status. */
+  isError?: boolean
   duration?: number
   usage?: Usage
   cost?: number
@@ -100,6 +102,9 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         call.duration = Math.max(0, wallTime(record.t, call.hook ?? journal.header) - call.at)
         break
       }
+      case "error":
+        Object.assign(byRecord.get(`${journal.id}:${record.of}`) ?? {}, { isError: true })
+        break
       case "usage": {
         const { at, input, output, read, write, cost } = record
         const call = calls.findLast((each) => couldBeCounted(each, record.of) && each.at < at)
@@ -118,7 +123,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
 const wallTime = (t: number, known: { at: number; t: number }): number => Math.floor(known.at + t - known.t)
 
 /** V2 can compact beside a step, so its counts say which they are of. */
-function couldBeCounted({ hook, outcome }: Call, purpose?: Purpose): boolean {
+function couldBeCounted({ hook, outcome, isError }: Call, purpose?: Purpose): boolean {
   const counted = purpose ? hook?.purpose === purpose : hook?.purpose === "step" || hook?.purpose === "compaction"
-  return counted && outcome?.type === "answer" && outcome.status < 400
+  return counted && outcome?.type === "answer" && outcome.status < 400 && !isError
 }

@@ -11,7 +11,10 @@ const REASONS = {
       "Nothing is due in a router call. OpenCode made it outside any session, so its request was not seen.",
   },
   unsent: { unsent: () => "The connection failed or the call was aborted." },
-  rejected: { rejected: (status) => `It was right as sent, but the provider answered ${status}, so no model read it.` },
+  rejected: {
+    rejected: (status) => `It was right as sent, but the provider answered ${status}, so no model read it.`,
+    error_event: () => "It was right as sent, but the provider's answer held only an error, so no model read it.",
+  },
   refused: { refused: (refusal) => `The call was stopped with ${refusal}.` },
   missing: { missing: () => "The rules' block is not in the request." },
   altered: { altered: (place) => `The copy in ${place} differs from what was due.` },
@@ -29,8 +32,8 @@ const REASONS = {
     fetch_wrapped: () => "Another plugin handles the request after Waybill has seen it, and could change it.",
   },
   truncated: {
-    truncated: (count, least) =>
-      `It was right as sent, but the provider counted ${count} tokens of a request that holds some ${least} or more. It cut the request.`,
+    truncated: (count, least, itCut) =>
+      `It was right as sent, but the provider counted ${count} tokens of a request that holds some ${least} or more. ${itCut} the request.`,
   },
   relocated: {
     out_of_system: (place) => `It arrived unchanged, but in ${place} and not in the system text.`,

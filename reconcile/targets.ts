@@ -27,6 +27,8 @@ export interface DueText {
 export interface Due {
   texts: readonly DueText[]
   bundle?: RecordedBundle
+  /** The digests of supplements that it may hold or lack, in any state. */
+  retold?: readonly string[]
   /** Set when the records cannot say. */
   unknown?: ReasonCode
 }
@@ -53,6 +55,18 @@ export function isRouterCall({ hook, dispatch, journal }: Pick<Call, "hook" | "d
   return hook?.agent === ROUTER_AGENT && !dispatch && journal.header.parent !== undefined
 }
 
+const isCompaction = ({ hook, dispatch }: Call): boolean => (hook ?? dispatch)?.purpose === "compaction"
+
+/** Whether the host may have retold the conversation in one message, as it does for a title or a summary. */
+const isRetold = (call: Call): boolean => !isAgentCall(call) || isCompaction(call)
+
+/** V2 shortens, flattens or leaves out messages to make a compaction fit, after every hook. So only the opening is due. */
+function openingOf({ texts, ...due }: Due, bundle: RecordedBundle): Due {
+  const retold = texts.flatMap(({ supplement, digest }) => (supplement ? digest : []))
+  const opening = texts.filter(({ supplement }) => !supplement)
+  return { ...due, texts: opening, retold, bundle: due.bundle && { ...bundle, supplements: undefined } }
+}
+
 /** Only the observer can say what the host stored. */
 const echoesAt = (hook?: WithJournal<"hook">): Echo[] =>
   hook?.journal.header.writer === "observer" ? (hook.echoes ?? []) : []
@@ -72,14 +86,14 @@ export function blockTarget(journals: readonly Journal[]): Target {
       const due = dues.get(bundle) ?? recover(bundle)
       dues.set(bundle, due)
       for (const { digest } of due.texts) ours.add(digest)
-      return due
+      return isCompaction(call) ? openingOf(due, bundle) : due
     },
     copies(hits, call, due) {
       const echoes = [...echoesAt(call.hook)]
       const isEcho = (hit: PlacedHit, own: DueText | undefined): boolean => {
         const { role, claimed } = hit
-        // A title or a summary is made from the conversation, retold in one message.
-        if (role !== "system" && !isAgentCall(call)) return everEchoed.has(claimed)
+        if (role !== "system" && isRetold(call))
+          return everEchoed.has(claimed) || Boolean(due.retold?.includes(claimed))
         // A supplement in its place is an echo only if that very message quotes it: a quote elsewhere may not have been sent.
         const anchor = own?.supplement && isInPlace(hit, own) ? own.supplement.anchor.message : undefined
         const at = echoes.findIndex(
@@ -159,7 +173,7 @@ export function textTarget(journals: readonly Journal[], expected: string): Targ
     find,
     due: (call) => (isAgentCall(call) ? { texts: [{ text, digest, role: "system" }] } : NOTHING),
     copies(hits, call) {
-      let unclaimed = isAgentCall(call) ? (typed.get(call.hook?.journal.id ?? "") ?? 0) : Number.POSITIVE_INFINITY
+      let unclaimed = isRetold(call) ? Number.POSITIVE_INFINITY : (typed.get(call.hook?.journal.id ?? "") ?? 0)
       const isEcho = ({ role }: PlacedHit): boolean =>
         role === "assistant" || role === "tool" || (role === "user" && unclaimed-- > 0)
       const whole = hits.filter(({ shape }) => shape === "intact")

@@ -8,11 +8,18 @@ const SMALLEST_WINDOW = 2048
 /** Nearly every word takes a token of its own, whatever the vocabulary. */
 const TOKENS_A_WORD = 0.8
 /** A router may hand the next call to a server that counts the same text this much lower. */
-const LOWEST_RECOUNT = 0.85
+const LOWEST_RECOUNT = 0.75
 /** What a token of prose, code or a tool's definition takes on average, in a large vocabulary. */
 const BYTES_A_TOKEN = 4.5
 /** The same for text that splits badly, such as data. */
 const DENSE_BYTES_A_TOKEN = 3.5
+
+/** A provider's count, and the least that the request holds. `isWindow`: the count is just the size of a window. */
+export interface Cut {
+  count: number
+  least: number
+  isWindow: boolean
+}
 
 /** Tells, from a provider's own counts, that it read far less than was sent. It takes one session's steps in order. */
 export class TruncationCheck {
@@ -23,9 +30,11 @@ export class TruncationCheck {
   /** The model's output since then, whose reasoning a provider may drop at the next prompt. */
   #output = 0
   #largest = 0
+  /** Whether a count has shown that the provider leaves out what its cache served. */
+  #omitsCached = false
 
-  /** The count, and the least that the request holds, if the first is far below the second. */
-  find({ usage, hook, dispatch }: Call, request: SentRequest): [count: number, least: number] | undefined {
+  /** Nothing, unless the count is far below what the request holds. */
+  find({ usage, hook, dispatch }: Call, request: SentRequest): Cut | undefined {
     if (hook?.purpose !== "step" || !usage) return undefined
     const count = inputOf(usage)
     const total = this.#follow(request, dispatch?.fold !== undefined)
@@ -40,11 +49,16 @@ export class TruncationCheck {
     const credible = Math.min(count, (this.#largest > 0 ? known : 0) + total.gained / DENSE_BYTES_A_TOKEN)
     this.#beyondWords = Math.max(this.#beyondWords, (isWindow ? Math.max(count, least) : credible) - byWords)
     this.#output += usage.output
+    // A server that cuts keeps reporting nearly its window. A far lower count, or one that the new text alone explains,
+    // leaves out cached tokens.
+    const isOnlyNew = this.#largest > 0 && !isWindow && count <= total.gained / DENSE_BYTES_A_TOKEN
+    this.#omitsCached ||= count < this.#largest / 2
     this.#largest = Math.max(this.#largest, count)
-    // A server that cuts keeps reporting nearly its window. A far lower count means that it omits cached tokens.
-    const isCounting = count + 1 >= SMALLEST_WINDOW && count >= this.#largest / 2
+    const isCounting = count + 1 >= SMALLEST_WINDOW && !isOnlyNew && !this.#omitsCached
     const isAskedFor = request.elements.some(({ key }) => key === "context_management")
-    return isCounting && !isAskedFor && count < Math.floor(least) ? [count, Math.floor(least)] : undefined
+    return isCounting && !isAskedFor && count < Math.floor(least)
+      ? { count, least: Math.floor(least), isWindow }
+      : undefined
   }
 
   /** Earlier counts say something only of a request that holds all of the one before. */
@@ -70,6 +84,7 @@ export class TruncationCheck {
       this.#beyondWords = Math.max(0, this.#beyondWords - this.#output)
       this.#output = 0
     }
+    if (last?.model !== model) this.#omitsCached = false
     this.#last = { model, lengths, prompts: total.prompts }
     const sum = (some: readonly number[] = []): number => some.reduce((a, b) => a + b, 0)
     return { ...total, gained: sum(lengths) - (this.#largest > 0 ? sum(last?.lengths) : 0) }

@@ -3,6 +3,7 @@ import { copiesAtHook, copiesOnWire, type Fault, findFaults, type Search } from 
 import type { LeakSearch } from "./leaks.ts"
 import type { ReasonCode } from "./reasons.ts"
 import type { Copy } from "./targets.ts"
+import type { Cut } from "./truncation.ts"
 import { isSameModel } from "./wire/formats.ts"
 import type { SentRequest } from "./wire/requests.ts"
 
@@ -19,8 +20,7 @@ export interface Evidence extends Search {
   request?: SentRequest
   unreadable?: ReasonCode
   leaks: LeakSearch
-  /** The provider's count and the least that the request holds, if it was cut. */
-  cut?: readonly number[]
+  cut?: Cut
 }
 
 /** The verdict on one call. This is the whole list of checks: `delivered` is what is left when all have passed. */
@@ -107,7 +107,11 @@ function checkRead(evidence: Evidence): CallVerdict | undefined {
   const { outcome } = evidence.call
   if (!isDue(evidence)) return undefined
   if (outcome?.type === "answer" && outcome.status >= 300) return { code: "rejected", facts: [`${outcome.status}`] }
-  return evidence.cut && { code: "truncated", facts: evidence.cut.map((tokens) => tokens.toLocaleString("en")) }
+  if (evidence.call.isError) return { code: "error_event" }
+  if (!evidence.cut) return undefined
+  const { count, least, isWindow } = evidence.cut
+  const facts = [count, least].map((tokens) => tokens.toLocaleString("en"))
+  return { code: "truncated", facts: [...facts, isWindow ? "It cut" : "It may have cut"] }
 }
 
 function checkSeenAsSent(evidence: Evidence, moved: CallVerdict | undefined): CallVerdict | undefined {

@@ -169,6 +169,8 @@ const observerRecords = [
   }),
   /** `of` is the `n` of the request. `id` is the provider's name for a WebSocket response. */
   line("answer", { of: z.int(), status: z.int(), id: z.optional(z.string()) }),
+  /** The answer to that request began with an error, though its status was good. */
+  line("error", { of: z.int() }),
   /** `of` is the `n` of a request without an answer, or of a hook without a request. Null: an abort before the hook. */
   line("unsent", { of: z.nullable(z.int()) }),
   /** The provider's count for the step that ended at wall time `at`. */

@@ -63,7 +63,9 @@ export function instrumentState({ host, plugin, qualified }: WorktreeAudit["inst
 
 /** Whether a call belongs among the faults. */
 export function isTroubled({ verdict, status }: Receipt): boolean {
-  return COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven" || (status ?? 0) >= 400
+  return (
+    COUNTS_AS[verdict] === "fail" || COUNTS_AS[verdict] === "unproven" || verdict === "rejected" || (status ?? 0) >= 400
+  )
 }
 
 /** What happened, and what to do next. */

@@ -22,6 +22,9 @@ interface PendingCall {
 // A title call and a first step share their session, model and message, and race. Only their async contexts differ.
 const calls = new AsyncLocalStorage<PendingCall>()
 
+/** Kilo, a fork of V1, makes a session's title call in the name of `title-SESSION`. */
+const withoutPrefix = (session: string): string => session.replace(/^title-/, "")
+
 export function observe(author: Author, { client }: PluginInput): Hooks {
   const observer = new Observer(author, {
     parentOf: async (id) => (await client.session.get({ path: { id }, throwOnError: true })).data.parentID,
@@ -39,7 +42,7 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
     const { assembly } = call ?? {}
     // Some providers' libraries drop the header. The call's tools run in its async context too, but only after it.
     const isNameless = session === null && !call?.isSent && URL.canParse(url) && routeOf(url) !== ""
-    if (call && assembly && (assembly.session === session || isNameless)) {
+    if (call && assembly && (assembly.session === withoutPrefix(session ?? "") || isNameless)) {
       call.isSent ||= isNameless || routeOf(url) !== ""
       return assembly.sent
     }
@@ -68,7 +71,13 @@ export function observe(author: Author, { client }: PluginInput): Hooks {
       const identity = { purpose, agent, model: `${model.providerID}/${model.id}`, wire: model.api?.id ?? null }
       const messages = purpose === "title" ? undefined : histories.get(sessionID)
       const history = messages && finalHistory(messages)
-      call.assembly = await observer.assembled(sessionID, identity, call.system, history, priceOf(model.cost))
+      call.assembly = await observer.assembled(
+        withoutPrefix(sessionID),
+        identity,
+        call.system,
+        history,
+        priceOf(model.cost),
+      )
       if (purpose !== "title") latest.set(sessionID, call.assembly)
     },
     async event({ event }) {

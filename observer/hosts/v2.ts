@@ -1,6 +1,7 @@
 import type { Purpose } from "../../records/types.ts"
 import type { Author } from "../../records/writer.ts"
 import { fetchIsWrapped, tapFetch } from "../fetch.ts"
+import { beginsWithError, isErrorEvent } from "../first-event.ts"
 import { type Assembly, Observer, type Sent } from "../observer.ts"
 import { isNative } from "../wire.ts"
 import { priceOf, usageOf } from "./counts.ts"
@@ -28,6 +29,8 @@ interface PendingCall {
   assembly?: Assembly
   /** The request that awaits its answer. */
   sending?: HttpEvent | FrameEvent
+  /** Over a WebSocket, it takes the first telling event of an answer that has begun. */
+  onFirstEvent?: (isError: boolean) => void
   attempts: number
 }
 
@@ -62,7 +65,7 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       ?.filter(({ purpose }) => purpose === (event.kind === "primary" ? "step" : event.kind)) ?? []
 
   /** Records the request in its final form. An HTTP answer's stream does not wait for that. */
-  const settle = (call: PendingCall, answer?: { status: number; id?: string }): void => {
+  const settle = (call: PendingCall, answer?: { status: number; id?: string; isError: Promise<boolean> }): void => {
     const { sending, assembly } = call
     call.sending = undefined
     // A plugin that gives the response itself has taken the request out of our sight.
@@ -71,6 +74,7 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       const attempt = assembly.sent(sent)
       if (answer) attempt?.answered(answer.status, answer.id)
       else attempt?.failed()
+      answer?.isError.then((isError) => isError && attempt?.erred(), log)
     }
     if ("frame" in sending) {
       record({ body: sending.frame, wrapped: !isNative(WebSocket) || !isNative(WebSocket.prototype.send) })
@@ -149,17 +153,23 @@ export function observe(author: Author, context: ObservedContext): SessionHooks 
       const calls = callsLike(event).filter(({ sending }) => sending)
       const call = calls.find(({ sending }) => (sending as HttpEvent).request === event.request) ?? calls[0]
       if (!call || !event.response) return
-      settle(call, { status: event.response.status })
+      settle(call, { status: event.response.status, isError: beginsWithError(event.response) })
       if (event.response.ok && !isPartOfTurn(call)) end(event.sessionID, (each) => each === call)
     },
 
     "experimental.ws.send": send,
     "experimental.ws.receive"(event) {
-      const call = callsLike(event).find(({ sending }) => sending)
+      const call = callsLike(event).find(({ sending, onFirstEvent }) => sending || onFirstEvent)
       if (!call) return
       const { type, status, response } = JSON.parse(event.frame)
-      if (response?.id || type === "error")
-        settle(call, { status: type === "error" ? Number(status) || 500 : 200, id: response?.id })
+      if (call.sending && (response?.id || type === "error")) {
+        const isError = new Promise<boolean>((onFirstEvent) => Object.assign(call, { onFirstEvent }))
+        settle(call, { status: type === "error" ? Number(status) || 500 : 200, id: response?.id, isError })
+      }
+      const isError = isErrorEvent(event.frame)
+      if (isError === undefined) return
+      call.onFirstEvent?.(isError)
+      call.onFirstEvent = undefined
     },
 
     event(event) {

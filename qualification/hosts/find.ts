@@ -5,6 +5,7 @@ import which from "which"
 import { readVersion } from "../../audit/host-version.ts"
 import type { Host } from "../../records/types.ts"
 import { cacheFolder } from "../../workspace/folders.ts"
+import { withForks } from "../../workspace/opencode/forks.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { lastOutput, runProcess } from "../../workspace/process.ts"
 import { temporaryFolder } from "./cleanup.ts"
@@ -44,7 +45,7 @@ function onPath(name: string, { PATH }: NodeJS.ProcessEnv): string | undefined {
 async function identify(binary: string): Promise<Host> {
   const home = temporaryFolder(join(tmpdir(), "waybill-host-"))
   const ask = async (flag: string): Promise<string> => {
-    const options = { cwd: home.path, env: homeEnvironment(home.path), timeout: 30_000 }
+    const options = { cwd: home.path, env: withForks(homeEnvironment(home.path)), timeout: 30_000 }
     const { stdout, stderr } = await runProcess(binary, [flag], options)
     return stdout.trim() || stderr
   }
@@ -52,7 +53,7 @@ async function identify(binary: string): Promise<Host> {
     const answer = await ask("--version")
     const known = readVersion(answer)
     // V1 prints a bare number, as many programs do.
-    if (!known || !(known.line === "v2" || /\bopencode (serve|run)\b/.test(await ask("--help")))) {
+    if (!known || !(known.line === "v2" || /\b(?:opencode|kilo) (?:serve|run)\b/.test(await ask("--help")))) {
       throw new UserError(`${binary} does not answer as OpenCode does. Name another with --host. ${lastOutput(answer)}`)
     }
     return { binary, ...known }

@@ -35,6 +35,7 @@ export function homeEnvironment(root: string) {
     XDG_CACHE_HOME: join(home, ".cache"),
     OPENCODE_DISABLE_MODELS_FETCH: "1",
     OPENCODE_DISABLE_AUTOUPDATE: "1",
+    KILO_TELEMETRY_LEVEL: "off",
   }
 }
 
@@ -51,7 +52,7 @@ export function offlineEnvironment(url: string): Record<string, string> {
 
 /** V1 runs npm in every config folder that does not look installed. */
 export function markInstalled(configFolder: string): void {
-  const lock = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } }
+  const lock = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*", "@kilocode/plugin": "*" } } } }
   writeFiles(configFolder, { "package-lock.json": JSON.stringify(lock) })
   mkdirSync(join(configFolder, "node_modules"), { recursive: true })
 }

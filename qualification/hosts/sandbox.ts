@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { onExit } from "signal-exit"
 import type { Host } from "../../records/types.ts"
 import { git } from "../../workspace/git.ts"
+import { withForks } from "../../workspace/opencode/forks.ts"
 import type { Finished } from "../../workspace/process.ts"
 import { killAll, orphans } from "../../workspace/process-tree.ts"
 import { temporaryFolder } from "./cleanup.ts"
@@ -53,7 +54,7 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
   const adapter = ADAPTERS[host.line]
   const { path: root, remove } = temporaryFolder(join(tmpdir(), "waybill-sandbox-"))
   const home = homeEnvironment(root)
-  const env = { ...home, ...offlineEnvironment(provider.url), ...adapter.env, ...options.env }
+  const env = withForks({ ...home, ...offlineEnvironment(provider.url), ...adapter.env, ...options.env })
   const endOrphans = (): void => killAll(orphans(root, home.HOME))
   const forget = onExit(endOrphans)
   const closing = new AbortController()
@@ -61,9 +62,10 @@ export async function createSandbox(options: SandboxOptions): Promise<Sandbox> {
 
   const plugin = [...adapter.plugins, ...plugins, writeGuardPlugin(root, commands)]
   const config = merge({ ...baseConfig(adapter, provider.url, commands), plugin }, options.config ?? {})
-  const configFolder = join(home.XDG_CONFIG_HOME, "opencode")
-  writeFiles(configFolder, { "opencode.json": JSON.stringify(config, null, 2) })
-  markInstalled(configFolder)
+  for (const folder of ["opencode", "kilo"].map((name) => join(home.XDG_CONFIG_HOME, name))) {
+    writeFiles(folder, { "opencode.json": JSON.stringify(config, null, 2) })
+    markInstalled(folder)
+  }
   forestallRipgrep(home.XDG_CACHE_HOME)
 
   return {

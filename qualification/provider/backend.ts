@@ -33,6 +33,10 @@ const failure = (status: number, message: string, code = "scripted"): Decision =
   error: { type: status < 500 ? "invalid_request_error" : "server_error", code, message },
 })
 
+/** Kilo sends only the second header, and gives a title call a session of its own. */
+const sessionIn = ({ headers }: Pick<Arrival, "headers">, name: string): string | undefined =>
+  (headers[`x-opencode-${name}-id`] ?? headers[`x-${name}-id`])?.toString()
+
 /** Reads, logs and decides each request, whichever transport brought it. */
 export function createBackend(script: Script) {
   const requests: ProviderRequest[] = []
@@ -47,7 +51,7 @@ export function createBackend(script: Script) {
     if (reply.drop) return { kind: "drop" }
     if (reply.hang) return { kind: "hang" }
     request.status = reply.status ?? 200
-    if (request.status !== 200) return failure(request.status, reply.text ?? "Scripted failure.")
+    if (request.status !== 200 || reply.errorEvent) return failure(request.status, reply.text ?? "Scripted failure.")
 
     const calls = (reply.calls ?? []).map((call, at) => ({ ...call, id: `call_${id}_${at}` }))
     const text = reply.text ?? (calls.length > 0 ? "" : DEFAULT_TEXT[request.purpose])
@@ -69,8 +73,8 @@ export function createBackend(script: Script) {
       format: format.name,
       body: {},
       purpose: "step",
-      session: arrival.headers["x-opencode-session-id"]?.toString(),
-      parentSession: arrival.headers["x-opencode-parent-session-id"]?.toString(),
+      session: sessionIn(arrival, "session")?.replace(/^title-/, ""),
+      parentSession: sessionIn(arrival, "parent-session"),
     }
     const id = `resp_${requests.push(request)}`
     try {

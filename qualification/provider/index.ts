@@ -67,8 +67,10 @@ export async function startProvider({ script = () => undefined }: { script?: Scr
     if (outcome.kind === "drop") response.destroy()
     if (outcome.kind === "error") {
       const { status, error } = outcome
-      response.writeHead(status, { "content-type": "application/json", "retry-after-ms": "1" })
-      response.end(JSON.stringify({ type: "error", message: error.message, error }))
+      const json = JSON.stringify({ type: "error", message: error.message, error })
+      const [type, body] =
+        status === 200 ? [format.contentType, `event: error\ndata: ${json}\n\n`] : ["application/json", json]
+      response.writeHead(status, { "content-type": type, "retry-after-ms": "1" }).end(body)
     }
     if (outcome.kind === "answer") {
       response.writeHead(200, { "content-type": format.contentType })
@@ -83,6 +85,7 @@ export async function startProvider({ script = () => undefined }: { script?: Scr
     const outcome = await decide({ format: responses, transport: "websocket", path: pathOf(upgrade), headers, raw })
     if (outcome.kind === "drop") socket.terminate()
     if (outcome.kind === "error") {
+      if (outcome.status === 200) send({ type: "response.created", response: { id: "resp_failed" } })
       send({ type: "error", status: outcome.status, error: outcome.error, headers: { "retry-after-ms": "1" } })
     }
     if (outcome.kind === "answer") await pace(responseEvents(outcome.answer), outcome.chunkDelay, send)

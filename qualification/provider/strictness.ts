@@ -1,7 +1,7 @@
 import type { Conversation, FormatName, ProviderRequest } from "./types.ts"
 
 const TITLE = /^You (are a title generator|name conversations so the user can find them)\b/
-const V1_COMPACTION = /^You are a context summarization agent\b/
+const V1_COMPACTION = /^You are a context summarization agent\b/m
 const V2_COMPACTION =
   /^(You MUST summarize the conversation above|Update the existing checkpoint in the conversation|The previous response did not fill in the required summary)/m
 

@@ -59,6 +59,8 @@ export interface Reply {
   calls?: ScriptedCall[]
   /** Answers with this HTTP error. */
   status?: number
+  /** Answers 200, and then streams an error in place of the reply. */
+  errorEvent?: boolean
   /** Cuts the connection without an answer. */
   drop?: boolean
   /** Never answers. */

@@ -1,11 +1,9 @@
 // Whatever drops the message that carried a rule, the rule is back before the next write.
-import { execFileSync } from "node:child_process"
-import { existsSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest"
-import { cacheFolder } from "../../workspace/folders.ts"
+import { describe, expect, onTestFinished, test } from "vitest"
 import { OWN, rule } from "../candidates/support.ts"
 import { writeTree } from "../support/command.ts"
+import { installed } from "../support/installed.ts"
 import { copiesIn, DB, delivered, stepsOf } from "../support/late-rules.ts"
 import { LINES, openStage, RULE, WAYBILL } from "../support/stage.ts"
 
@@ -26,48 +24,40 @@ async function start(line, options) {
 }
 
 describe("beside the pruning plugin @tarquinen/opencode-dcp, on v1", () => {
-  const prefix = join(cacheFolder(process.env), "test-plugins", "dcp-3.1.14")
-  const DCP = join(prefix, "node_modules/@tarquinen/opencode-dcp")
-  beforeAll(() => {
-    if (existsSync(DCP)) return
-    mkdirSync(prefix, { recursive: true })
-    const packages = ["@tarquinen/opencode-dcp@3.1.14", "@opencode-ai/plugin@1.19.6"]
-    execFileSync("npm", ["install", "--prefix=.", "--legacy-peer-deps", "--ignore-scripts", ...packages], {
-      cwd: prefix,
-      stdio: "pipe",
-    })
-  })
   const compress = (startId, endId) => ({
     name: "compress",
     input: { topic: "Earlier reads", content: [{ startId, endId, summary: "Two files were read." }] },
   })
 
-  test.each([
-    ["after", [WAYBILL, DCP]],
-    ["before", [DCP, WAYBILL]],
-  ])("listed %s Waybill, it compresses and deduplicates, and no step lacks a rule", async (_, plugins) => {
-    const { stage, calls, read, write, copies } = await start("v1", { plugins })
-    writeTree(join(stage.env.XDG_CONFIG_HOME, "opencode"), { "dcp.json": JSON.stringify({ autoUpdate: false }) })
-    const directory = stage.project("app", FILES)
-    const [sql, note] = [calls(read("db/a.sql"), read("web/a.ts")), calls(read("note.txt"))]
-    const writes = calls(write("db/b.sql", "select 2"), write("web/b.ts", "export {}"))
-    stage.replies["Task one"] = [note, sql, note, calls(compress("m0002", "m0003")), writes, "Done."]
-    // It deduplicates whenever it compresses, here of another message.
-    stage.replies["Task two"] = [note, sql, sql, calls(compress("m0002", "m0002")), writes, "Done."]
-    await stage.start()
+  test.each(["after", "before"])(
+    "listed %s Waybill, it compresses and deduplicates, and no step lacks a rule",
+    async (order) => {
+      const modules = installed("dcp", "@tarquinen/opencode-dcp@3.1.14", "@opencode-ai/plugin@1.19.6")
+      const pruner = join(modules, "@tarquinen/opencode-dcp")
+      const plugins = order === "after" ? [WAYBILL, pruner] : [pruner, WAYBILL]
+      const { stage, calls, read, write, copies } = await start("v1", { plugins })
+      writeTree(join(stage.env.XDG_CONFIG_HOME, "opencode"), { "dcp.json": JSON.stringify({ autoUpdate: false }) })
+      const directory = stage.project("app", FILES)
+      const [sql, note] = [calls(read("db/a.sql"), read("web/a.ts")), calls(read("note.txt"))]
+      const writes = calls(write("db/b.sql", "select 2"), write("web/b.ts", "export {}"))
+      stage.replies["Task one"] = [note, sql, note, calls(compress("m0002", "m0003")), writes, "Done."]
+      // It deduplicates whenever it compresses, here of another message.
+      stage.replies["Task two"] = [note, sql, sql, calls(compress("m0002", "m0002")), writes, "Done."]
+      await stage.start()
 
-    for (const [prompt, sign] of [
-      ["Task one", "Two files were read."],
-      ["Task two", "Output removed to save context"],
-    ]) {
-      const id = await stage.session(directory, prompt)
-      const { messages } = stepsOf(stage, id).at(-1)
-      expect(messages.map(({ text }) => text).join()).toContain(sign)
-      for (const text of [DB, NESTED]) expect(copies(id, text), `${prompt}: ${text}`).toEqual([0, 0, 1, 1, 1, 1])
-      await delivered(stage, directory, id)
-      expect((await stage.audit(directory, id)).verdict).toBe("pass")
-    }
-  })
+      for (const [prompt, sign] of [
+        ["Task one", "Two files were read."],
+        ["Task two", "Output removed to save context"],
+      ]) {
+        const id = await stage.session(directory, prompt)
+        const { messages } = stepsOf(stage, id).at(-1)
+        expect(messages.map(({ text }) => text).join()).toContain(sign)
+        for (const text of [DB, NESTED]) expect(copies(id, text), `${prompt}: ${text}`).toEqual([0, 0, 1, 1, 1, 1])
+        await delivered(stage, directory, id)
+        expect((await stage.audit(directory, id)).verdict).toBe("pass")
+      }
+    },
+  )
 })
 
 test("on v2, a write waits if a later plugin has dropped its rule, and the next call has it", async () => {

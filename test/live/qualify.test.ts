@@ -5,6 +5,7 @@ import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { pinnedHost } from "../../qualification/hosts/index.ts"
 import { command, scratch, waybill } from "../support/command.ts"
+import { installed } from "../support/installed.ts"
 import { blocksIn, EARLY, LINES, openStage, RULE, WAYBILL } from "../support/stage.ts"
 
 const failed = ({ checks }) => checks.filter(({ verdict }) => verdict === "fail").map(({ name }) => name)
@@ -106,4 +107,11 @@ describe.each(LINES)("on %s", (line) => {
     await expect.poll(() => processesIn(temporary)).toEqual([])
     expect(readdirSync(temporary).filter((name) => name.startsWith("waybill"))).toEqual([])
   })
+})
+
+test("Kilo's CLI, a fork of V1, qualifies", async () => {
+  const name = `@kilocode/cli-${process.platform}-${process.arch}`
+  const binary = join(installed("kilo", `${name}@7.7.9`), name, "bin/kilo")
+  const { stdout } = await waybill(["qualify", "--host", binary], { cwd: scratch(), env: { HOME: scratch() } })
+  expect(stdout).toMatch(/PASS {2}OpenCode 7\.7\.9 is qualified/)
 })

@@ -9,7 +9,7 @@ const prose = (words) =>
 const SYSTEM = `${prose(5000)}\n${BLOCK}`
 
 /** Each step is the provider's count, and what the history gains before it. */
-async function verdictsOf(steps, { format = "chat", system = SYSTEM, extra = undefined } = {}) {
+async function receiptsOf(steps, { format = "chat", system = SYSTEM, extra = undefined } = {}) {
   const session = recording(scratch())
   const history = [["user", "hello"]]
   for (const [count, ...added] of steps) {
@@ -18,10 +18,19 @@ async function verdictsOf(steps, { format = "chat", system = SYSTEM, extra = und
     const usage = typeof count === "number" ? { input: count } : count
     session.observer.counted("ses_a", Date.now() + 1, { input: 0, output: 5, read: 0, write: 0, ...usage })
   }
-  return session.audit().calls.map(({ verdict }) => verdict)
+  return session.audit().calls
 }
 
+const verdictsOf = async (...given) => (await receiptsOf(...given)).map(({ verdict }) => verdict)
+
 const result = (words) => ["tool", prose(words)]
+
+test.each([
+  [4096, "It cut the request."],
+  [3000, "It may have cut the request."],
+])("a count of %i is told as: %s", async (count, words) => {
+  expect((await receiptsOf([[count]]))[0].reason).toContain(words)
+})
 
 describe.each(Object.keys(BODIES))("in the %s format", (format) => {
   test.each([
@@ -41,6 +50,13 @@ describe.each(Object.keys(BODIES))("in the %s format", (format) => {
     ["counts that the cache served", [[5100], [{ input: 30, read: 5000, write: 300 }, result(200)]], [0, 0]],
     ["a provider that does not count", [[0], [0, result(900)], [100, result(900)]], [0, 0, 0]],
     ["a count that leaves out what was cached", [[5100], [2200, result(2100)]], [0, 0]],
+    [
+      "counts that leave out the cache, and then a long result",
+      [[8083], [90, result(60)], [12_652, result(12_000)]],
+      [0, 0, 0],
+    ],
+    ["a count of the new text alone", [[8083], [12_652, result(12_000)]], [0, 0]],
+    ["a router whose fallback counts a fifth fewer", [[9000], [9100, result(60)], [7300, result(60)]], [0, 0, 0]],
     [
       "reasoning that is dropped at the next prompt",
       [[{ input: 5100, output: 9000 }], [14_200, result(50)], [7200, ["user", "more"]]],

@@ -18,7 +18,7 @@ export function hostPort({ client, directory }: PluginInput): HostPort {
   return {
     line: "v1",
     // V1 tells a plugin nothing of its version, but its binary is built with it in the user agent.
-    version: /opencode\/(\S+)/.exec(process.execArgv.join(" "))?.[1] ?? "unknown",
+    version: /(?:opencode|kilo)\/(\S+)/.exec(process.execArgv.join(" "))?.[1] ?? "unknown",
     binary: process.execPath,
     directory,
     instance: client,

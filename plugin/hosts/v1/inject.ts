@@ -82,7 +82,7 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
 
     async "chat.params"({ sessionID, agent, message }) {
       if (agent === "compaction") compacting.delete(sessionID)
-      if (!message || systemOf?.(sessionID)) return
+      if (!message || agent === "title" || systemOf?.(sessionID)) return
       // The host reads this after the hook, and does not store it.
       for (const name of await injector.hiddenTools(sessionID)) message.tools = { ...message.tools, [name]: false }
     },

@@ -24,7 +24,9 @@ export async function startV1(input: PluginInput, options: PluginOptions): Promi
 function backgroundHooks(checks: BackgroundChecks): Hooks {
   return {
     "chat.message": async ({ sessionID }) => checks.onCall(sessionID),
-    "chat.params": async ({ sessionID }) => checks.onCall(sessionID),
+    async "chat.params"({ sessionID, agent }) {
+      if (agent !== "title") checks.onCall(sessionID)
+    },
     async event({ event }) {
       if (event.type === "session.deleted") checks.onSessionDeleted(event.properties.info.id)
       if (event.type === "session.idle") checks.onTurnEnd(event.properties.sessionID)
