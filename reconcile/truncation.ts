@@ -8,7 +8,7 @@ const SMALLEST_WINDOW = 2048
 /** Nearly every word takes a token of its own, whatever the vocabulary. */
 const TOKENS_A_WORD = 0.8
 /** A router may hand the next call to a server that counts the same text this much lower. */
-const LOWEST_RECOUNT = 0.75
+const LOWEST_RECOUNT = 0.78
 /** What a token of prose, code or a tool's definition takes on average, in a large vocabulary. */
 const BYTES_A_TOKEN = 4.5
 /** The same for text that splits badly, such as data. */

@@ -41,11 +41,12 @@ function filesOf(call: ToolCall | undefined, directory: string, worktree: string
 function inWorktree(names: readonly string[], directory: string, worktree: string): string[] {
   const paths = [...new Set(names)].flatMap((name) => {
     const path = resolve(directory, name)
-    const [given, real] = [beneath(worktree, path), beneath(worktree, pathOnDisk(path))]
+    const onDisk = pathOnDisk(path)
+    const [given, real] = [beneath(worktree, path), beneath(worktree, onDisk)]
     // A link gives a file two paths, and rules may name either. Another letter case is only a misspelling.
     const spellings = given?.toLowerCase() === real?.toLowerCase() ? [real] : [given, real]
     // The worktree itself, whose path is empty, is no signal.
-    return spellings.flatMap((within) => (within ? within + (isFolder(path) ? "/" : "") : []))
+    return spellings.flatMap((within) => (within ? within + (isFolder(onDisk) ? "/" : "") : []))
   })
   return [...new Set(paths)]
 }
