@@ -12,8 +12,9 @@ import { findWorktree } from "../workspace/worktree.ts"
 import { HostAccount, type HostBinary } from "./host-account.ts"
 import { hostOnPath, whyTooOld } from "./host-version.ts"
 import { type RuleAccount, RuleAccounts } from "./rules.ts"
+import { unseenWrites } from "./writes.ts"
 
-export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere"> {
+export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentElsewhere" | "only"> {
   /** Any folder in the worktree. */
   directory: string
   env?: NodeJS.ProcessEnv
@@ -95,7 +96,7 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
     gaps,
     sessions: roots,
     instruments: [...instruments.values()],
-    unseen,
+    unseen: [...unseen, ...unseenWrites(audit.calls)],
   }
 }
 

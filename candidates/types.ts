@@ -26,7 +26,7 @@ export interface World {
   prompts?: readonly string[]
   /** The rules that were in force when the host last ran. The prompts that met their conditions may have been compacted. */
   earlier?: ReadonlySet<string>
-  /** The rules whose paths were touched, where the names of those files have since been pruned from the records. */
+  /** The rules whose paths were touched, where those files are not among `paths`: they were too many, or have been pruned. */
   touchedRules?: ReadonlySet<string>
   /** What the session's last call was made from. A rule that has broken since keeps its text from there. */
   lastGood?: LastGood

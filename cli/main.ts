@@ -12,6 +12,7 @@ type Loader = () => Promise<{ define(command: Command): void }>
 const commands: Record<string, [summary: string, load: Loader]> = {
   init: ["Add the plugin to your OpenCode config", () => import("./commands/init.ts")],
   audit: ["Prove, call by call, that the context arrived", () => import("./commands/audit.ts")],
+  blame: ["Say which rules the agent had when it wrote a file", () => import("./commands/blame.ts")],
   show: ["Count one recorded request by source", () => import("./commands/show.ts")],
   list: ["List every rule found, with its problems", () => import("./commands/list.ts")],
   check: ["Judge a project's rules, with no host or model", () => import("./commands/check.ts")],

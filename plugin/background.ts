@@ -5,9 +5,10 @@ import { type Grade, gradeOf, missedRequired, reconcile } from "../reconcile/rec
 import { foldersOf, sessionFolder } from "../records/folders.ts"
 import { markWorktree } from "../records/moved.ts"
 import { readWholeSession } from "../records/reader.ts"
-import { removeStatus, writeStatus } from "../records/status.ts"
+import { type LastStep, removeStatus, writeStatus } from "../records/status.ts"
 import type { Receipt, Verdict } from "../records/types.ts"
 import { readUserSettings } from "../workspace/settings.ts"
+import { findProject } from "../workspace/worktree.ts"
 import type { PluginContext } from "./context.ts"
 
 export const BACKGROUND_TROUBLE = "Failed deliveries may go unnoticed, and old records may stay."
@@ -23,6 +24,10 @@ interface Checked {
   /** The ids of its troubled calls so far, and the kinds of trouble that the user was told of. */
   faults: Set<string>
   told: Set<Grade>
+  /** The required rules that were late for a write. These and `faults` take in those of its sub-agents. */
+  late: Set<string>
+  parent?: string | null
+  last?: Omit<LastStep, "faults" | "lateRequired">
 }
 
 /** These verdicts are no failures, but the user is told of them, since a setting mends them. */
@@ -103,9 +108,22 @@ export class BackgroundChecks {
   }
 
   #checkedOf(session: string): Checked {
-    const checked = this.#checked.get(session) ?? { since: this.#started, faults: new Set(), told: new Set() }
+    const checked = this.#checked.get(session) ?? {
+      since: this.#started,
+      faults: new Set(),
+      told: new Set(),
+      late: new Set(),
+    }
     this.#checked.set(session, checked)
     return checked
+  }
+
+  /** A session, and those above it that this process has checked. */
+  #withLeads(session: string): Map<string, Checked> {
+    const line = new Map([[session, this.#checkedOf(session)]])
+    for (const { parent } of line.values())
+      if (parent && this.#checked.has(parent)) line.set(parent, this.#checkedOf(parent))
+    return line
   }
 
   #queue(job: () => unknown): void {
@@ -121,10 +139,15 @@ export class BackgroundChecks {
       const checked = this.#checkedOf(session)
       const { calls } = reconcile([readWholeSession(this.#context.state, session)], checked)
       checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
+      checked.parent ??= calls[0]?.parent
+      const line = this.#withLeads(session)
       for (const call of calls) {
         const grade = gradeOf(call, settings.accept)
         const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
-        if (isFault || missedRequired(call)) checked.faults.add(call.id)
+        for (const { faults, late } of line.values()) {
+          if (isFault || missedRequired(call)) faults.add(call.id)
+          for (const { item, required } of call.late ?? []) if (required) late.add(item)
+        }
         // The injector has told the user of a refusal already.
         if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
         checked.told.add(grade)
@@ -132,16 +155,16 @@ export class BackgroundChecks {
       }
       const [before, latest] = [-2, -1].map((at) => calls.filter(({ purpose }) => purpose === "step").at(at))
       const last = latest && isRunning(latest) && !this.#ended.has(session) ? before : latest
-      if (!last) continue
-      const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
-      writeStatus(this.#context.folder, session, { ...last, ...status })
+      if (last) checked.last = { ...last, grade: gradeOf(last, settings.accept), advice: adviceFor(last) }
+      for (const [id, { last, faults, late }] of line)
+        if (last) writeStatus(this.#context.folder, id, { ...last, faults: faults.size, lateRequired: [...late] })
     }
     this.#retain()
   }
 
   #retain(): void {
     const { state, folder, worktree } = this.#context
-    markWorktree(folder, worktree)
+    markWorktree(folder, worktree, findProject(worktree))
     const cap = readUserSettings().settings.retention_mb
     for (const session of [...this.#ended]) {
       const folders = cap === 0 ? foldersOf(state, session) : []

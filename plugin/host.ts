@@ -63,8 +63,8 @@ export interface CallFacts {
 export interface ToolCall {
   name: string
   input: Record<string, unknown>
-  /** `read` changes nothing, `edit` changes only its `writes`, and `move` takes the work out of the worktree. */
-  kind: "read" | "edit" | "move" | "other"
+  /** `read` changes nothing, `edit` changes only its `writes`, and `move` takes the work out of the worktree. A `script` only calls other tools. */
+  kind: "read" | "edit" | "move" | "script" | "other"
   /** The files and folders that its arguments name, and those that it says it will change, both as given. */
   named: string[]
   writes: string[]

@@ -1,4 +1,4 @@
-import type { Journal, Price, Purpose, RecordOf, Usage, WithJournal } from "../records/types.ts"
+import type { Journal, Price, Purpose, RecordOf, UnseenCause, Usage, WithJournal } from "../records/types.ts"
 
 export type Dispatch = WithJournal<"dispatch">
 
@@ -23,7 +23,8 @@ export interface Call {
   /** The writes that it asked for, and that were held. */
   holds: RecordOf<"hold">[]
   /** Those that landed, and the references that it followed. */
-  writes: RecordOf<"write">[]
+  writes: WithJournal<"write">[]
+  unseen: UnseenCause[]
   opened: string[]
 }
 
@@ -51,7 +52,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
     const { journal } = record
     const id = `${journal.id}:${record.n}`
     const begin = <Own>(at: number, own: Own): Call & Own => {
-      const call = { id, journal, at, holds: [], writes: [], opened: [], ...own }
+      const call = { id, journal, at, holds: [], writes: [], unseen: [], opened: [], ...own }
       calls.push(call)
       return call
     }
@@ -68,6 +69,9 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         break
       case "write":
         lastStep()?.writes.push(record)
+        break
+      case "unseen":
+        lastStep()?.unseen.push(record.cause)
         break
       case "opened":
         lastStep()?.opened.push(record.item)

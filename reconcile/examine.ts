@@ -1,4 +1,4 @@
-import { blocksOf } from "../records/format.ts"
+import { blocksOf, distinctFiles } from "../records/format.ts"
 import type { Block, Receipt, SessionRecords } from "../records/types.ts"
 import { type Call, pairCalls } from "./calls.ts"
 import { type ItemFates, lateRules, lostItems, shortfallOf } from "./items.ts"
@@ -15,6 +15,8 @@ export interface ExamineOptions {
   expect?: string
   /** Leave out the calls before this wall time. */
   since?: number
+  /** Leave out every other call. */
+  only?(call: Call): boolean
   /** Whether a block was dispatched to some other session. Without it, such a block counts as altered. */
   sentElsewhere?(block: string, session: string): boolean
 }
@@ -42,11 +44,11 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
   const sentElsewhere = (block: string): boolean => options.sentElsewhere?.(block, session) ?? false
 
   const calls = pairCalls(journals)
-  const first = calls.findIndex(({ at }) => at >= (options.since ?? 0))
+  const wanted = calls.map((call) => call.at >= (options.since ?? 0) && (options.only?.(call) ?? true))
 
-  for (const [index, call] of calls.entries()) {
+  for (const [index, call] of calls.slice(0, wanted.lastIndexOf(true) + 1).entries()) {
     const { request: sent, outcome } = call
-    const isEarly = call.at < (options.since ?? 0)
+    const isLeftOut = !wanted[index]
     const kept = sealed.get(call.id)
     const response = outcome?.type === "answer" ? outcome.id : undefined
     if (kept) {
@@ -57,15 +59,15 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
         options.expect === undefined || isRouterCall(call)
           ? withLaterRecords(kept, call)
           : toReceipt(call, index, judgement)
-      if (!isEarly) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
+      if (!isLeftOut) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
     }
-    // A request from before `since` is still read if a later one may continue it, or be compared with its token count.
-    if (isEarly && !response && (first < 0 || index < first - EARLIER_COUNTS)) continue
+    // A request that is left out is still read if a later one may continue it, or be compared with its token count.
+    if (!response && !wanted.slice(index, index + EARLIER_COUNTS + 1).includes(true)) continue
     const read = sent && requests.read(sent.journal, sent, response)
     const [request, unreadable] = typeof read === "string" ? [undefined, read] : [read]
     const cut = request && truncation.find(call, request)
-    if (isEarly) continue
+    if (isLeftOut) continue
     const due = target.due(call)
     const judgement = judge({
       call,
@@ -86,17 +88,21 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
 /** A step's count and its writes come after its answer has begun, and the text may have been pruned in between. */
 function withLaterRecords(kept: Receipt, call: Call): Receipt {
   if (kept.verdict !== "delivered") return kept
-  const writes = writesOf(call, kept)
-  const later = writes.wrote !== kept.wrote && writes
-  return { ...kept, ...later, ...(call.usage && !kept.usage && describeReason("pruned")) }
+  // If it has writes already, the rules that apply to any file are in its account.
+  const writes = writesOf(call, kept, kept.wrote ? [...kept.lost, ...(kept.absent ?? [])] : [])
+  const isKnown = (item: string): boolean => kept.late?.some((rule) => rule.item === item) ?? false
+  const late = [...(kept.late ?? []), ...(writes.late ?? []).filter(({ item }) => !isKnown(item))]
+  const later = { ...(late.length > 0 && { late }), ...(call.usage && !kept.usage && describeReason("pruned")) }
+  return { ...writes, ...kept, ...later }
 }
 
-function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, "wrote" | "late"> {
+function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, "wrote" | "late" | "unseen"> {
   const late = lateRules(call, had, byPath).map((rule) => ({ ...rule, files: rule.files.length }))
-  return {
-    ...(call.writes.length > 0 && { wrote: call.writes.flatMap(({ files }) => files).length }),
-    ...(late.length > 0 && { late }),
-  }
+  const wrote = distinctFiles(call.writes.flatMap(({ files, shared }) => (shared ? [] : files))).length
+  const unseen = [
+    ...new Set([...call.unseen, ...call.writes.flatMap(({ shared }) => (shared ? ("shared" as const) : []))]),
+  ]
+  return { ...(wrote > 0 && { wrote }), ...(late.length > 0 && { late }), ...(unseen.length > 0 && { unseen }) }
 }
 
 type Texts = Pick<Examined, "due" | "request" | "altered">

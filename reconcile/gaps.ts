@@ -34,6 +34,7 @@ function textOf(record: AnyRecord): number {
   if (record.type === "dispatch") return Math.max(record.bundle, record.threads?.samples ?? -1)
   if (record.type === "thread") return record.name
   if (record.type === "hook") return Math.max(record.system, record.quotes ?? -1)
+  if (record.type === "write") return record.versions ?? -1
   if (record.type === "request") return record.body
   return "text" in record ? record.text : -1
 }

@@ -1,5 +1,5 @@
 // What became of each item in one call.
-import { blocksOf, isRule } from "../records/format.ts"
+import { blocksOf, distinctFiles, isRule } from "../records/format.ts"
 import type { Receipt, RecordedBundle, Verdict } from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import type { CallVerdict } from "./verdict.ts"
@@ -59,7 +59,7 @@ interface LateRule {
 export function lateRules({ writes }: Call, had: ItemFates, byPath: readonly string[] = []): LateRule[] {
   const { items, lost, absent = [] } = had
   const late = new Map<string, LateRule>()
-  for (const write of writes) {
+  for (const write of writes.filter(({ shared }) => !shared)) {
     const lacking = [
       ...write.items.filter((item) => !items.includes(item) || lost.includes(item)),
       ...[...lost, ...absent].filter((item) => !byPath.includes(item)),
@@ -67,7 +67,7 @@ export function lateRules({ writes }: Call, had: ItemFates, byPath: readonly str
     for (const item of new Set(lacking.filter((each) => isRule(each, had)))) {
       const rule = late.get(item) ?? { item, files: [], required: write.required.includes(item) }
       late.set(item, rule)
-      rule.files.push(...write.files)
+      rule.files = distinctFiles([...rule.files, ...write.files])
     }
   }
   return [...late.values()]

@@ -81,6 +81,7 @@ function readJournal(folder: string, id: string, damage: string[]): Journal[] {
     bundle: documents(texts, z.pipe(schema.bundle, migrate)),
     system: documents(texts, z.array(z.string())),
     quotes: documents(texts, schema.quotes),
+    versions: documents(texts, schema.versions),
   }
   // Each process has a clock of its own, so its records stand apart.
   const parts: (Journal & { records: AnyRecord[] })[] = []

@@ -37,7 +37,7 @@ function blankNames(journal: string): void {
   const file = openSync(journal, "r+")
   try {
     for (const { 0: line, index } of readFileSync(file, "latin1").matchAll(NAMES_FILES)) {
-      const blanked = line.replace(/"(?:paths|files|doubtful)":\[(?:"(?:[^"\\]|\\.)*",?)*/g, (list) =>
+      const blanked = line.replace(/"(?:paths|files|digests|doubtful)":\[(?:"(?:[^"\\]|\\.)*",?)*/g, (list) =>
         list.replace(/(?<=[[,])"(?:[^"\\]|\\.)*"/g, (name) => '""'.padEnd(name.length)),
       )
       if (blanked !== line) writeSync(file, blanked, index, "latin1")

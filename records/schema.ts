@@ -64,6 +64,12 @@ export const foldCause = z.enum([
   "dropped",
 ])
 
+/** `failed` and `slow` are said of git. `elsewhere`: in another repository. */
+export const unseenCause = z.enum(["slow", "failed", "too_many", "elsewhere", "background"])
+
+/** The text that a write's `versions` names. A rule that is not in our blocks has `samples`, by which a request shows it. */
+export const versions = z.record(z.string(), z.object({ digest: z.string(), samples: z.optional(z.array(z.string())) }))
+
 /** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
 const filter = {
   active: z.nullable(z.int()),
@@ -112,8 +118,27 @@ const injectorRecords = [
   line("paths", { paths: z.array(z.string()) }),
   /** A tool call was held, since the step that made it lacked these items for these files. */
   line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),
-  /** A tool call changed these files. `items` are the path rules that were due for them, beside those always on. */
-  line("write", { files: z.array(z.string()), items: z.array(z.string()), required: z.array(z.string()) }),
+  /** The tools of the latest step changed these files. `items` are the path rules that were due, beside those always on. */
+  line("write", {
+    files: z.array(z.string()),
+    items: z.array(z.string()),
+    required: z.array(z.string()),
+    /** The rest came with format 3. Before it a write was predicted from the tool call, and not seen on the disk. */
+    at: z.optional(z.number()),
+    /** Of each file's new bytes. They go with the names. */
+    digests: z.optional(z.array(z.string())),
+    /** Optional rules that were not made due, since the files were so many. */
+    hints: z.optional(z.array(z.string())),
+    /** The rules for these files that were left to the host. */
+    byHost: z.optional(z.array(z.string())),
+    versions: z.optional(textRef),
+    /** Another session's tools may have made the change. */
+    shared: z.optional(z.literal(true)),
+  }),
+  /** The tools of the latest step may have changed files that no `write` names. */
+  line("unseen", { cause: unseenCause }),
+  /** The text of an addition that asks the model to review files, for a restarted host that must send it again. */
+  line("review", { item: z.string(), text: textRef }),
   /** The agent has read the file of an item that it was only referred to. */
   line("opened", { item: z.string() }),
   /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. It is empty once the `message` that named the contract is undone. */
@@ -289,6 +314,8 @@ export const receipt = z.object({
   /** How many files it changed, and for each rule that it lacked, how many of them that rule was due for. */
   wrote: z.optional(z.int()),
   late: z.optional(z.array(z.object({ item: z.string(), files: z.int(), required: z.boolean() }))),
+  /** Why it may have changed other files too. `shared`: some changed while another session's tools ran, and neither is credited. */
+  unseen: z.optional(z.array(z.enum([...unseenCause.options, "shared"]))),
   /** Only if there are any. `code` is its own fault's, "intact" beside another block's, or else the call's. `items` above holds theirs too. */
   supplements: z.optional(
     z.array(

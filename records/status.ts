@@ -7,8 +7,9 @@ import type { Receipt } from "./types.ts"
 export interface LastStep extends Receipt {
   grade: "pass" | "neutral" | "fail" | "unproven"
   advice?: string
-  /** How many calls have failed since the host was started. */
+  /** How many calls have failed since the host was started, and the required rules that were late. Its sub-agents count. */
   faults: number
+  lateRequired?: string[]
 }
 
 export interface Status {
@@ -41,7 +42,7 @@ export function readStatus(state: string, session: string): Status | undefined {
     .sort((a, b) => (b.last?.number ?? 0) - (a.last?.number ?? 0))[0]
 }
 
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0)
   } catch {

@@ -17,6 +17,8 @@ export type Supplement = NonNullable<RecordedBundle["supplements"]>[number]
 export type Anchor = Supplement["anchor"]
 export type Basis = NonNullable<RecordedBundle["basis"]>
 export type FoldCause = z.infer<typeof schema.foldCause>
+export type UnseenCause = z.infer<typeof schema.unseenCause>
+export type Versions = z.infer<typeof schema.versions>
 export type Quote = z.infer<typeof schema.quotes>[number]
 export type Verdict = z.infer<typeof schema.verdict>
 export type Receipt = z.infer<typeof schema.receipt>
@@ -47,6 +49,7 @@ export interface Journal {
   bundle(ref: number): RecordedBundle | undefined
   system(ref: number): string[] | undefined
   quotes(ref: number): Quote[] | undefined
+  versions(ref: number): Versions | undefined
 }
 
 export interface SessionRecords {

@@ -1,5 +1,5 @@
 import fs, { existsSync, type Stats, statSync } from "node:fs"
-import { dirname, isAbsolute, join, relative, sep } from "node:path"
+import { dirname, isAbsolute, join, posix, relative, sep } from "node:path"
 import { mayPass, ProblemError, UserError } from "./problem.ts"
 import { realPath } from "./worktree.ts"
 
@@ -30,7 +30,7 @@ function stat(path: string): Stats | Stamp | undefined {
 }
 
 /** File times move with the kernel's tick, or every two seconds on the coarsest file systems. */
-const tickOf = (time: number): number => (time % 1000 === 0 ? 2050 : 50)
+export const tickOf = (time: number): number => (time % 1000 === 0 ? 2050 : 50)
 
 export function unchanged(old: Stamp | undefined, now: Stamp | Stats | undefined): boolean {
   if (!old || !now) return old === now
@@ -149,6 +149,16 @@ export function createFile(worktree: string, path: string, text: string, remedy:
   fs.writeFileSync(file, text, { flag: "wx" })
 }
 
+/** Of the path itself, and not of what a link there leads to. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return fs.lstatSync(path, QUIET)
+  } catch {
+    // A file stands where the path has a folder, so nothing is there.
+    return undefined
+  }
+}
+
 /** Whether a link stands at this path, even one that leads nowhere. */
 export function isLink(path: string): boolean {
   try {
@@ -161,4 +171,11 @@ export function isLink(path: string): boolean {
 
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory()
+}
+
+/** Gives a test for whether a file is one of these paths, or beneath one. With no path, every file is. */
+export function isAmong(paths: readonly string[]): (file: string) => boolean {
+  const all = new Set(paths)
+  const isWithin = (file: string): boolean => all.has(file) || (file.includes("/") && isWithin(posix.dirname(file)))
+  return (file) => all.size === 0 || all.has("") || isWithin(file)
 }

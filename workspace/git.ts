@@ -1,4 +1,4 @@
-import { execFileSync, type SpawnSyncReturns, spawnSync } from "node:child_process"
+import { execFile, execFileSync, type SpawnSyncReturns, spawnSync } from "node:child_process"
 
 /** Git for Windows knows this name too, and refuses that system's own. */
 const NOWHERE = "/dev/null"
@@ -19,4 +19,20 @@ export function askGit(
 ): SpawnSyncReturns<string> {
   const settings = ["-c", "core.fsmonitor=false", "-c", `core.hooksPath=${NOWHERE}`]
   return spawnSync("git", [...settings, ...args], { cwd, encoding: "utf8", maxBuffer: 2 ** 30, ...more })
+}
+
+/** For the plugin, which must not block its host. Git takes no lock that could fail the agent's own, and fetches nothing. */
+export function gitOutput(
+  cwd: string,
+  args: readonly string[],
+  { input = "", signal }: { input?: string; signal?: AbortSignal } = {},
+): Promise<string> {
+  const all = ["--no-optional-locks", "-c", "protocol.allow=never", ...args]
+  return new Promise((resolve, reject) => {
+    const child = execFile("git", all, { cwd, signal, maxBuffer: 2 ** 28, windowsHide: true }, (error, output) =>
+      error ? reject(error) : resolve(output),
+    )
+    // Git may end before it has read all, and then its exit tells why.
+    child.stdin?.on("error", () => {}).end(input)
+  })
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve } from "node:path"
 import { git } from "./git.ts"
@@ -47,6 +47,25 @@ function gitFile(folder: string, name: string): string | undefined {
 export function gitFolder(worktree: string): string {
   const linked = gitFile(worktree, ".git")?.match(/^gitdir: (.+)/)?.[1]
   return resolve(worktree, linked ?? ".git")
+}
+
+/** The part of the repository that all its worktrees share. */
+export function commonGitFolder(worktree: string): string {
+  const folder = gitFolder(worktree)
+  return resolve(folder, gitFile(folder, "commondir") ?? "")
+}
+
+/** This worktree and the others of its repository, each before any that holds it. */
+export function worktreesOf(worktree: string): string[] {
+  const linked = join(commonGitFolder(worktree), "worktrees")
+  if (!existsSync(linked)) return [worktree]
+  const project = findProject(worktree)
+  const others = readdirSync(linked).flatMap((name) => {
+    const backLink = gitFile(join(linked, name), "gitdir")
+    const folder = backLink && realPath(dirname(resolve(linked, name, backLink)))
+    return folder && findProject(folder) === project ? folder : []
+  })
+  return [...new Set([worktree, project, ...others])].sort((a, b) => b.length - a.length)
 }
 
 /** The branch that is checked out or being rebased. Null outside git and on a detached HEAD. */

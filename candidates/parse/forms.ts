@@ -1,3 +1,4 @@
+import { sha256 } from "../../workspace/digest.ts"
 import { memoByObject } from "../../workspace/memo.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { proseLines } from "./markdown.ts"
@@ -38,3 +39,6 @@ export function everyTextOf(rule: Rule): string[] {
   const handedOver = rule.activation === "on-request" ? formsOf({ ...rule, activation: "always" }) : []
   return [...formsOf(rule), ...handedOver].map(({ content }) => content)
 }
+
+/** Tells one version of a rule's text from another. */
+export const digestOfText = memoByObject(({ body }: { body: string }): string => sha256(body).slice(0, 12))

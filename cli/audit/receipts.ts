@@ -80,6 +80,7 @@ function rowOf(call: Receipt): string[] {
     ...(fold && fold !== "start" ? [`folded (${fold.replace("_", " ")})`] : []),
     ...(held ? ["write held"] : []),
     ...(call.wrote ? [`changed ${count(call.wrote, "file")}`] : []),
+    ...(call.unseen ? ["some writes not seen"] : []),
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),
     ...(status !== null && status >= 400 ? [`answered ${status}`] : []),
   ]
@@ -106,6 +107,6 @@ function numbers(run: readonly Receipt[]): string {
   return first === last ? `${first}` : `${first}-${last}`
 }
 
-function localTime(at: number): string {
+export function localTime(at: number): string {
   return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ")
 }

@@ -3,7 +3,7 @@ import { type Call, pairCalls } from "../../reconcile/calls.ts"
 import { rootOf } from "../../records/family.ts"
 import { stateFolder } from "../../records/folders.ts"
 import { recordsOf } from "../../records/format.ts"
-import { readSession, readWholeSession } from "../../records/reader.ts"
+import { readWholeSession } from "../../records/reader.ts"
 import { peekHeader, type StoredSession, sessionsInReach } from "../../records/sessions.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
@@ -21,14 +21,10 @@ export interface RecordedCall {
   pruned: boolean
 }
 
-/** The latest top-level session in which one of these files was written, or else the latest of all. */
-export function latestSession(worktree: string, files: readonly string[] = []): string | undefined {
-  const stored = sessionsInReach(stateFolder(), worktree)
-  const wrote = ({ folder, id }: StoredSession): boolean =>
-    recordsOf(readSession(folder, id, "injector").journals, "write").some((write) =>
-      write.files.some((file) => files.includes(file)),
-    )
-  const found = (files.length > 0 ? stored.find(wrote) : undefined) ?? stored.find((each) => !peekHeader(each).parent)
+/** The top-level session above this one, or else the latest. */
+export function leadSession(worktree: string, session?: string): string | undefined {
+  const stored = sessionsInReach(stateFolder(), worktree, session)
+  const found = stored.find((each) => (session ? each.id === session : !peekHeader(each).parent))
   const byId = new Map(stored.map((each) => [each.id, each]))
   const parentOf = (id: string) => byId.get(peekHeader(byId.get(id) as StoredSession).parent ?? "")?.id
   return found && rootOf(found.id, parentOf)
@@ -56,7 +52,7 @@ export function recordedWorld(wanted: string | undefined): WorldOptions {
 export function findCall(wantedSession: string | undefined, wantedNumber: string | undefined): RecordedCall {
   const worktree = findWorktree(process.cwd())
   const stored = sessionsInReach(stateFolder(), worktree, wantedSession)
-  const session = wantedSession ?? latestSession(worktree) ?? ""
+  const session = wantedSession ?? leadSession(worktree) ?? ""
   const ids = stored.map(({ id }) => id)
   if (!ids.includes(session)) throw new UserError(adviceOnSession(session, ids))
 

@@ -1,17 +1,22 @@
 // What the model had of one rule, call by call.
+import { join } from "node:path"
 import { type Had, hadIn, isUnread } from "../../audit/rules.ts"
+import { accountOfWrites } from "../../audit/writes.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
 import type { Receipt } from "../../records/types.ts"
 import { explainItem } from "../../transport/explain.ts"
+import { isAmong } from "../../workspace/disk.ts"
+import { digestOf } from "../../workspace/file-digest.ts"
 import { firstFew } from "../../workspace/lists.ts"
+import { editedSince } from "../blame/edited.ts"
 import { cell } from "../rules/show.ts"
 import { count } from "../terminal.ts"
 import { headingOf } from "./receipts.ts"
 import { diagnosis } from "./words.ts"
 
 /** `unread`: no model read the call. `elsewhere`: OpenCode, or another copy of the rule, was to carry its text. */
-type State = Had | "not due" | "unread" | "elsewhere"
+type State = Had | "offered" | "not due" | "unread" | "elsewhere"
 
 /** What became of the rule in one session. */
 export interface Story {
@@ -20,8 +25,23 @@ export interface Story {
   calls: { from: number; to: number; state: State; why?: string }[]
   /** The calls whose writes were held for it. */
   held: number[]
-  /** `due` is false where the rule is not meant for that file. A pruned name is empty. */
-  writes: { file: string; call: number; due: boolean; state: State; why?: string }[]
+  writes: Write[]
+}
+
+interface Write {
+  /** A pruned name is empty. */
+  file: string
+  call: number
+  /** False where the rule is not meant for that file. */
+  due: boolean
+  state: State
+  why?: string
+  /** Whether the file no longer has the bytes that this call left, and whether the rule's text has changed since. */
+  changed?: boolean
+  edited?: boolean | null
+  /** As in `blame`. */
+  predicted?: boolean
+  shared?: boolean
 }
 
 const IN_WORDS: Record<State, string> = {
@@ -29,6 +49,7 @@ const IN_WORDS: Record<State, string> = {
   reduced: "reduced",
   absent: "absent",
   unproven: "not proven",
+  offered: "offered",
   "not due": "not due",
   unread: "read by no model",
   elsewhere: "not Waybill's to send",
@@ -40,13 +61,18 @@ export class StoryTeller {
   readonly #item: string
   readonly #firsts = new Map<Story, Receipt>()
 
-  constructor(item: string) {
+  readonly #worktree: string
+  readonly #isEdited: ReturnType<typeof editedSince>
+
+  constructor(item: string, worktree: string) {
     this.#item = item
+    this.#worktree = worktree
+    this.#isEdited = editedSince(worktree)
   }
 
   add(examined: Examined): void {
-    const { receipt, call, due } = examined
-    const { session, number, held, late } = receipt
+    const { receipt, call } = examined
+    const { session, number, held } = receipt
     if (number === null || !isAgentCall(call)) return
     const story = this.stories.find((each) => each.session === session) ?? this.#begin(receipt)
     const now = this.#stateIn(examined)
@@ -54,19 +80,22 @@ export class StoryTeller {
     if (last?.state === now.state && (last.why === now.why || receipt.verdict === "truncated")) last.to = number
     else story.calls.push({ from: number, to: number, ...now })
     if (held?.includes(this.#item)) story.held.push(number)
-    const isAlways = now.state !== "not due" && due?.bundle?.byPath?.includes(this.#item) === false
-    for (const { files, items } of call.writes) {
-      const isDue = isAlways || items.includes(this.#item)
-      const wasLate = isDue && now.state === "not due" && late?.some(({ item }) => item === this.#item)
-      const had = wasLate ? { state: "absent" as const, why: NOT_HELD } : now
-      for (const file of files) story.writes.push({ file, call: number, due: isDue, ...had })
+    for (const { files, digests, isShared, rules } of accountOfWrites(examined)) {
+      const rule = rules.find(({ item }) => item === this.#item)
+      const wasLate = rule?.had === "absent" && now.state === "not due"
+      const had = { state: rule?.had ?? now.state, why: wasLate ? NOT_HELD : now.why }
+      const doubts = { edited: rule && this.#isEdited(rule), predicted: !digests, shared: isShared }
+      for (const [at, file] of files.entries()) {
+        const changed = digests && file ? digests[at] !== digestOf(join(this.#worktree, file)) : undefined
+        story.writes.push({ file, call: number, due: rule !== undefined, ...had, changed, ...doubts })
+      }
     }
   }
 
   /** For the terminal. With `files`, it tells of the writes to those alone. */
   tell(files: readonly string[]): string {
-    const isWanted = ({ file, due }: Story["writes"][number]): boolean =>
-      files.length === 0 || file === "" ? due : files.some((each) => each === file || file.startsWith(`${each}/`))
+    const isAsked = isAmong(files)
+    const isWanted = ({ file, due }: Write): boolean => (files.length === 0 ? due : isAsked(file))
     const matters = (story: Story, at: number): boolean =>
       at === 0 ||
       story.writes.some(isWanted) ||
@@ -87,14 +116,13 @@ export class StoryTeller {
         ...lines.map((line) => `  ${cell(line)}`),
       ].join("\n")
     })
-    const isUnwritten =
-      told.length > 0 &&
-      files.length > 0 &&
-      !this.stories.some(({ writes }) => writes.some((each) => isWanted(each) || each.file === ""))
-    return [
-      ...told,
-      ...(isUnwritten ? [cell(`  No write to ${files.join(" or ")} is recorded. ${UNSEEN_WRITES}`)] : []),
-    ].join("\n")
+    const writes = this.stories.flatMap((story) => story.writes)
+    const isUnwritten = told.length > 0 && files.length > 0 && !writes.some(isWanted)
+    const isPruned = [...this.#firsts.values()].some(({ pruned }) => pruned)
+    const unwritten = isPruned
+      ? `Whether it wrote ${files.join(" or ")} is not known, since the names of its files have been pruned.`
+      : `No write to ${files.join(" or ")} is recorded. What a person or git changes is nobody's write.`
+    return [...told, ...(isUnwritten ? [cell(`  ${unwritten}`)] : [])].join("\n")
   }
 
   #begin(first: Receipt): Story {
@@ -119,9 +147,8 @@ export class StoryTeller {
   }
 }
 
-const NOT_HELD = "it fell due only with this write, which was not held. See `hold` in your settings."
-const UNSEEN_WRITES =
-  "Waybill sees the editing tools and plain shell writes, but not what a script or a person changes."
+const NOT_HELD =
+  "it was not due before this write, which was not held. Only a write that a tool call names can be, as far as `hold` allows."
 
 const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1)
 
@@ -137,13 +164,20 @@ function outline({ calls, held }: Story): string {
     : parts.join("; ")
 }
 
-function tellWrite({ file, call, due, state, why }: Story["writes"][number]): string {
-  const written = `${file || "A file whose name is pruned"} was written by call ${call}`
-  if (state === "full") return `${written}, which had this rule whole${due ? "" : ", though it is not for that file"}.`
+function tellWrite({ file, call, due, state, why, changed, edited, predicted, shared }: Write): string {
+  const name = file || "A file whose name is pruned"
+  if (shared) return `${name} changed while the tools of call ${call} and of another session ran. Neither is credited.`
   const had = {
+    full: `had this rule whole${due ? "" : ", though it is not for that file"}`,
     reduced: "had only a summary of this rule, or a reference to it",
+    offered: "was offered this rule, and had not opened it",
     unproven: "may not have had this rule",
     elsewhere: "was not sent this rule by Waybill",
   }[state as string]
-  return `${written}, which ${had ?? "did not have this rule"}${why ? `: ${why}` : "."}`
+  const cause = why && state !== "full" && state !== "offered" ? `: ${why}` : "."
+  return [
+    `${name} was ${predicted ? "predicted to be " : ""}written by call ${call}, which ${had ?? "did not have this rule"}${cause}`,
+    ...(edited ? ["The rule has been edited since."] : []),
+    ...(changed ? ["The file has been changed since."] : []),
+  ].join(" ")
 }

@@ -7,11 +7,11 @@ import { projectRules } from "../../candidates/discover/inventory.ts"
 import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
 import type { Rule } from "../../candidates/parse/rule.ts"
 import { listingOf } from "../../candidates/select/candidates.ts"
-import { askGit, git } from "../../workspace/git.ts"
-import { UserError } from "../../workspace/problem.ts"
+import { git } from "../../workspace/git.ts"
 import { realPath } from "../../workspace/worktree.ts"
+import { findBase, gitSays } from "../git.ts"
 import type { Cost } from "./calls.ts"
-import { gitSays, openProject, type Project } from "./project.ts"
+import { openProject, type Project } from "./project.ts"
 
 export interface Change {
   path: string
@@ -53,15 +53,6 @@ export async function compareWith(ref: string, worktree: string, now: Project, w
   } finally {
     rmSync(scratch, { recursive: true, force: true })
   }
-}
-
-/** Where the branch left `ref`, so that others' later work is not taken for this change's. */
-function findBase(worktree: string, ref: string): string {
-  const named = askGit(worktree, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`])
-  if (named.status !== 0)
-    throw new UserError(`--base ${ref} names no commit here. In CI, fetch it first, as with \`fetch-depth: 0\`.`)
-  const commit = named.stdout.trim()
-  return askGit(worktree, ["merge-base", commit, "HEAD"]).stdout.trim() || commit
 }
 
 /** Writes only what rules can be made of, through an index of its own, so the user's is not touched. */

@@ -12,8 +12,7 @@ import { findLinks } from "../../candidates/select/links.ts"
 import { refuseUnusable, unmatched } from "../../candidates/select/narrow.ts"
 import type { Listing, RuleSet } from "../../candidates/types.ts"
 import { toOpening } from "../../transport/payload.ts"
-import { askGit } from "../../workspace/git.ts"
-import { UserError } from "../../workspace/problem.ts"
+import { gitSays } from "../git.ts"
 import { USUAL_CALLER } from "./callers.ts"
 import { Calls, type Cost } from "./calls.ts"
 import { FileMatches } from "./file-matches.ts"
@@ -55,12 +54,6 @@ export function trackedFiles(worktree: string): string[] {
     }).sort()
   }
   return [...new Set(gitSays(worktree, ["ls-files", "-z"]).split("\0").slice(0, -1))]
-}
-
-export function gitSays(...question: Parameters<typeof askGit>): string {
-  const { status, stdout, stderr, error } = askGit(...question)
-  if (status !== 0) throw new UserError(`git ${question[1][0]} failed: ${error?.message ?? stderr.trim()}`)
-  return stdout
 }
 
 export async function openProject(worktree: string, files: readonly string[], window: number): Promise<Project> {

@@ -1,13 +1,16 @@
+import { resolve } from "node:path"
 import { type Command, Option } from "commander"
+import { findLastWrites } from "../../audit/blame.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import { isMounted } from "../../candidates/discover/layers.ts"
 import { stateFolder } from "../../records/folders.ts"
-import { sessionsInReach } from "../../records/sessions.ts"
 import { type Explanation, explainItem, findItems, type ItemOutcome, splitId } from "../../transport/explain.ts"
 import { toOpening } from "../../transport/payload.ts"
+import { beneath, isAmong } from "../../workspace/disk.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { UserError } from "../../workspace/problem.ts"
-import { findCall, latestSession, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
+import { pathOnDisk } from "../../workspace/worktree.ts"
+import { findCall, leadSession, prunedNotice, type RecordedCall } from "../audit/recorded.ts"
 import { type Story, StoryTeller } from "../audit/story.ts"
 import { cell, inWords, showExplanation, showProblems } from "../rules/show.ts"
 import {
@@ -68,12 +71,13 @@ export function define(command: Command): void {
     })
 }
 
-/** What recorded calls had of an item: in the session asked for, the latest to write a `--path`, or the latest. */
+/** What recorded calls had of an item: in the session asked for, the one that `blame` names for a `--path`, or the latest. */
 async function storyOf(item: string, worktree: string, flags: Flags): Promise<{ story?: Story[]; told?: string }> {
-  if (sessionsInReach(stateFolder(), worktree, flags.session).length === 0) return {}
-  const files = (flags.path ?? []).flatMap((file) => inWorktree(worktree, file) ?? [])
-  const teller = new StoryTeller(item)
-  const session = flags.session ?? latestSession(worktree, files)
+  const files = (flags.path ?? []).flatMap((file) => beneath(worktree, pathOnDisk(resolve(file))) ?? [])
+  const writes = files.length > 0 && !flags.session ? findLastWrites(stateFolder(), worktree, isAmong(files)) : []
+  const session = flags.session ?? leadSession(worktree, writes.sort((a, b) => b.at - a.at)[0]?.session)
+  if (!session) return {}
+  const teller = new StoryTeller(item, worktree)
   await auditWorktree({ directory: worktree, session, recordsOnly: true, onCall: (call) => teller.add(call) })
   return { story: teller.stories, told: teller.tell(files) }
 }

@@ -6,7 +6,7 @@ import type { ToolCall } from "../host.ts"
 export interface ToolNames {
   /** The tool that starts a sub-agent, and its arguments for the agent and for a session to resume. */
   delegate: { name: string; agent: string; resumes: string }
-  movers: readonly string[]
+  kinds: ReadonlyMap<string, ToolCall["kind"]>
 }
 
 const READERS = /^(?:read|glob|grep|list|lsp|skill|question|invalid|todo\w+|web(?:fetch|search)|waybill_\w+)$/
@@ -18,10 +18,10 @@ const EDITS =
   /(?:^|[^a-z])(?:write|edit|patch|create|delete|remove|move|rename|replace|insert|append|save|copy)(?![a-z])/
 const NAMES_FILE = /(?:paths?|files?|file_?name|destination)$/i
 
-export function readToolCall({ delegate, movers }: ToolNames, name: string, given: unknown): ToolCall {
+export function readToolCall({ delegate, kinds }: ToolNames, name: string, given: unknown): ToolCall {
   // Models can give a tool anything for its arguments.
   const input = typeof given === "object" && given !== null ? (given as ToolCall["input"]) : {}
-  const kind = EDITORS.test(name) ? "edit" : READERS.test(name) ? "read" : movers.includes(name) ? "move" : "other"
+  const kind = EDITORS.test(name) ? "edit" : READERS.test(name) ? "read" : (kinds.get(name) ?? "other")
   const named = filesOf(input)
   const resumes = input[delegate.resumes] ? String(input[delegate.resumes]) : undefined
   return {

@@ -1,12 +1,13 @@
 import type { Catalog } from "../../candidates/catalog.ts"
-import type { Addition, World } from "../../candidates/types.ts"
+import type { Addition, View, World } from "../../candidates/types.ts"
+import type { Plan } from "../../transport/plan.ts"
 import type { PluginContext } from "../context.ts"
 import type { CallFacts, DelegationResult, Message, ToolCall, ToolUse } from "../host.ts"
 import type { Session } from "./session.ts"
 import type { EarlierRecords } from "./types.ts"
 
 /**
- * How contracts, notes and threads join the injector. Each keeps what it knows of a session in one field of that
+ * How contracts, notes, threads and writes join the injector. Each keeps what it knows of a session in one field of that
  * `Session`. A `Stop` reaches the user or the model; other errors are reported.
  */
 export interface Feature {
@@ -14,6 +15,8 @@ export interface Feature {
   /** A session is met, for the first time or again after a restart. */
   onOpen?(session: Session, earlier: EarlierRecords | undefined): Promise<void> | void
   onPrompt?(session: Session, message: string): void
+  /** The tools of the last step have ended, and the next is yet to be looked at. Also when the host closes. */
+  onStepEnd?(session: Session): Promise<void>
   onHistory?(session: Session, history: History, call: CallFacts): Promise<void>
   /** What it has to say about the block of the call that is being assembled. */
   contribute?(session: Session, world: World): Promise<Contribution | undefined>
@@ -29,6 +32,8 @@ export interface Feature {
 export interface Core extends PluginContext {
   catalog: Catalog
   session(id: string): Promise<Session>
+  /** See `Planner`. */
+  foresee(session: Session, touched?: readonly string[]): Promise<{ plan: Plan; view: View } | undefined>
 }
 
 export interface History {

@@ -11,10 +11,10 @@ import { type PluginContext, Stop } from "../context.ts"
 import type { CallFacts, DelegationResult, Message, ToolUse } from "../host.ts"
 import { contractsFeature } from "./contracts/feature.ts"
 import type { Core, Feature, Tool } from "./feature.ts"
-import { holdWrite } from "./hold.ts"
 import { notesFeature } from "./notes/feature.ts"
 import { Planner } from "./planner.ts"
 import { type CallWorld, Session, withoutTrace } from "./session.ts"
+import { writesFeature } from "./writes/feature.ts"
 
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
@@ -39,11 +39,17 @@ export class Injector {
 
   constructor(context: PluginContext, threads?: Feature) {
     const catalog = openCatalog(context.rules)
-    this.#core = { ...context, catalog, session: (id) => this.session(id) }
+    this.#core = {
+      ...context,
+      catalog,
+      session: (id) => this.session(id),
+      foresee: (...args) => this.planner.foresee(...args),
+    }
     this.#features = [
       contractsFeature(this.#core),
       ...(threads ? [threads] : []),
       notesFeature(this.#core, threads !== undefined),
+      writesFeature(this.#core),
     ]
     this.planner = new Planner(this.#core, this.#features)
     // The rules are read once the host has started, while the user is still typing. A call reports any trouble.
@@ -76,6 +82,7 @@ export class Injector {
   async onHistory(id: string, messages: readonly Message[], call: CallFacts): Promise<ReadonlySet<string> | undefined> {
     const session = await this.session(id)
     session.isBusy ||= call.purpose === "step"
+    if (call.purpose === "step") await this.#endStep(session)
     const history = { messages, ...(await session.findFresh(messages)) }
     session.takeIn(history, this.#attached.get(id) ?? [])
     if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) session.forgetCounts()
@@ -113,7 +120,7 @@ export class Injector {
     Object.assign(session, { plan, call, steps: session.steps + 1 })
     if (fold) session.forgetCounts()
     // If one of these is lost again, as by a compaction, a write waits for it again.
-    for (const rule of session.heldAt.size > 0 ? itemNamesIn(plan) : []) session.heldAt.delete(rule)
+    for (const rule of session.writes.heldAt.size > 0 ? itemNamesIn(plan) : []) session.writes.heldAt.delete(rule)
     return plan.bundle
   }
 
@@ -137,16 +144,14 @@ export class Injector {
   /** Throws `Stop` for a tool call that must not run, or not yet. Gives the agent that a delegation must run as, if any. */
   async beforeTool(use: ToolUse): Promise<string | undefined> {
     const session = await this.session(use.session)
-    const agent = await this.#each((feature) => feature.beforeTool?.(session, use))
-    await holdWrite(this.#core, this.planner, session, use).catch(this.#core.stopIfRequired)
+    const agent = session.toolQueue.then(() => this.#each((feature) => feature.beforeTool?.(session, use)))
+    session.toolQueue = agent.catch(() => {})
     return agent
   }
 
   /** Gives the text that should replace a delegation's result, if any. */
   async afterTool(use: ToolUse, result?: DelegationResult): Promise<string | undefined> {
     const session = await this.session(use.session)
-    for (const record of session.pendingWrites.get(use.id) ?? []) if (!use.hasFailed) session.journal.append(record)
-    session.pendingWrites.delete(use.id)
     return this.#each((feature) => feature.afterTool?.(session, use, result))
   }
 
@@ -154,19 +159,25 @@ export class Injector {
     const session = this.#sessions.peek(id)
     if (!session) return
     session.isBusy = false
-    session.pendingWrites.clear()
     session.plan &&= withoutTrace(session.plan)
     await this.#each((feature) => feature.onTurnEnd?.(session, at))
   }
 
-  onSessionDeleted(id: string): void {
+  async onSessionDeleted(id: string): Promise<void> {
+    const session = this.#sessions.peek(id)
+    if (session) await this.#endStep(session)
     this.#sessions.forget(id)
     this.#attached.delete(id)
   }
 
-  close(): void {
+  async close(): Promise<void> {
     clearTimeout(this.#readAhead)
+    await Promise.all(this.#sessions.all().map((session) => this.#endStep(session)))
     for (const { journal } of this.#sessions.all()) journal.close()
+  }
+
+  #endStep(session: Session): Promise<unknown> {
+    return this.#each((feature) => feature.onStepEnd?.(session))
   }
 
   /** Asks every feature in turn, and gives the last answer. One that fails leaves the others working. */

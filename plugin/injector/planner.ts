@@ -56,11 +56,11 @@ export class Planner {
     return planned
   }
 
-  /** The plan that the next step would have, if nothing else happened before it. */
-  async foresee(session: Session): Promise<{ plan: Plan; view: View } | undefined> {
+  /** The plan that the next step would have, if nothing else happened before it than a touch of these paths. */
+  async foresee(session: Session, touched: readonly string[] = []): Promise<{ plan: Plan; view: View } | undefined> {
     const basis = session.plan?.bundle.basis
     if (!session.call || !basis) return undefined
-    const view = await this.#view(session, session.call)
+    const view = await this.#view(session, session.call, new Set([...session.paths, ...touched]))
     return { view, plan: planCall(session.plan, { view, tag: this.#readTag(), basis, anchors: ANY_ANCHOR }).plan }
   }
 
@@ -69,9 +69,9 @@ export class Planner {
     return this.#tag
   }
 
-  async #view(session: Session, call: CallWorld): Promise<View> {
+  async #view(session: Session, call: CallWorld, paths = session.paths): Promise<View> {
     const { catalog } = this.#core
-    const { paths, prompts, earlier, touchedRules, lastGood, contained, hostFiles, facts } = session
+    const { prompts, earlier, touchedRules, lastGood, contained, hostFiles, facts } = session
     const world = firstWorld({
       ...call,
       paths,

@@ -3,7 +3,7 @@ import { hasJournal } from "../../records/folders.ts"
 import { blocksOf, recordsOf } from "../../records/format.ts"
 import { readWholeSession } from "../../records/reader.ts"
 import type { Journal } from "../../records/types.ts"
-import { JournalWriter, type NewRecord } from "../../records/writer.ts"
+import { JournalWriter } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
 import { itemNamesIn } from "../../transport/plan.ts"
 import type { PluginContext } from "../context.ts"
@@ -16,6 +16,7 @@ import { NoteState } from "./notes/state.ts"
 import { openedBy, touchedBy } from "./signals/paths.ts"
 import type { SessionThreads } from "./threads/session-threads.ts"
 import type { EarlierRecords, HistoryFilter } from "./types.ts"
+import { WriteState } from "./writes/state.ts"
 
 /** What the host says of a call. */
 export type CallWorld = Pick<World, "agent" | "model" | "window" | "hostLoaded">
@@ -32,8 +33,8 @@ export class Session {
   readonly prompts: string[] = []
   /** The items of the last step before a restart or a fork. */
   earlier: ReadonlySet<string> | undefined
-  /** Stands in for the touched files whose names were pruned before a restart. */
-  touchedRules: ReadonlySet<string> | undefined
+  /** Stands in for touched files whose names were pruned before a restart, or that were too many to count as touched. */
+  touchedRules = new Set<string>()
   /** The rules of the latest plan that stopped no call. */
   lastGood: LastGood | undefined
   /** The rules whose `fileContains` a call has met. */
@@ -45,6 +46,8 @@ export class Session {
   isBusy = false
   /** The contract that it works under, and the session that this was delegated to: this one, or one above. `message` named it. */
   binding: { name: string; session: string; message?: string } | undefined
+  /** Tool calls are let through in the order that the model gave them, though the host starts them all at once. */
+  toolQueue: Promise<unknown> = Promise.resolve()
   /** Of the latest call. */
   filter: HistoryFilter | undefined
   /** Of the latest step that was sent. */
@@ -52,10 +55,7 @@ export class Session {
   call: CallWorld | undefined
   /** The provider's counts for the last two steps of this turn. A count can come late, so those from before `since` are left out. */
   turnCounts: { latest: number[]; since: number } = { latest: [], since: 0 }
-  /** For each rule that a write was held for, the step that made the write. */
-  readonly heldAt = new Map<string, number>()
-  /** By the tool call's id, the records to make once it has run. One that is held, refused or fails is never recorded. */
-  readonly pendingWrites = new Map<string, NewRecord[]>()
+  readonly writes = new WriteState()
   readonly contracts = new ContractState()
   readonly notes = new NoteState()
   /** Only under threads. A sub-agent has none: it has one task, and must not read its parent's. */
@@ -95,7 +95,7 @@ export class Session {
     else this.addPaths(paths)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
     const plans = lastPlans(journals)
-    this.earlier = new Set([...(this.touchedRules ?? []), ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
+    this.earlier = new Set([...this.touchedRules, ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
     for (const plan of session === this.id ? plans : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
   }

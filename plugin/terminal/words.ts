@@ -25,14 +25,19 @@ export function summarise(session: string, status: Status | undefined): StatusWo
   if (!status.last)
     return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }
   const { last } = status
-  const { number, verdict, reason, advice, grade, tokens, faults } = last
+  const { number, verdict, reason, advice, grade, tokens, faults, lateRequired: late = [] } = last
   const rulesOf = (names: readonly string[] = []): string[] => names.filter((name) => isRule(name, last))
   const [lost, reduced, absent] = [rulesOf(last.lost), rulesOf(last.reduced), rulesOf(last.absent)]
   const inForce = rulesOf(last.items).filter((item) => !lost.includes(item))
-  const counts = Object.entries({ reduced: reduced.length, absent: absent.length, lost: lost.length })
+  const counts = Object.entries({
+    reduced: reduced.length,
+    absent: absent.length,
+    lost: lost.length,
+    late: late.length,
+  })
   const short = counts.flatMap(([way, n]) => (n > 0 ? `${n} ${way}` : []))
   const earlier =
-    faults > 0 && TONES[grade] !== "bad" && grade !== "unproven"
+    faults > 0 && late.length === 0 && TONES[grade] !== "bad" && grade !== "unproven"
       ? [`${faults} earlier ${faults === 1 ? "fault" : "faults"}`]
       : []
   const list = (title: string, names: readonly string[]): string[] =>
@@ -42,6 +47,7 @@ export function summarise(session: string, status: Status | undefined): StatusWo
   const detail = [
     [`Call ${number}: ${verdict}. ${reason}`, advice].filter(Boolean).join(" "),
     ...list(verdict === "refused" ? "Blocked by" : "Lost", lost),
+    ...list("Required, and lacking when this session or a sub-agent changed a file", late),
     ...list("Due, but left out", absent),
     ...list("Sent as a summary or reference", reduced),
     ...list(
@@ -52,7 +58,7 @@ export function summarise(session: string, status: Status | undefined): StatusWo
   ]
   const isShort = grade !== "fail" && (short.length + earlier.length > 0 || verdict === "rejected")
   return {
-    tone: isShort ? "warning" : TONES[grade],
+    tone: late.length > 0 ? "bad" : isShort ? "warning" : TONES[grade],
     line: [verdict === "exempt" ? "no rule due" : `${rules(inForce.length)}, ${verdict}`, ...short, ...earlier].join(
       ", ",
     ),

@@ -16,7 +16,7 @@ function session() {
     write: (item) => records.injector.append({ type: "write", files: ["a.ts"], items: [item], required: [item] }),
     prune: (cause) => pruneText(folder, "ses_a", cause),
     told(item) {
-      const teller = new StoryTeller(item)
+      const teller = new StoryTeller(item, folder)
       records.audit({ onCall: (each) => teller.add(each) })
       return teller.tell(["a.ts"])
     },
@@ -64,10 +64,10 @@ test("a rule is not whole in a call that was refused or cut, whatever its verdic
   expect(accounts.all()[0]).toMatchObject({ full: 0, unproven: 1 })
 })
 
-test("once names are pruned, a write is not denied", async () => {
+test("once names are pruned, a write is neither denied nor claimed", async () => {
   const { call, write, prune, told } = session()
   await call()
   write("api.md")
   await prune("pruned")
-  expect(told("api.md")).toMatch(/name is pruned was written by call 1, which did not have this rule[^\n]*$/)
+  expect(told("api.md")).toMatch(/Whether it wrote a.ts is not known, since .* pruned\.$/)
 })

@@ -4,7 +4,7 @@ import { pruneText } from "../../audit/retention.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
 import { summarise } from "../../plugin/terminal/words.ts"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
-import { scratch } from "../support/command.ts"
+import { scratch, writeTree } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
 
 const CONTRACT = { ".waybill/contracts/api.md": "---\nagent: explore\n---\nLook." }
@@ -21,6 +21,7 @@ async function lateWrite(name) {
   const input = { filePath: `${host.directory}/db/a.sql`, content: "" }
   await host.call([{ id: "m1", prompt: "Hello" }])
   await host.beforeTool("ses", "write", input)
+  writeTree(host.directory, { "db/a.sql": "" })
   await host.afterTool("ses", "write", input)
   await host.receipts()
   const audit = () => auditWorktree({ directory: host.directory, recordsOnly: true, accept: ["assembled"] })

@@ -31,7 +31,7 @@ test("every command has an example and --json, and every flag that the docs use 
   const cwd = scratch()
   const help = async (...args) => (await waybill([...args, "--help"], { cwd })).stdout
   const names = [...(await help()).split("Commands:")[1].matchAll(/^ {2}(\w+) \[options\]/gm)].map(([, name]) => name)
-  expect(names).toHaveLength(15)
+  expect(names).toHaveLength(16)
   const helps = new Map(await Promise.all(names.map(async (name) => [name, await help(name)])))
   for (const text of helps.values()) expect(text).toMatch(/--json.*Examples?:/s)
   for (const [, name, rest] of PAGES.flatMap((page) => [

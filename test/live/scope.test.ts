@@ -105,8 +105,7 @@ describe.each(LINES)("on %s", (line) => {
 
     writeTree(directory, { ".waybill/context/large.md": `---\nrequirement: required\n---\n${large}` })
     const { error } = await stage.server.prompt(id, "Once more")
-    expect(error).toMatch(/INSUFFICIENT_BUDGET.*Raise `budget`/)
-    expect(error).not.toMatch(/\d|\//)
+    expect(error).toMatch(/INSUFFICIENT_BUDGET.*\.waybill\/context\/large\.md.*Raise `budget`/s)
     expect(stage.requestsOf(id)).toHaveLength(2)
     const { verdict, calls } = await stage.audit(directory, id, { recordsOnly: false })
     expect([verdict, calls.map((call) => call.verdict)]).toEqual(["fail", ["delivered", "delivered", "refused"]])

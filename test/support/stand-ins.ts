@@ -130,6 +130,7 @@ async function startV2(plugin, directory, world) {
       await hooks["execute.before"](event)
       return event.input
     },
+    afterTool: (sessionID, tool, input) => hooks["execute.after"]({ sessionID, tool, id: "call", input, result: {} }),
   }
 }
 

@@ -69,8 +69,8 @@ describe.each(["v1", "v2"])("on %s", (line) => {
 
   test("every write of a step is held for a rule that the step lacked, and none after it", async () => {
     const host = await begin()
-    const first = [await write(host, "src/api/a.ts"), await write(host, "src/api/b.ts"), await write(host, "other.ts")]
-    expect(first).toEqual([...Array(2).fill(expect.stringContaining("specified a rule")), "ran"])
+    const first = [await write(host, "other.ts"), await write(host, "src/api/a.ts"), await write(host, "src/api/b.ts")]
+    expect(first).toEqual(["ran", ...Array(2).fill(expect.stringContaining('specified a rule for "src/api'))])
     expect((await host.call([HELLO, read("m2", "note.txt")])).at(-1).content).toContain("Validate input.")
     expect(await write(host, "src/api/a.ts")).toBe("ran")
     expect((await host.receipts()).map(({ held }) => held)).toEqual([[API], undefined])

@@ -1,5 +1,6 @@
 import type { RequestCost } from "../../../audit/cost/cache.ts"
 import type { Tally } from "../../../audit/cost/sources.ts"
+import { accountOfWrites } from "../../../audit/writes.ts"
 import manifest from "../../../package.json" with { type: "json" }
 import type { Examined } from "../../../reconcile/examine.ts"
 import { missedRequired } from "../../../reconcile/reconcile.ts"
@@ -47,7 +48,7 @@ export function openPage({ withText, expects }: PageOptions) {
         against: cost?.against,
         trace: bundle?.trace.length ? traces.add(bundle, receipt) : undefined,
         ...(withText && { text: textOfCall(examined, cost) }),
-        ...(withText && !expects && { writes: call.writes, byPath: bundle?.byPath }),
+        ...(withText && !expects && { writes: accountOfWrites(examined) }),
       })
     },
     render(whole: AuditReport): string {

@@ -1,6 +1,5 @@
 // The chart of rules against calls, and the rules that each written file had.
 import { type Had, hadIn, type RuleAccount, wasDue } from "../../../audit/rules.ts"
-import { isRule } from "../../../records/format.ts"
 import { groupBy, listFew } from "../../../workspace/lists.ts"
 import { type Html, html, path, table } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
@@ -16,6 +15,7 @@ const STATES: [had: Had, tone: string, name: string][] = [
   ["reduced", "unproven", "reduced"],
   ["absent", "fail", "absent"],
 ]
+const OFFERED = ["offered", "neutral", "offered, not opened"] as const
 /** More rules and files than this are folded away, until they are searched for. */
 const SHOWN = 15
 
@@ -57,33 +57,29 @@ function accountOf(rule: RuleAccount): string {
 
 function writtenFiles(calls: readonly PageCall[]): Html {
   const rows = calls.flatMap((call) =>
-    (call.writes ?? []).flatMap(({ files, items }) => {
-      const had = hadIn(call)
-      const due = new Set([
-        ...items,
-        ...[...had.keys()].filter((name) => isRule(name, call) && !call.byPath?.includes(name)),
-      ])
-      const byState = groupBy(due, (rule) => had.get(rule) ?? "absent")
-      const states = STATES.toReversed().map(([state, tone, name]) => {
-        const own = byState.get(state)
+    (call.writes ?? []).flatMap(({ files, digests, isShared, rules }) => {
+      const byState = groupBy(rules, ({ had }): string => had)
+      const states = [...STATES.slice(1).toReversed(), OFFERED, ...STATES.slice(0, 1)].map(([state, tone, name]) => {
+        const own = byState.get(state)?.map(({ item }) => item)
         const badge = html`<span class="badge ${tone}">${name}:</span>`
         if (state === "full" && own && own.length > 3)
           return html`<details class="more name"><summary>${badge} ${count(own.length, "rule")}</summary>${listFew(own, 40)}</details>`
         return own && html`<div class="name">${badge} ${listFew(own, 40)}</div>`
       })
-      const isShort = [...byState.keys()].some((state) => state !== "full")
+      const isShort = [...byState.keys()].some((state) => state !== "full" && state !== "offered")
+      const remark = isShared ? ", or another session" : !digests && " (predicted)"
       return files.filter(Boolean).map((file) => ({
         isShort,
         cells: [
-          html`<span class="name" data-find="${[file, ...due].join(" ")}">${path(file)}</span>`,
-          linksTo([call]),
-          due.size > 0 ? states : "none was due",
+          html`<span class="name" data-find="${[file, ...rules.map(({ item }) => item)].join(" ")}">${path(file)}</span>`,
+          html`${linksTo([call])}${remark}`,
+          rules.length > 0 ? states : "none was due",
         ],
       }))
     }),
   )
   if (rows.length === 0)
-    return html`${calls.some(({ wrote, pruned }) => wrote && !pruned) && html`<p class="soft">To see which rules the model had for each file that it wrote, add <code>--with-text</code>, or run <code>waybill why RULE --path FILE</code>.</p>`}`
+    return html`${calls.some(({ wrote, pruned }) => wrote && !pruned) && html`<p class="soft">To see which rules the model had for each file that it wrote, add <code>--with-text</code>, or run <code>waybill blame FILE</code>.</p>`}`
   const sorted = rows.sort((a, b) => Number(b.isShort) - Number(a.isShort)).map(({ cells }) => cells)
   return html`<h3>Files written</h3>${folded(sorted, "write", (some) => table(["File", "Written by", "Its rules"], some))}`
 }

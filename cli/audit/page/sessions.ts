@@ -1,6 +1,7 @@
 // How a page names its sessions and calls. A session's own title is the conversation's text, so it is not used.
 
 import type { Tally } from "../../../audit/cost/sources.ts"
+import type { WriteAccount } from "../../../audit/writes.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import { type Html, html } from "../../page/html.ts"
 import type { CallText, ReportedCall } from "../report.ts"
@@ -13,9 +14,7 @@ export interface CallDetails {
   trace?: number
   text?: CallText
   /** Only with the text. */
-  writes?: { files: string[]; items: string[] }[]
-  /** The due rules that are not for every file. */
-  byPath?: readonly string[]
+  writes?: WriteAccount[]
 }
 
 export type PageCall = ReportedCall &

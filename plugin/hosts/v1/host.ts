@@ -9,7 +9,7 @@ import type { MessageWithParts } from "./types.ts"
 
 export const V1_TOOLS: ToolNames = {
   delegate: { name: "task", agent: "subagent_type", resumes: "task_id" },
-  movers: [],
+  kinds: new Map(),
 }
 
 export function hostPort({ client, directory }: PluginInput): HostPort {

@@ -88,7 +88,7 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
     },
 
     async event({ event }) {
-      if (event.type === "session.deleted") injector.onSessionDeleted(event.properties.info.id)
+      if (event.type === "session.deleted") await injector.onSessionDeleted(event.properties.info.id)
       if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
         const { sessionID, tokens } = event.properties.part
         injector.onCount(sessionID, tokens.input + tokens.cache.read + tokens.cache.write)
@@ -99,7 +99,7 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
     },
 
     async dispose() {
-      injector.close()
+      await injector.close()
       await hooks?.dispose?.()
     },
   }

@@ -10,7 +10,12 @@ import type { Context } from "./types.ts"
 
 export const V2_TOOLS: ToolNames = {
   delegate: { name: "subagent", agent: "agent", resumes: "sessionID" },
-  movers: ["opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove"],
+  kinds: new Map([
+    ["execute", "script"],
+    ["opencode_session_move", "move"],
+    ["opencode_worktree_create", "move"],
+    ["opencode_worktree_remove", "move"],
+  ]),
 }
 
 /** Notices are kept for `run`, which shows none as they come. */

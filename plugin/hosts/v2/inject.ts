@@ -63,13 +63,13 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
       const step = kind === "primary" ? steps.get(session) : undefined
       if (step && steps.delete(session)) injector.onSent(session, () => sentTexts(step.messages))
     },
-    event(event) {
+    async event(event) {
       if (/^(model|provider|config)\./.test(event.type)) models.clear()
       const { sessionID: session, tokens } = event.data ?? {}
       if (!session) return
       if (tokens && event.type === "session.step.ended")
         injector.onCount(session, tokens.input + tokens.cache.read + tokens.cache.write, event.created)
-      if (event.type === "session.deleted") injector.onSessionDeleted(session)
+      if (event.type === "session.deleted") await injector.onSessionDeleted(session)
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(event.type))
         injector.onTurnEnd(session, event.created).catch(context.report)
     },

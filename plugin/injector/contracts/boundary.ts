@@ -1,7 +1,7 @@
-import { lstatSync, readlinkSync, type Stats } from "node:fs"
+import { readlinkSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
 import { basename, dirname, isAbsolute, join, parse, resolve, sep } from "node:path"
-import { beneath } from "../../../workspace/disk.ts"
+import { beneath, statOf } from "../../../workspace/disk.ts"
 import { realPath } from "../../../workspace/worktree.ts"
 
 const MOST_LINKS = 40
@@ -53,15 +53,6 @@ function follow(path: string): string | undefined {
     steps.push(...stepsOf(target))
   }
   return place
-}
-
-export function statOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })
-  } catch {
-    // A file stands where the path has a folder, so nothing is there.
-    return undefined
-  }
 }
 
 function isLink(path: string | undefined): boolean {

@@ -1,7 +1,10 @@
 // What changed outside a child's boundary while it ran. A file does not say who wrote it, so nobody is named as its author.
+
+import { gitOutput } from "../../../workspace/git.ts"
 import type { PluginContext } from "../../context.ts"
+import { type Listing, listFiles, walk } from "../changes/listing.ts"
+import { Snapshot } from "../changes/snapshot.ts"
 import type { Session } from "../session.ts"
-import { changesSince, type Snapshot, takeSnapshot } from "./snapshot.ts"
 
 /** `others` are the agents that could change files meanwhile. `unchecked`: the worktree could not be compared. */
 export type Changes = { files: string[]; others: string[]; unchecked: boolean }
@@ -20,6 +23,32 @@ interface Watch {
 
 const MOST_RECORDED = 200
 const nameOf = ({ id, binding }: Session): string => (binding ? `${binding.session} (contract ${binding.name})` : id)
+
+/** Only a child waits for this, and not each of its steps. */
+const PATIENCE = 30_000
+
+/** Waybill's own folder is watched even where git ignores it. */
+async function listWithRules(worktree: string): Promise<Listing> {
+  const { commit, files } = await listFiles(worktree, AbortSignal.timeout(PATIENCE))
+  return { commit, files: new Map([...walk(worktree, ".waybill/").map((file) => [file, {}] as const), ...files]) }
+}
+
+async function takeSnapshot(worktree: string): Promise<Snapshot> {
+  const snapshot = new Snapshot(worktree)
+  snapshot.cover(await listWithRules(worktree))
+  return snapshot
+}
+
+/** What git only moved counts here, since a checkout can undo another's work. */
+async function changesSince(snapshot: Snapshot): Promise<string[]> {
+  const [before, after] = [snapshot.listing?.commit, await listWithRules(snapshot.root)]
+  const question = before
+    ? ["diff", "--name-only", "--no-renames", "-z", before, `${after.commit}`]
+    : ["ls-files", "-z"]
+  const signal = AbortSignal.timeout(PATIENCE)
+  const moved = !after.commit || after.commit === before ? "" : await gitOutput(snapshot.root, question, { signal })
+  return snapshot.changes([...after.files.keys(), ...moved.split("\0").filter(Boolean)]).map(({ file }) => file)
+}
 
 export class ChangeWatcher {
   /** The sessions without a contract whose current step can change files. */
@@ -64,8 +93,8 @@ export class ChangeWatcher {
 
   async #compare({ child, hasShell, before, mayWrite, others }: Watch): Promise<Changes[]> {
     if (!hasShell) return []
-    const [{ worktree, report }, snapshot] = [this.#context, await before]
-    const all = snapshot && (await changesSince(worktree, snapshot).catch((error) => void report(error)))
+    const [{ report }, snapshot] = [this.#context, await before]
+    const all = snapshot && (await changesSince(snapshot).catch((error) => void report(error)))
     const changes = { files: all?.filter((file) => !mayWrite(file)) ?? [], others: [...others], unchecked: !all }
     if (all && changes.files.length === 0) return []
     child.journal.append({ type: "breach", ...changes, files: changes.files.slice(0, MOST_RECORDED) })

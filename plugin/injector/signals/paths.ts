@@ -1,11 +1,11 @@
 import { resolve } from "node:path"
 import { beneath, isFolder } from "../../../workspace/disk.ts"
-import { pathOnDisk, realPath } from "../../../workspace/worktree.ts"
+import { pathOnDisk, realPath, worktreesOf } from "../../../workspace/worktree.ts"
 import type { ToolCall, Utterance } from "../../host.ts"
 import { mentions } from "./mentions.ts"
 import { readShell, type ShellFiles } from "./shell.ts"
 
-// All give paths relative to the worktree, in which a folder ends with a slash.
+// All but `placesOf` give paths relative to the worktree, in which a folder ends with a slash.
 
 /** The worktree's files and folders that an utterance mentions, reads or edits. */
 export function touchedBy(said: Utterance, directory: string, worktree: string): string[] {
@@ -38,15 +38,46 @@ function filesOf(call: ToolCall | undefined, directory: string, worktree: string
   return { named: [...named, ...(workdir ? [start] : []), ...shell.named], writes: [...writes, ...shell.writes] }
 }
 
+/** A path that a tool call names. */
+export interface Place {
+  /** Absolute, as the disk spells it. */
+  path: string
+  /** The worktree of this repository that it lies in, if any, and its path there. */
+  root?: string
+  file?: string
+  /** The paths by which rules may know it. */
+  spellings: string[]
+  isFolder: boolean
+  /** The call says that it will change it. */
+  isTarget?: boolean
+}
+
+export function placesOf(call: ToolCall, directory: string, worktree: string): Place[] {
+  const { named, writes } = filesOf(call, directory, worktree)
+  const targets = locate(writes, directory, worktree).map((place) => ({ ...place, isTarget: true }))
+  return [...locate(named, directory, worktree), ...targets]
+}
+
 function inWorktree(names: readonly string[], directory: string, worktree: string): string[] {
-  const paths = [...new Set(names)].flatMap((name) => {
-    const path = resolve(directory, name)
-    const onDisk = pathOnDisk(path)
-    const [given, real] = [beneath(worktree, path), beneath(worktree, onDisk)]
+  const places = locate(names, directory, worktree)
+  return [
+    ...new Set(places.flatMap(({ spellings, isFolder }) => spellings.map((path) => path + (isFolder ? "/" : "")))),
+  ]
+}
+
+/** The paths of a linked worktree count as the project's. */
+function locate(names: readonly string[], directory: string, worktree: string): Place[] {
+  const roots = names.length > 0 ? worktreesOf(worktree) : []
+  const within = (path: string): Pick<Place, "root" | "file"> => {
+    const root = roots.find((each) => beneath(each, path) !== undefined)
+    return root ? { root, file: beneath(root, path) } : {}
+  }
+  return [...new Set(names)].map((name) => {
+    const path = pathOnDisk(resolve(directory, name))
+    const [given, real] = [within(resolve(directory, name)).file, within(path)]
     // A link gives a file two paths, and rules may name either. Another letter case is only a misspelling.
-    const spellings = given?.toLowerCase() === real?.toLowerCase() ? [real] : [given, real]
+    const spellings = given?.toLowerCase() === real.file?.toLowerCase() ? [real.file] : [given, real.file]
     // The worktree itself, whose path is empty, is no signal.
-    return spellings.flatMap((within) => (within ? within + (isFolder(onDisk) ? "/" : "") : []))
+    return { path, ...real, spellings: spellings.flatMap((each) => each || []), isFolder: isFolder(path) }
   })
-  return [...new Set(paths)]
 }

@@ -1,0 +1,17 @@
+import { askGit } from "../workspace/git.ts"
+import { UserError } from "../workspace/problem.ts"
+
+export function gitSays(...question: Parameters<typeof askGit>): string {
+  const { status, stdout, stderr, error } = askGit(...question)
+  if (status !== 0) throw new UserError(`git ${question[1][0]} failed: ${error?.message ?? stderr.trim()}`)
+  return stdout
+}
+
+/** Where the branch left `ref`, so that others' later work is not taken for this change's. */
+export function findBase(worktree: string, ref: string): string {
+  const named = askGit(worktree, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`])
+  if (named.status !== 0)
+    throw new UserError(`--base ${ref} names no commit here. In CI, fetch it first, as with \`fetch-depth: 0\`.`)
+  const commit = named.stdout.trim()
+  return askGit(worktree, ["merge-base", commit, "HEAD"]).stdout.trim() || commit
+}
