@@ -1,14 +1,12 @@
 import { execFileSync, spawnSync } from "node:child_process"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { temporaryFolder } from "../qualification/hosts/cleanup.ts"
 import { writeFiles } from "../qualification/hosts/home.ts"
 import { git } from "../workspace/git.ts"
-import { heading, race, randomSource, report, seed } from "./measure.ts"
+import { COMMAND, heading, race, randomSource, report, seed } from "./measure.ts"
 import { source } from "./standard-session.ts"
 
-const COMMAND = fileURLToPath(new URL("../bin/waybill.js", import.meta.url))
 const ENDINGS = ["ts", "tsx", "test.ts", "py", "go", "sql", "css", "json", "yaml", "rs"]
 const AREAS = ["api", "ui", "db", "jobs", "auth", "util", "model", "view"]
 

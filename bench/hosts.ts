@@ -92,6 +92,21 @@ export function callerOfV1(hooks, send: typeof fetch): Caller {
   }
 }
 
+/** Gives the milliseconds that the hooks of one of V1's tool calls took. */
+export async function useTool(
+  hooks,
+  sessionID: string,
+  tool: string,
+  args: object,
+  effect: () => void,
+): Promise<number> {
+  const clock = stopwatch()
+  await hooks["tool.execute.before"]({ sessionID, tool, callID: "call" }, { args })
+  clock.apart(effect)
+  await hooks["tool.execute.after"]({ sessionID, tool, callID: "call", args }, {})
+  return clock.read()
+}
+
 export function startV1(directory: string, options = {}) {
   const client = {
     session: { get: async () => ({ data: {}, response: { status: 200 } }) },

@@ -1,4 +1,7 @@
 import { randomInt } from "node:crypto"
+import { fileURLToPath } from "node:url"
+
+export const COMMAND = fileURLToPath(new URL("../bin/waybill.js", import.meta.url))
 
 /** New on every run, so that nothing is tuned to one input. BENCH_SEED repeats a run. */
 export const seed = Number(process.env.BENCH_SEED ?? randomInt(1, 2 ** 31))

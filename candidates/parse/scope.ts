@@ -1,5 +1,5 @@
 import { folderMatcher, isNegative, type Matcher, pathMatcher } from "../../workspace/globs.ts"
-import { memoByObject } from "../../workspace/memo.ts"
+import { memoByKey, memoByObject } from "../../workspace/memo.ts"
 import type { Rule } from "./rule.ts"
 
 /** In a subfolder's rules, people write globs from that folder or from the root. */
@@ -30,4 +30,13 @@ export const matcherOf = memoByObject((rule: Rule): Matcher => {
   const matches: Matcher = (path) => (path.endsWith("/") ? isFolder : isFile)?.(path) ?? true
   const fromRoot = isWrittenFromRoot(rule)
   return base ? (path) => path.startsWith(base) && matches(fromRoot ? path : path.slice(base.length)) : matches
+})
+
+const REMEMBERED_PATHS = 10_000
+
+/** Those with globs or a folder that a path matches. Each path meets each rule once, however long the session. */
+export const rulesByPath = memoByObject((rules: readonly Rule[]) => {
+  const scoped = rules.filter(({ globs, base }) => globs || base)
+  const matches = memoByKey<Rule[]>(REMEMBERED_PATHS)
+  return (path: string): Rule[] => matches(path, () => scoped.filter((rule) => matcherOf(rule)(path)))
 })

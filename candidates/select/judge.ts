@@ -1,7 +1,7 @@
 import { idOf, memoByKey, memoByObject } from "../../workspace/memo.ts"
 import type { Contract } from "../contracts/files.ts"
 import type { Rule } from "../parse/rule.ts"
-import { matcherOf } from "../parse/scope.ts"
+import { rulesByPath } from "../parse/scope.ts"
 import type { Facts, RuleSet, View } from "../types.ts"
 import { budgetFor } from "./budget.ts"
 import { dropDuplicates } from "./duplicates.ts"
@@ -9,8 +9,6 @@ import { findGate, type Touched } from "./eligibility.ts"
 import { applyLinks, type Gates } from "./links.ts"
 import { narrow } from "./narrow.ts"
 import { type Judgement, toView } from "./view.ts"
-
-const REMEMBERED_PATHS = 10_000
 
 /** Most calls are judged as the one before was. They get the same view, which the plan need not compile again. */
 const views = memoByKey<View>(8)
@@ -46,13 +44,6 @@ export function judge(whole: RuleSet, facts: Facts): View {
 function keyOf({ gates, ...rest }: Judgement): string {
   return JSON.stringify([rest, gates.map((gate) => (gate?.code === "paths" && !gate.also ? 0 : gate))])
 }
-
-/** Each path meets each rule once, however long the session. */
-const rulesByPath = memoByObject((rules: readonly Rule[]) => {
-  const scoped = rules.filter(({ globs, base }) => globs || base)
-  const matches = memoByKey<Rule[]>(REMEMBERED_PATHS)
-  return (path: string): Rule[] => matches(path, () => scoped.filter((rule) => matcherOf(rule)(path)))
-})
 
 function findTouched(rules: readonly Rule[], { paths, touchedRules }: Facts): Touched {
   const touched = new Map(rules.filter(({ name }) => touchedRules?.has(name)).map((rule) => [rule, -1]))

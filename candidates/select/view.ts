@@ -3,7 +3,7 @@ import { memoByObject } from "../../workspace/memo.ts"
 import type { Problem } from "../../workspace/problem.ts"
 import { describeGate, type Gate } from "../parse/gates.ts"
 import { isRequired, type Rule } from "../parse/rule.ts"
-import { matcherOf } from "../parse/scope.ts"
+import { rulesByPath } from "../parse/scope.ts"
 import type { Facts, RuleSet, View } from "../types.ts"
 import { candidateId, candidatesOf, candidatesOfAddition, listingOf } from "./candidates.ts"
 import { isPersonal } from "./eligibility.ts"
@@ -46,6 +46,7 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
       .map(carrierOf)
       .flatMap((needed) => (needed && needed !== rule && !unreadable.has(needed) ? candidateId(needed) : []))
 
+  const unscoped = rules.filter(({ globs, base }) => !globs && !base)
   const candidates: Candidate[] = []
   for (const rule of rules) {
     if (unreadable.has(rule)) continue
@@ -80,8 +81,8 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
     mayGrow: judgement.onlyNestedRules || [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
     toolsMatter: rules.some((rule) => rule.conditions?.tools && !rule.gate),
     rulesFor: (path) =>
-      rules
-        .filter((rule) => rule.activation !== "on-request" && matcherOf(rule)(path))
+      [...unscoped, ...rulesByPath(rules)(path)]
+        .filter((rule) => rule.activation !== "on-request")
         .flatMap((rule) => carrierOf(rule) ?? [])
         .filter((rule) => !gates.has(rule) || isBlocking(rule))
         .map(({ name }) => name),

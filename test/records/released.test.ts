@@ -1,5 +1,6 @@
 import { join } from "node:path"
 import { expect, test } from "vitest"
+import { accountOfWrites } from "../../audit/writes.ts"
 import { reconcile } from "../../reconcile/reconcile.ts"
 import { readSession } from "../../records/reader.ts"
 import { root } from "../support/command.ts"
@@ -60,9 +61,24 @@ test("records of format 2 open, whole, with their supplements, holds and folds",
   ])
 })
 
+test("a write of format 2 keeps its verdict, and is known as predicted", () => {
+  const writes = []
+  const onCall = (examined) => writes.push(...accountOfWrites(examined))
+  const { verdict, calls } = reconcile([readSession(join(root, "fixtures/records/format-2"), "ses_writes")], { onCall })
+  const item = ".waybill/context/db.md"
+  expect([verdict, calls[0].wrote, calls[0].late]).toEqual(["fail", 1, [{ item, files: 1, required: true }]])
+  expect(writes).toMatchObject([{ files: ["db/a.sql"], digests: undefined, rules: [{ item, had: "absent" }] }])
+})
+
 test("records of format 3 open, whole, and tell a layer's rules from the texts that are no rules", () => {
   const sessions = ["ses", "ses_pruned"].map((id) => readSession(join(root, "fixtures/records/format-3"), id))
-  const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"] })
+  const writes = []
+  const onCall = (examined) => writes.push(...accountOfWrites(examined))
+  const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"], onCall })
+  expect(writes.map(({ files, digests, rules }) => [files, digests, rules[0].digest])).toEqual([
+    [["db/a.sql"], ["e69de29bb2d1d643"], expect.stringMatching(/^\w{12}$/)],
+    [[""], [""], undefined],
+  ])
   const late = [{ item: "waybill:db.md", files: 1, required: true }]
   const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]
   expect([verdict, gaps, ...calls.map(told)]).toEqual([
@@ -70,7 +86,7 @@ test("records of format 3 open, whole, and tell a layer's rules from the texts t
     [],
     ...[false, true].flatMap((pruned) => [
       ["assembled", ["waybill:contracts"], late, undefined, pruned],
-      ["assembled", ["waybill:contracts"], undefined, 1, pruned],
+      ["assembled", ["waybill:contracts", "waybill:review.1"], undefined, 1, pruned],
     ]),
   ])
 })

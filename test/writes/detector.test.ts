@@ -59,6 +59,22 @@ test("an ignored file counts only where a tool names it", async () => {
   expect(agent.written()).toEqual(["edited.log", "named.log"])
 })
 
+test("outside git, what tools keep for themselves is passed over", async () => {
+  const made = [
+    "node_modules/a",
+    "db/__pycache__/a.pyc",
+    "env/pyvenv.cfg",
+    "env/lib/a",
+    "target/CACHEDIR.TAG",
+    "db/c.sql",
+  ]
+  const agent = await agentIn({ git: false })
+  await agent.use("bash", { command: "make" }, () =>
+    writeTree(agent.directory, Object.fromEntries(made.map((file) => [file, ""]))),
+  )
+  expect(agent.written()).toEqual(["db/c.sql"])
+})
+
 test("a tool that fails, and so has no end, is compared before the next call", async () => {
   const agent = await agentIn()
   await agent.begin("files_put", { where: "db/a.sql" })

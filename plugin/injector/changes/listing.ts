@@ -19,6 +19,9 @@ interface Listed {
 /** Outside git every file must be looked at, before a tool and after it. */
 const MOST_WALKED = 20_000
 
+/** The folders that git would ignore in nearly any project, by their names or by a file that they hold. */
+const MADE_BY_TOOLS = { names: /^(?:node_modules|__pycache__)$/, marks: /^(?:CACHEDIR\.TAG|pyvenv\.cfg)$/ }
+
 export class TooManyFiles extends Error {}
 
 const STATUS = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all".split(" ")
@@ -44,10 +47,10 @@ export function walk(root: string, start: string): string[] {
   for (const folder of folders) {
     const entries = unlessForeign(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? []
     if (folder !== start && entries.some(({ name }) => name === ".git")) files.push(folder.slice(0, -1))
-    else
+    else if (!entries.some(({ name }) => MADE_BY_TOOLS.marks.test(name)))
       for (const entry of entries) {
         if (!entry.isDirectory()) files.push(folder + entry.name)
-        else if (entry.name !== "node_modules") folders.push(`${folder}${entry.name}/`)
+        else if (!MADE_BY_TOOLS.names.test(entry.name)) folders.push(`${folder}${entry.name}/`)
       }
     if (files.length + folders.length > MOST_WALKED) throw new TooManyFiles()
   }
