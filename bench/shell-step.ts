@@ -60,6 +60,6 @@ for (const size of [10_000, 100_000]) {
   report("an edit adds", median(times.edit) - read, "ms")
   report("a shell command adds", median(times.later) - read, "ms")
   report("  against git status", (median(times.later) - read) / status, "x", 1.2)
-  report("  the first of a turn, which lists the files before it too", (median(times.first) - read) / status, "x")
+  report("  the first of a turn, which lists the files before it too", (median(times.first) - read) / status, "x", 1.2)
   await hooks.dispose()
 }

@@ -117,7 +117,12 @@ function compilePath(glob: string, folder: boolean): Matcher {
   // `(a|b)` is a choice, but `(auth)` is a folder's name.
   const escaped = glob.replace(/(?<![@!+*?\\])\(([^()|\\]*)\)/g, "\\($1\\)")
   const named = folder || !/[*?]/.test(glob.slice(glob.lastIndexOf("/") + 1))
-  return picomatch(named ? [escaped, `${escaped}/**`] : escaped, { dot: true, nonegate: true, windows: false })
+  return picomatch(named ? [escaped, `${escaped}/**`] : escaped, {
+    dot: true,
+    nonegate: true,
+    windows: false,
+    flags: "s",
+  })
 }
 
 /** Matches the names of agents, models and branches, in any letter case. `*` also crosses a slash. */

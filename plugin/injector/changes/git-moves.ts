@@ -87,7 +87,7 @@ export async function withoutMoves(changes: readonly Change[], comparison: Compa
     const isNew = !written.has(file) && snapshot.digestBefore(file) !== id.slice(0, DIGEST_LENGTH)
     // A squashed merge leaves its deletions to a plain commit.
     const isSquashed = id === GONE && hasMerged && moves.length === 0
-    const change = isNew && !isSquashed && snapshot.changeOf(file)
+    const change = isNew && !isSquashed && snapshot.touchOf(file)
     if (!change) continue
     written.set(file, toWritten(change))
     kept.set(file, id)
@@ -107,7 +107,8 @@ export async function withoutMoves(changes: readonly Change[], comparison: Compa
     const known = [...(held.get(file) ?? []), snapshot.listing?.files.get(file)?.staged]
     if (known.some((other) => other?.startsWith(id))) return []
     // Git may have moved another version over the one that was committed.
-    return id.startsWith(own) ? each : { ...each, digest: id.slice(0, DIGEST_LENGTH) }
+    if (!id.startsWith(own)) return { ...each, digest: id.slice(0, DIGEST_LENGTH) }
+    return kept.has(file) && digest === snapshot.digestBefore(file) ? [] : each
   })
 }
 

@@ -76,9 +76,16 @@ export class Snapshot {
     const path = join(this.root, file)
     const [before, stats] = [this.#files.get(file), statOf(path)]
     if (before?.stamp === stampOf(stats)) return undefined
-    if (before?.digest && before.mode === stats?.mode && before.digest === digestOf(path)) return undefined
+    const isSame = before?.digest && before.mode === stats?.mode && before.digest === digestOf(path)
+    return isSame ? undefined : this.touchOf(file, stats)
+  }
+
+  /** As `changeOf`, but also for a file that may have been changed and put back. */
+  touchOf(file: string, stats = statOf(join(this.root, file))): Change | undefined {
+    const before = this.#files.get(file)
+    if (stats && before?.stamp === stampOf(stats)) return undefined
     const isFolder = stats?.isDirectory() ?? false
-    const at = this.#timeOf(path, stats)
+    const at = this.#timeOf(join(this.root, file), stats)
     // Git can change its mind about a file that nobody touched. A submodule's folder has no telling time.
     return before || isFolder || at >= this.#since - tickOf(at) ? { file, at, isFolder } : undefined
   }
