@@ -1,14 +1,14 @@
 // The account by rule: in how many calls each item was due, and what the model had of it.
+
 import type { Examined } from "../reconcile/examine.ts"
 import { lateRules } from "../reconcile/items.ts"
 import { distinctFiles, itemOf } from "../records/format.ts"
 import type { Receipt, RecordedBundle } from "../records/types.ts"
+import { type CheckAccount, CheckAccounts, neverChecked } from "./checks.ts"
 import { costOfBlocks } from "./cost/money.ts"
+import { type Had, hadIn } from "./had.ts"
 
-/** What a call's model had of an item that was due. `unproven`: it was sent, but nothing shows that it was read. */
-export type Had = "full" | "reduced" | "absent" | "unproven"
-
-export interface RuleAccount extends Record<Had, number> {
+export interface RuleAccount extends Record<Had, number>, CheckAccount {
   item: string
   /** The files that a call changed while it lacked the rule. A name that was pruned is empty. */
   late: string[]
@@ -20,37 +20,24 @@ export interface RuleAccount extends Record<Had, number> {
   cost?: number
 }
 
-/** Whatever else was wrong with it, no model saw this call. */
-export function isUnread({ verdict, status }: Receipt): boolean {
-  return verdict === "unsent" || verdict === "refused" || verdict === "rejected" || (status ?? 0) >= 300
-}
-
-/** For each item that was due in a call. Empty for a call that no model read. */
-export function hadIn(receipt: Receipt): Map<string, Had> {
-  const { verdict, status, cut, items, lost, reduced = [], absent = [] } = receipt
-  if (isUnread(receipt)) return new Map()
-  const isDoubtful = verdict === "unproven" || verdict === "assembled" || status === null || cut
-  const had = new Map(items.map((item): [string, Had] => [item, isDoubtful ? "unproven" : "full"]))
-  for (const item of isDoubtful ? [] : reduced) had.set(item, "reduced")
-  for (const item of [...lost, ...absent]) had.set(item, "absent")
-  return had
-}
-
 export function neverDue(item: string): RuleAccount {
-  return { item, full: 0, reduced: 0, absent: 0, unproven: 0, late: [], tokens: 0 }
+  return { item, full: 0, reduced: 0, absent: 0, unproven: 0, late: [], tokens: 0, ...neverChecked() }
 }
 
-export const wasDue = ({ full, reduced, absent, unproven, late }: RuleAccount): boolean =>
-  full + reduced + absent + unproven + late.length > 0
+export const wasDue = ({ full, reduced, absent, unproven, late, checked, unchecked, refused }: RuleAccount): boolean =>
+  full + reduced + absent + unproven + late.length + checked + unchecked + refused > 0
 
 /** Takes calls in the order that `examine` gives them. */
 export class RuleAccounts {
   readonly #accounts = new Map<string, RuleAccount>()
   readonly #additions = new Set<string>()
+  readonly #checks = new CheckAccounts()
   #last: { bundle: RecordedBundle; tokens: Map<string, number> } | undefined
   #before: Receipt | undefined
 
-  add({ receipt, call, due }: Examined): void {
+  add(examined: Examined): void {
+    const { receipt, call, due } = examined
+    this.#checks.add(examined)
     const tokens = due?.bundle && this.#read(due.bundle)
     const before = this.#before?.session === receipt.session ? this.#before : undefined
     const cost = costOfBlocks(receipt, before)
@@ -71,8 +58,9 @@ export class RuleAccounts {
 
   /** Those that fell short come first, and those that never fell due last. */
   all(): RuleAccount[] {
-    const rank = ({ late, absent, unproven, reduced, full }: RuleAccount): number =>
-      [late.length, absent, unproven, reduced, full, 1].findIndex((count) => count > 0)
+    const rank = ({ broken, late, absent, unproven, reduced, full, checked }: RuleAccount): number =>
+      [broken.length, late.length, absent, unproven, reduced, full + checked, 1].findIndex((count) => count > 0)
+    for (const [item, checks] of this.#checks.all()) Object.assign(this.#account(item), checks)
     return [...this.#accounts.values()]
       .filter(({ item }) => !this.#additions.has(item))
       .map((account) => ({ ...account, late: distinctFiles(account.late) }))

@@ -1,65 +1,57 @@
 // The account by write: which rules were for the files that a call changed, and what its model had of each.
 
 import type { Examined } from "../reconcile/examine.ts"
-import { isRead } from "../reconcile/wire/formats.ts"
-import { isRule, itemOf } from "../records/format.ts"
-import type { Receipt } from "../records/types.ts"
+import { isRule } from "../records/format.ts"
+import type { CheckResult, Receipt } from "../records/types.ts"
 import { groupBy } from "../workspace/lists.ts"
-import { type Had, hadIn } from "./rules.ts"
+import { type Had, hadIn, hadOfRules } from "./had.ts"
 
 export interface WriteRule {
   item: string
   /** `offered`: it is sent on request, and the call does not hold its text. */
   had: Had | "offered"
-  /** Known only of a rule that goes by path. */
-  required?: boolean
   /** Of its text as it was then. */
   digest?: string
+  /** What its checks made of this change. */
+  results?: CheckResult[]
 }
 
+/** One file that a call changed. */
 export interface WriteAccount {
   /** The journal and number of the record. */
   id: string
-  /** A name that was pruned is empty. */
-  files: readonly string[]
+  /** Empty once it is pruned. */
+  file: string
   /** Absent where the write was only predicted from the tool call, as it was before format 3. */
-  digests?: readonly string[]
+  digest?: string
   /** Another session's tools may have made the change. */
   isShared: boolean
-  rules: WriteRule[]
+  rules: readonly WriteRule[]
 }
 
-export function accountOfWrites({ receipt, call, due, request }: Examined): WriteAccount[] {
+export function accountOfWrites(examined: Examined): WriteAccount[] {
+  const { receipt, call, due } = examined
   if (call.writes.length === 0) return []
-  const had = hadIn(receipt)
-  const { byPath, trace = [] } = due?.bundle ?? {}
-  const forAnyFile = [...had.keys()].filter((item) => byPath && !byPath.includes(item) && isRule(item, receipt))
-  const withText = new Set(trace.flatMap(({ id }) => (id.endsWith("#full") ? itemOf(id) : [])))
-  const isDoubtful = receipt.verdict === "unproven" || receipt.verdict === "assembled" || receipt.cut
-  const elements = request && !isDoubtful ? [...request.inherited, ...request.elements] : undefined
-  const texts = elements?.flatMap(({ content }) => content.parts.filter(isRead))
-
-  /** Of a text that is not in our blocks, by what the request shows of it. */
-  function found(samples: readonly string[] = []): Had {
-    if (!texts || samples.length === 0) return "unproven"
-    const { length } = samples.filter((sample) => texts.some(({ text }) => text.includes(sample)))
-    return length === samples.length ? "full" : length > 0 ? "reduced" : "absent"
-  }
-
-  return call.writes.map((write) => {
-    const { journal, n, files, digests, items, required, hints = [], byHost = [], shared } = write
+  const hadOf = hadOfRules(examined)
+  const byPath = due?.bundle?.byPath
+  const forAnyFile = [...hadIn(receipt).keys()].filter(
+    (item) => byPath && !byPath.includes(item) && isRule(item, receipt),
+  )
+  const checks = groupBy(
+    call.checks.flatMap(({ files, results }) => files.map((file) => ({ file, results }))),
+    ({ file }) => file,
+  )
+  return call.writes.flatMap((write) => {
+    const { journal, n, files, digests, items, hints = [], byHost = [], shared } = write
     const versions = write.versions === undefined ? undefined : journal.versions(write.versions)
-    function hadOf(item: string): WriteRule["had"] {
-      const samples = versions?.[item]?.samples
-      const own = had.get(item)
-      if (!own) return byHost.includes(item) ? found(samples) : isDoubtful && !receipt.digest ? "unproven" : "absent"
-      const isOffered = own === "full" && trace.length > 0 && !withText.has(item)
-      return isOffered && found(samples) !== "full" ? "offered" : own
-    }
-    const rules = [...new Set([...items, ...hints, ...forAnyFile, ...byHost])].map((item) => {
-      return { item, had: hadOf(item), required: required.includes(item), digest: versions?.[item]?.digest }
+    const toRule = (item: string): WriteRule => ({ item, had: hadOf(item), digest: versions?.[item]?.digest })
+    const due = [...new Set([...items, ...hints, ...forAnyFile, ...byHost])].map(toRule)
+    return files.map((file, at) => {
+      const own = groupBy(file ? (checks.get(file) ?? []).flatMap(({ results }) => results) : [], ({ item }) => item)
+      const unsent = [...own.keys()].filter((item) => !due.some((rule) => rule.item === item)).map(toRule)
+      const rules = own.size > 0 ? [...due, ...unsent].map((rule) => ({ ...rule, results: own.get(rule.item) })) : due
+      return { id: `${journal.id}:${n}`, file, digest: digests?.[at], isShared: shared === true, rules }
     })
-    return { id: `${journal.id}:${n}`, files, digests, isShared: shared === true, rules }
   })
 }
 

@@ -6,6 +6,7 @@ import { describeProblem, UserError } from "../workspace/problem.ts"
 import { findProject, findWorktree, realPath } from "../workspace/worktree.ts"
 import { watchDiskFacts } from "./discover/disk-facts.ts"
 import { projectRules } from "./discover/inventory.ts"
+import { CHECK_KEYS } from "./parse/checks.ts"
 import { host } from "./parse/dialects/index.ts"
 import { waybill } from "./parse/dialects/waybill.ts"
 import { describeGate } from "./parse/gates.ts"
@@ -50,11 +51,17 @@ export function transferRule(file: string, worktree: string, reason: string): Tr
     models: rule.models,
     branches: rule.branches,
     readers: rule.readers,
+    ...Object.fromEntries(CHECK_KEYS.map((key) => [key, patternsOf(rule, key)])),
     expires: rule.expires === undefined ? undefined : new Date(rule.expires).toISOString(),
   }
   const path = `${FOLDER}/${`${project}-${parse(rule.name).name}`.replace(/[^\p{L}\p{N}_.-]+|^\./gu, "_")}.md`
   createFile(worktree, path, writeHeader(header, rule.body), "Delete or rename it, then transfer again.")
   return { path, origin, digest, reason }
+}
+
+/** Between slashes, since one that has slashes of its own at both ends would lose them. */
+function patternsOf({ checks = [] }: Rule, key: string): string[] {
+  return checks.flatMap((each) => (each.key === key && !each.fault && !each.globs ? `/${each.pattern}/` : []))
 }
 
 function readSource(file: string, home: string): Rule {

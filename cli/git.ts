@@ -15,3 +15,12 @@ export function findBase(worktree: string, ref: string): string {
   const commit = named.stdout.trim()
   return askGit(worktree, ["merge-base", commit, "HEAD"]).stdout.trim() || commit
 }
+
+/** Those that differ from this commit, uncommitted changes included, and those that git neither tracks nor ignores. */
+export function filesOfBranch(worktree: string, commit: string): Record<"tracked" | "untracked", string[]> {
+  const list = (...args: string[]): string[] => gitSays(worktree, args).split("\0").slice(0, -1)
+  return {
+    tracked: list("diff", "--name-only", "--no-renames", "-z", commit, "--"),
+    untracked: list("ls-files", "--others", "--exclude-standard", "-z"),
+  }
+}

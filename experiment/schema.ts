@@ -69,11 +69,12 @@ const check = table({
   file: inside.optional(),
   reply: text.optional(),
   run: text.optional(),
+  follows: text.optional(),
   contains: text.optional(),
   status: whole(0, 255).optional(),
   not: flag.default(false),
 })
-  .check(exactlyOne(["tool", "command", "changed", "file", "reply", "run"]))
+  .check(exactlyOne(["tool", "command", "changed", "file", "reply", "run", "follows"]))
   .refine((each) => !each.contains || each.tool || each.file, "takes `contains` only with `tool` or `file`")
   .refine((each) => each.status === undefined || each.run, "takes `status` only with `run`")
 

@@ -25,6 +25,7 @@ export interface Call {
   /** Those that landed, and the references that it followed. */
   writes: WithJournal<"write">[]
   unseen: UnseenCause[]
+  checks: RecordOf<"check">[]
   opened: string[]
 }
 
@@ -52,7 +53,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
     const { journal } = record
     const id = `${journal.id}:${record.n}`
     const begin = <Own>(at: number, own: Own): Call & Own => {
-      const call = { id, journal, at, holds: [], writes: [], unseen: [], opened: [], ...own }
+      const call = { id, journal, at, holds: [], writes: [], unseen: [], checks: [], opened: [], ...own }
       calls.push(call)
       return call
     }
@@ -69,6 +70,9 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         break
       case "write":
         lastStep()?.writes.push(record)
+        break
+      case "check":
+        lastStep()?.checks.push(record)
         break
       case "unseen":
         lastStep()?.unseen.push(record.cause)

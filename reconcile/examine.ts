@@ -57,7 +57,7 @@ export function* examine(records: SessionRecords, options: ExamineOptions = {}):
       const judgement: CallVerdict = { code: "pruned" }
       const receipt =
         options.expect === undefined || isRouterCall(call)
-          ? withLaterRecords(kept, call)
+          ? { ...withLaterRecords(kept, call), ...checksOf(call) }
           : toReceipt(call, index, judgement)
       if (!isLeftOut) yield { call, receipt: { ...receipt, number: index + 1, pruned: true } }
       continue
@@ -105,6 +105,11 @@ function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, 
   return { ...(wrote > 0 && { wrote }), ...(late.length > 0 && { late }), ...(unseen.length > 0 && { unseen }) }
 }
 
+function checksOf(call: Call): Pick<Receipt, "checks"> {
+  const checks = call.checks.flatMap(({ files, results }) => results.map((each) => ({ ...each, files: files.length })))
+  return checks.length > 0 ? { checks } : {}
+}
+
 type Texts = Pick<Examined, "due" | "request" | "altered">
 
 function toReceipt(call: Call, index: number, judgement: CallVerdict, { due, request, altered }: Texts = {}): Receipt {
@@ -140,6 +145,7 @@ function toReceipt(call: Call, index: number, judgement: CallVerdict, { due, req
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
     ...had,
     ...(due?.bundle && writesOf(call, had, due.bundle.byPath)),
+    ...(due?.bundle && checksOf(call)),
     ...(supplements.length > 0 && { supplements }),
     ...(fold && { fold }),
     ...(call.holds.length > 0 && { held: [...new Set(call.holds.flatMap(({ items }) => items))] }),

@@ -1,5 +1,6 @@
 import { recordsOf } from "../records/format.ts"
 import type { Receipt, SessionRecords, Verdict } from "../records/types.ts"
+import { leftBroken } from "./breaches.ts"
 import { type ContractReport, reportContract } from "./contract-report.ts"
 import { type Examined, type ExamineOptions, examine } from "./examine.ts"
 import { findGaps } from "./gaps.ts"
@@ -94,6 +95,7 @@ export const missedRequired = ({ late = [] }: Receipt): boolean => late.some(({ 
 
 function overall(calls: Receipt[], gaps: string[], { accept }: ReconcileOptions): Audit["verdict"] {
   const grades = new Set(calls.map((call) => gradeOf(call, accept)))
-  if (grades.has("fail") || calls.some(missedRequired)) return "fail"
+  const isBroken = leftBroken(calls.flatMap(({ checks = [] }) => checks)).some(({ required }) => required)
+  if (grades.has("fail") || calls.some(missedRequired) || isBroken) return "fail"
   return grades.has("pass") && !grades.has("unproven") && gaps.length === 0 ? "pass" : "unproven"
 }

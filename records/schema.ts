@@ -70,6 +70,19 @@ export const unseenCause = z.enum(["slow", "failed", "too_many", "elsewhere", "b
 /** The text that a write's `versions` names. A rule that is not in our blocks has `samples`, by which a request shows it. */
 export const versions = z.record(z.string(), z.object({ digest: z.string(), samples: z.optional(z.array(z.string())) }))
 
+/** What one rule's checks made of a change. A breach's id is a digest of the rule, the file and the line's text. */
+export const checkResult = z.object({
+  item: z.string(),
+  required: z.optional(z.literal(true)),
+  /** Absent for a change that was judged. `revisited`: only what became of earlier breaches. `refused`: a command. */
+  kind: z.optional(z.enum(["unchecked", "revisited", "refused"])),
+  allowed: z.optional(z.int()),
+  breaches: z.optional(z.array(z.object({ id: z.string(), line: z.int() }))),
+  /** The ids of matching lines that are gone: by the call's mending, or in any other way. Some may never have been breaches. */
+  mended: z.optional(z.array(z.string())),
+  dropped: z.optional(z.array(z.string())),
+})
+
 /** Threads go by number, since their names are the conversation's text. `absent` counts the turns left out. */
 const filter = {
   active: z.nullable(z.int()),
@@ -114,7 +127,7 @@ const injectorRecords = [
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
-  /** Here, and in `hold`, `write` and `breach`, each file's name is made empty when the session's text is pruned. */
+  /** Here, and in `hold`, `write`, `check` and `breach`, each file's name is made empty when the session's text is pruned. */
   line("paths", { paths: z.array(z.string()) }),
   /** A tool call was held, since the step that made it lacked these items for these files. */
   line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),
@@ -137,7 +150,14 @@ const injectorRecords = [
   }),
   /** The tools of the latest step may have changed files that no `write` names. */
   line("unseen", { cause: unseenCause }),
-  /** The text of an addition that asks the model to review files, for a restarted host that must send it again. */
+  /** These results hold for each of these files. A breach is of the `branch` that was checked out. */
+  line("check", {
+    at: z.number(),
+    files: z.array(z.string()),
+    results: z.array(checkResult),
+    branch: z.optional(z.nullable(z.string())),
+  }),
+  /** The text of an addition that tells the model of a late write or a breach, for a restarted host that must send it again. */
   line("review", { item: z.string(), text: textRef }),
   /** The agent has read the file of an item that it was only referred to. */
   line("opened", { item: z.string() }),
@@ -314,6 +334,8 @@ export const receipt = z.object({
   /** How many files it changed, and for each rule that it lacked, how many of them that rule was due for. */
   wrote: z.optional(z.int()),
   late: z.optional(z.array(z.object({ item: z.string(), files: z.int(), required: z.boolean() }))),
+  /** What the rules' checks made of its changes. Each result holds for so many files. */
+  checks: z.optional(z.array(z.extend(checkResult, { files: z.int() }))),
   /** Why it may have changed other files too. `shared`: some changed while another session's tools ran, and neither is credited. */
   unseen: z.optional(z.array(z.enum([...unseenCause.options, "shared"]))),
   /** Only if there are any. `code` is its own fault's, "intact" beside another block's, or else the call's. `items` above holds theirs too. */

@@ -10,6 +10,8 @@ export interface LastStep extends Receipt {
   /** How many calls have failed since the host was started, and the required rules that were late. Its sub-agents count. */
   faults: number
   lateRequired?: string[]
+  /** For each rule with checks, its changes that were followed, and its breaches. */
+  checked?: ({ item: string; required: boolean } & Record<"followed" | "mended" | "allowed" | "broken", number>)[]
 }
 
 export interface Status {

@@ -18,6 +18,7 @@ export type Anchor = Supplement["anchor"]
 export type Basis = NonNullable<RecordedBundle["basis"]>
 export type FoldCause = z.infer<typeof schema.foldCause>
 export type UnseenCause = z.infer<typeof schema.unseenCause>
+export type CheckResult = z.infer<typeof schema.checkResult>
 export type Versions = z.infer<typeof schema.versions>
 export type Quote = z.infer<typeof schema.quotes>[number]
 export type Verdict = z.infer<typeof schema.verdict>

@@ -117,17 +117,22 @@ export function readText(path: string, stamp: Stamp | undefined): string {
   throw new ProblemError("It is not UTF-8 text. Save it as UTF-8.")
 }
 
+export function readOpeningBytes(path: string): Buffer {
+  const [bytes, file] = [Buffer.alloc(64 * 1024), fs.openSync(path, "r")]
+  try {
+    return bytes.subarray(0, fs.readSync(file, bytes))
+  } finally {
+    fs.closeSync(file)
+  }
+}
+
 /** The ASCII in the opening of a file that `readText` refused, which is enough to see whether it is marked required. */
 export function readOpening(path: string): string | undefined {
   try {
     if (!statSync(path).isFile()) return ""
-    const bytes = Buffer.alloc(64 * 1024)
-    const file = fs.openSync(path, "r")
-    try {
-      return bytes.toString("latin1", 0, fs.readSync(file, bytes)).replace(/[^\n\t -~]/g, "")
-    } finally {
-      fs.closeSync(file)
-    }
+    return readOpeningBytes(path)
+      .toString("latin1")
+      .replace(/[^\n\t -~]/g, "")
   } catch {
     return undefined
   }

@@ -1,26 +1,31 @@
 import { createHash } from "node:crypto"
-import { readFileSync, readlinkSync } from "node:fs"
+import { readFileSync, readlinkSync, type Stats } from "node:fs"
 import { statOf } from "./disk.ts"
 
 export const GONE = "gone"
 export const DIGEST_LENGTH = 16
 /** Reading a larger file would hold up a call, so its size and time stand for its bytes. */
-export const LARGEST_HASHED = 16 * 2 ** 20
+const LARGEST_HASHED = 16 * 2 ** 20
 
-/** The start of the id that git would give a file. Line ends do not count, since a checkout may change them. */
 export function digestOf(path: string): string {
+  return readWithDigest(path).digest
+}
+
+/** The digest is the start of the id that git would give the file. Line ends do not count, since a checkout may change them. */
+export function readWithDigest(path: string): { digest: string; bytes?: Buffer } {
   const stats = statOf(path)
-  if (!stats) return GONE
-  const bytes = contentOf(path, stats.isSymbolicLink(), stats.isFile() && stats.size <= LARGEST_HASHED)
+  if (!stats) return { digest: GONE }
+  const bytes = contentOf(path, stats)
   const hash = bytes
     ? createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes)
     : createHash("sha1").update(`${stats.size} ${stats.mtimeMs}`)
-  return hash.digest("hex").slice(0, DIGEST_LENGTH)
+  return { digest: hash.digest("hex").slice(0, DIGEST_LENGTH), bytes }
 }
 
-function contentOf(path: string, isLink: boolean, isReadable: boolean): Buffer | undefined {
+function contentOf(path: string, stats: Stats): Buffer | undefined {
   try {
-    const bytes = isLink ? readlinkSync(path, "buffer") : isReadable ? readFileSync(path) : undefined
+    if (stats.isSymbolicLink()) return readlinkSync(path, "buffer")
+    const bytes = stats.isFile() && stats.size <= LARGEST_HASHED ? readFileSync(path) : undefined
     const hasCrlf = bytes?.includes("\r\n") && !bytes.includes(0)
     return bytes && hasCrlf ? Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1") : bytes
   } catch {

@@ -25,11 +25,11 @@ export function askGit(
 export function gitOutput(
   cwd: string,
   args: readonly string[],
-  { input = "", signal }: { input?: string; signal?: AbortSignal } = {},
+  { input = "", ...options }: { input?: string; signal?: AbortSignal; encoding?: "latin1" } = {},
 ): Promise<string> {
   const all = ["--no-optional-locks", "-c", "protocol.allow=never", ...args]
   return new Promise((resolve, reject) => {
-    const child = execFile("git", all, { cwd, signal, maxBuffer: 2 ** 28, windowsHide: true }, (error, output) =>
+    const child = execFile("git", all, { cwd, ...options, maxBuffer: 2 ** 28, windowsHide: true }, (error, output) =>
       error ? reject(error) : resolve(output),
     )
     // Git may end before it has read all, and then its exit tells why.

@@ -38,6 +38,8 @@ const source = z.union(
   `${SOURCE}, or { "path": FOLDER, "optional": true }`,
 )
 
+const patterns = z.optional(z.union([z.string(), z.array(z.string())], "a regular expression, or a list of them"))
+
 const override = z.strictObject(
   {
     requirement: z.optional(
@@ -48,8 +50,11 @@ const override = z.strictObject(
     ),
     priority: z.optional(z.int(PRIORITY).check(z.gte(0, PRIORITY), z.lte(100, PRIORITY))),
     enabled: z.optional(z.boolean("true or false")),
+    forbid: patterns,
+    must_match: patterns,
+    forbid_command: patterns,
   },
-  "an object with requirement, priority or enabled",
+  "an object with requirement, priority, enabled or checks",
 )
 
 const shared = {
@@ -64,7 +69,7 @@ export const projectSettingsSchema = z.strictObject({
   rules: z.optional(
     described(
       z.record(z.string(), override, 'an object, such as { ".cursor/rules/a.mdc": { "requirement": "required" } }'),
-      "Pins, ranks or turns off the rule files that a glob matches.",
+      "Pins, ranks, checks or turns off the rule files that a glob matches.",
     ),
   ),
   require_contract: z.optional(

@@ -30,6 +30,9 @@ export interface Override {
   requirement?: "MANDATORY" | "REQUIRED" | "PREFERRED" | "DISCRETIONARY"
   priority?: number
   enabled?: boolean
+  forbid?: string | string[]
+  must_match?: string | string[]
+  forbid_command?: string | string[]
 }
 
 /** The project's and the user's settings as they take effect. `layers` holds absolute paths: never record it. */

@@ -127,7 +127,7 @@ function rulesOf({ rule, files, problems }: Expansion): Rule[] {
     .filter(([, { body }]) => body)
     .map(([file, { path, body, includes }]): Rule => {
       const own = { name: `${rule.name}@${path}`, file, body, included: { by: rule.name, path } }
-      return { ...rule, ...own, description: undefined, includes, problems: [] }
+      return { ...rule, ...own, description: undefined, checks: undefined, includes, problems: [] }
     })
   return [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
 }

@@ -6,6 +6,7 @@ import type { Problem } from "../../workspace/problem.ts"
 import type { Override } from "../../workspace/settings.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { ruleMatcher } from "../contracts/files.ts"
+import { CHECK_KEYS, type Check, toPattern } from "../parse/checks.ts"
 import { describeGate, gate } from "../parse/gates.ts"
 import { isRequired, ownerName, type Rule } from "../parse/rule.ts"
 
@@ -36,7 +37,15 @@ export function applyOverrides(overrides: readonly Override[], rule: Rule): Rule
     }
   // A reference cannot stand for a required rule.
   const activation = isRequired({ requirement }) && rule.activation === "on-request" ? "always" : rule.activation
-  return { ...rule, requirement, priority, activation }
+  const checks = [...(rule.checks ?? []), ...(rule.included ? [] : own.flatMap(checksIn))]
+  return { ...rule, requirement, priority, activation, checks: checks.length > 0 ? checks : undefined }
+}
+
+function checksIn(override: Override): Check[] {
+  const place = { path: PROJECT_SETTINGS, line: override.line }
+  return CHECK_KEYS.flatMap((key) =>
+    [override[key] ?? []].flat().map((text) => ({ key, ...toPattern(text), ...place })),
+  )
 }
 
 /** The entries that name no rule. Unless `isWhole`, subfolders may hold rules that are not among these. */

@@ -21,11 +21,13 @@ export interface Document {
 const MAX_HEADER_LENGTH = 64 * 1024
 const NO_ALIASES = "YAML anchors and aliases are refused, since they can grow without bound. Write the value out."
 const PROSE_KEYS = ["description", "summary", "title", "name"]
+/** Their values stay the lines that were typed, for `checks.ts` to read. */
+const PATTERN_KEYS = ["forbid", "mustmatch", "forbidcommand", "condition", "ttsrtrigger", "astcondition"]
 const OPENING = /^\s*-{3,}[ \t]*\n/
 const CLOSING = /^[ \t]?(?:-{3,}|\.{3})[ \t]*$/m
 const KEY = /^["']?([\p{L}_$][\p{L}\p{N}_$. -]*)["']?:(.*)$/su
 const STRAY_KEY =
-  /^(?:paths|globs|applyTo|alwaysApply|trigger|inclusion|requirement|agents|models|branches|readers|expires) *[:=：]/
+  /^(?:paths|globs|applyTo|alwaysApply|trigger|inclusion|requirement|agents|models|branches|readers|expires|forbid|must_match|forbid_command) *[:=：]/
 /** In another letter case or in bold these words may begin prose, so the value must be one of a header's too. */
 const STRAY_FIELD = /^\W{0,3}(?:requirement\W{1,5}(?:required|mandatory)\W*|(?:paths|globs)\W{0,3}:\W*\S*\*\S*)$/i
 
@@ -114,7 +116,11 @@ function readFields(lines: string[], firstLine: number): Map<string, Field> {
   for (const { key, line, rest, more } of entries) {
     if (fields.has(plainKey(key))) throw new ProblemError(`\`${oneLine(key)}\` is given twice. Keep one.`, line)
     const read = PROSE_KEYS.includes(plainKey(key)) ? readProse : readValue
-    fields.set(plainKey(key), { key, line, value: read(rest, more, line) })
+    fields.set(plainKey(key), {
+      key,
+      line,
+      value: PATTERN_KEYS.includes(plainKey(key)) ? [rest, ...more] : read(rest, more, line),
+    })
   }
   return fields
 }

@@ -1,6 +1,7 @@
 import type { Requirement } from "../../compiler/types.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
+import { type Check, readChecks } from "./checks.ts"
 import { Fields } from "./fields.ts"
 import { type Gate, gate } from "./gates.ts"
 import { type Document, readHeader } from "./header.ts"
@@ -62,6 +63,8 @@ export interface RuleHeader {
   /** Paths, each with the start of its SHA-256. */
   verified?: readonly (readonly [path: string, digest: string])[]
   transfer?: { from: string; edited: boolean; digest: string }
+  /** Absent where it has none. */
+  checks?: readonly Check[]
   /** Keeps it out of every call. */
   gate?: Gate
 }
@@ -149,12 +152,24 @@ export function readRule(source: RulePlace, text: string, env: NodeJS.ProcessEnv
     if (document.fields.size > 0 && !header.gate) readable = header
     refuseLeftovers(text)
     const requirement = header.requirement ?? (header.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
+    const checks = [...(header.checks ?? []), ...readChecks(fields)]
     const problems = findStrayKeys(fields, dialect, header.activation)
     const lines = Object.fromEntries(Array.from(document.fields, ([key, { line }]) => [key, line]))
     // The agent has no path to a layer's file, so it cannot be asked to read one.
     const isOutOfReach = source.layer && header.activation === "on-request"
     const closed = header.gate ?? (!body ? gate("empty") : isOutOfReach ? gate("out_of_reach") : undefined)
-    return { ...header, ...source, dialect, requirement, body, includes, problems, lines, gate: closed }
+    return {
+      ...header,
+      ...source,
+      dialect,
+      requirement,
+      body,
+      includes,
+      problems,
+      lines,
+      gate: closed,
+      checks: checks.length > 0 ? checks : undefined,
+    }
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error
     if (!readable) return brokenRule(source, findLeftover(text) ?? error, source.dialect.salvage?.(text))

@@ -78,7 +78,10 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
     describeStop: (name) => describeStop(name, ruleSet, gates),
     sharingMatters: rules.some((rule) => rule.readers || isPersonal(rule)),
     // Without an opening that announces supplements, a subfolder's first rule would cost the session its cache.
-    mayGrow: judgement.onlyNestedRules || [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
+    mayGrow:
+      judgement.onlyNestedRules ||
+      rules.some(mayBeBroken) ||
+      [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
     toolsMatter: rules.some((rule) => rule.conditions?.tools && !rule.gate),
     rulesFor: (path) =>
       [...unscoped, ...rulesByPath(rules)(path)]
@@ -88,6 +91,10 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
         .map(({ name }) => name),
   }
 }
+
+/** The model is told of a breach in a supplement. */
+const mayBeBroken = ({ checks = [], gate }: Rule): boolean =>
+  !gate && checks.some(({ key }) => key !== "forbid_command")
 
 /** A group goes whole, so it is as required as its strongest member that is due. */
 function strongestInGroups(rules: readonly Rule[], gates: Gates): Map<string | undefined, Requirement> {

@@ -72,7 +72,12 @@ export function forSharing(report: AuditReport): AuditReport {
   }))
   return {
     verdict,
-    rules: rules.map((rule) => ({ ...rule, late: unnamed(rule.late) })),
+    rules: rules.map((rule) => ({
+      ...rule,
+      late: unnamed(rule.late),
+      broken: unnamed(rule.broken),
+      breaches: rule.breaches.map((each) => ({ ...each, file: "" })),
+    })),
     ...(money && { money }),
     ...(contracts && { contracts }),
     calls: calls.map(callForSharing),

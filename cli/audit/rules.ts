@@ -3,7 +3,7 @@ import colors from "picocolors"
 import { type RuleAccount, wasDue } from "../../audit/rules.ts"
 import { isRule } from "../../records/format.ts"
 import type { Receipt } from "../../records/types.ts"
-import { listFew } from "../../workspace/lists.ts"
+import { firstFew, listFew } from "../../workspace/lists.ts"
 import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import { dollars, someFiles } from "./words.ts"
@@ -11,7 +11,8 @@ import { dollars, someFiles } from "./words.ts"
 /** Rules that always went whole are listed up to this many, unless all are asked for. */
 const WHOLE = 15
 
-const isWhole = (rule: RuleAccount): boolean => rule.reduced + rule.absent + rule.unproven + rule.late.length === 0
+const isWhole = (rule: RuleAccount): boolean =>
+  rule.reduced + rule.absent + rule.unproven + rule.late.length + rule.breaches.length + rule.unchecked === 0
 
 export function describeRules(rules: readonly RuleAccount[], all: boolean): string {
   const [due, idle] = [rules.filter(wasDue), rules.filter((rule) => !wasDue(rule))]
@@ -45,11 +46,44 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
     .join("\n")
 }
 
-export function remarksOn({ late, opened }: RuleAccount): string[] {
+export function remarksOn(rule: RuleAccount): string[] {
+  const { late, opened, checked, broken, breaches, unchecked, refused } = rule
+  const breaking = new Set(breaches.map(({ file, session, call }) => `${file} ${session} ${call}`)).size
   return [
+    ...(broken.length > 0 ? [`broken in ${someFiles(broken, 3)}`] : []),
+    ...(checked > breaking ? [`followed in ${checked - breaking} of ${count(checked, "change")}`] : []),
+    ...(["mended", "allowed"] as const).flatMap((way) => (rule[way] > 0 ? `${rule[way]} ${way}` : [])),
+    ...(unchecked > 0 ? [`${count(unchecked, "change")} not checked`] : []),
+    ...(refused > 0 ? [`${count(refused, "command")} refused`] : []),
     ...(late.length > 0 ? [`late for ${someFiles(late, 3)}`] : []),
     ...(opened === undefined ? [] : [opened ? "the agent opened its reference" : "its reference was never opened"]),
   ]
+}
+
+/** Each breach, with what its call had of the rule. Those that still stand come first. */
+export function describeBreaches(rules: readonly RuleAccount[]): string {
+  const rows = breachesOf(rules).map(({ item, place, state, words }) =>
+    cell(`  ${state}: ${item} in ${place}. ${words}`),
+  )
+  return rows.length > 0 ? [colors.bold("Breaches"), ...firstFew(rows, WHOLE)].join("\n") : ""
+}
+
+export function breachesOf(rules: readonly RuleAccount[]) {
+  const all = rules.flatMap(({ item, breaches }) =>
+    breaches.map((breach) => {
+      const { file, line, call, had } = breach
+      return { ...breach, item, place: file ? `${file}:${line}` : "a file", words: `Call ${call} ${HAD[had]}.` }
+    }),
+  )
+  return all.sort((a, b) => Number(b.state === "broken") - Number(a.state === "broken"))
+}
+
+const HAD = {
+  full: "had the rule, and broke it",
+  reduced: "had only a summary of the rule, or a reference to it",
+  offered: "was offered the rule, and had not opened it",
+  absent: "did not have the rule",
+  unproven: "may not have had the rule",
 }
 
 /** Such as "2 rules", or "2 rules and 1 other text" beside a note, a ledger or a contract's text. */

@@ -6,6 +6,7 @@ import { splitModel } from "../../plugin/host.ts"
 import { COUNTS_AS } from "../../reconcile/reconcile.ts"
 import { rootOf } from "../../records/family.ts"
 import { inputOf } from "../../records/format.ts"
+import type { CheckResult } from "../../records/types.ts"
 import { sha256 } from "../../workspace/digest.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import type { AuditReport, CallText, ReportedCall } from "./report.ts"
@@ -39,12 +40,13 @@ export function toSpans(report: AuditReport, texts: ReadonlyMap<string, CallText
   return [...drafts, auditDraft(report)].map(openTracer())
 }
 
-function auditDraft({ verdict, calls, gaps, sessions, unseen, instruments }: AuditReport): Draft {
+function auditDraft({ verdict, calls, rules, gaps, sessions, unseen, instruments }: AuditReport): Draft {
   const key = JSON.stringify([verdict, gaps, sessions, unseen, calls.map(({ id, verdict }) => [id, verdict])])
   const attributes = {
     "waybill.audit.verdict": verdict,
     "waybill.audit.receipts": calls.length,
     "waybill.audit.sessions": sessions,
+    "waybill.audit.broken": rules.flatMap(({ item, broken }) => (broken.length > 0 ? item : [])),
     "waybill.audit.gaps": gaps,
     "waybill.audit.unseen": unseen,
     "waybill.audit.instruments": instruments.map(instrumentState),
@@ -69,6 +71,8 @@ function callDraft(call: ReportedCall, root: string, text: CallText | undefined)
   const operation = call.format === "google" ? "generate_content" : "chat"
   const failed = COUNTS_AS[verdict] === "fail" ? `waybill.${verdict}` : undefined
   const errorType = failed ?? (status !== null && status >= 400 ? `${status}` : undefined)
+  const rulesWhere = (isIt: (result: CheckResult) => unknown): string[] | undefined =>
+    call.checks && [...new Set(call.checks.filter(isIt).map(({ item }) => item))]
   const attributes = {
     "gen_ai.operation.name": operation,
     "gen_ai.provider.name": PROVIDERS.get(provider) ?? provider,
@@ -100,6 +104,10 @@ function callDraft(call: ReportedCall, root: string, text: CallText | undefined)
     "waybill.rules.reduced": call.reduced,
     "waybill.rules.absent": call.absent,
     "waybill.rules.late": call.late?.map(({ item }) => item),
+    "waybill.rules.checked": rulesWhere(({ kind }) => !kind),
+    "waybill.rules.breached": rulesWhere(({ breaches }) => breaches),
+    "waybill.rules.mended": rulesWhere(({ mended }) => mended),
+    "waybill.rules.allowed": rulesWhere(({ allowed }) => allowed),
     "waybill.cost": call.cost,
     "waybill.cache_break.cost": cacheBreak?.cost,
     "waybill.cache_break.source": cacheBreak?.source,

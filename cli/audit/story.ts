@@ -1,6 +1,6 @@
 // What the model had of one rule, call by call.
 import { join } from "node:path"
-import { type Had, hadIn, isUnread } from "../../audit/rules.ts"
+import { type Had, hadIn, isUnread } from "../../audit/had.ts"
 import { accountOfWrites } from "../../audit/writes.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { isAgentCall } from "../../reconcile/targets.ts"
@@ -80,15 +80,13 @@ export class StoryTeller {
     if (last?.state === now.state && (last.why === now.why || receipt.verdict === "truncated")) last.to = number
     else story.calls.push({ from: number, to: number, ...now })
     if (held?.includes(this.#item)) story.held.push(number)
-    for (const { files, digests, isShared, rules } of accountOfWrites(examined)) {
+    for (const { file, digest, isShared, rules } of accountOfWrites(examined)) {
       const rule = rules.find(({ item }) => item === this.#item)
       const wasLate = rule?.had === "absent" && now.state === "not due"
       const had = { state: rule?.had ?? now.state, why: wasLate ? NOT_HELD : now.why }
-      const doubts = { edited: rule && this.#isEdited(rule), predicted: !digests, shared: isShared }
-      for (const [at, file] of files.entries()) {
-        const changed = digests && file ? digests[at] !== digestOf(join(this.#worktree, file)) : undefined
-        story.writes.push({ file, call: number, due: rule !== undefined, ...had, changed, ...doubts })
-      }
+      const doubts = { edited: rule && this.#isEdited(rule), predicted: !digest && file !== "", shared: isShared }
+      const changed = digest ? digest !== digestOf(join(this.#worktree, file)) : undefined
+      story.writes.push({ file, call: number, due: rule !== undefined, ...had, changed, ...doubts })
     }
   }
 

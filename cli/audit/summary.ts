@@ -4,7 +4,7 @@ import { count } from "../terminal.ts"
 import { describeIsolation } from "./isolation.ts"
 import { describeCalls, describeFaults, PAINT } from "./receipts.ts"
 import type { AuditReport, ReportedCall } from "./report.ts"
-import { describeRules } from "./rules.ts"
+import { describeBreaches, describeRules } from "./rules.ts"
 import { dollars, groupBreaks, hints, smallPrint, spending, tally } from "./words.ts"
 
 interface Extras {
@@ -22,6 +22,7 @@ export function describeAudit(report: AuditReport, { differences, estimate, all 
   return [
     headline(report),
     describeRules(rules, all),
+    describeBreaches(rules),
     describeFaults(calls, differences),
     [...gaps, ...hints(report)].map(cell).join("\n"),
     describeCalls(calls),

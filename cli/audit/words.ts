@@ -45,8 +45,8 @@ export function tally({ calls, rules }: WorktreeAudit): string {
 
 function ruleTally(rules: WorktreeAudit["rules"]): string {
   const due = rules.filter(wasDue)
-  const short = (["reduced", "absent", "late", "unproven"] as const).flatMap((way) => {
-    const { length } = due.filter((rule) => (way === "late" ? rule.late.length : rule[way]) > 0)
+  const short = (["broken", "reduced", "absent", "late", "unproven"] as const).flatMap((way) => {
+    const { length } = due.filter((rule) => (way === "late" || way === "broken" ? rule[way].length : rule[way]) > 0)
     return length > 0 ? `${figure(length)} ${way}` : []
   })
   return due.length === 0 ? "" : `. ${count(due.length, "rule")} due: ${short.join(", ") || "all whole"}`

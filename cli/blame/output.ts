@@ -18,12 +18,15 @@ const HAD = {
 
 const SHOWN = 10
 
-/** Such as "3 files: 2 recorded, 1 unknown. 1 was written without one of its rules." */
+/** Such as "3 files: 2 recorded, 1 unknown. Written while a rule was absent: 1." */
 function tally(files: readonly BlamedFile[]): string {
-  const { length } = files.filter(({ rules }) => rules.some(({ had }) => had === "absent"))
-  const lacking =
-    length > 0 ? ` ${count(length, "file")} ${length === 1 ? "was" : "were"} written while a rule was absent.` : ""
-  return `${count(files.length, "file")}: ${countEach(files.map(({ state }) => state))}.${lacking}`
+  const having = (isIt: (rule: BlamedRule) => boolean, words: string): string => {
+    const { length } = files.filter(({ rules }) => rules.some(isIt))
+    return length > 0 ? ` ${words}: ${length}.` : ""
+  }
+  const lacking = having(({ had }) => had === "absent", "Written while a rule was absent")
+  const broken = having(({ check }) => check === "broken", "Left breaking a rule")
+  return `${count(files.length, "file")}: ${countEach(files.map(({ state }) => state))}.${lacking}${broken}`
 }
 
 /** How a file's story begins. With a call, the call's name follows. */
@@ -33,12 +36,27 @@ function leadOf({ state, predicted, shared }: BlamedFile): string {
   return { recorded: "Written by", changed: "Changed since it was written by", unknown: "No write is recorded." }[state]
 }
 
-/** Each state with its rules, the edited ones first. */
+function remarkOn({ check, mended, allowed, edited }: BlamedRule): string {
+  const remarks = [
+    check === "unchecked" ? "not checked" : check,
+    mended && `${mended} mended`,
+    allowed && `${allowed} allowed`,
+    edited && "edited since",
+  ].filter(Boolean)
+  return remarks.length > 0 ? ` (${remarks.join(", ")})` : ""
+}
+
+/** Each state with its rules, those with a remark first. */
 function byState(rules: readonly BlamedRule[], name: (item: string) => string) {
   const groups = groupBy(rules, ({ had }): string => had)
   return Object.entries(HAD).flatMap(([had, [words, paint]]) => {
-    const own = groups.get(had)?.toSorted((a, b) => Number(b.edited) - Number(a.edited))
-    const names = own?.map(({ item, edited }) => name(item) + (edited ? " (edited since)" : ""))
+    const own = groups
+      .get(had)
+      ?.toSorted(
+        (a, b) =>
+          Number(b.check === "broken") - Number(a.check === "broken") || remarkOn(b).length - remarkOn(a).length,
+      )
+    const names = own?.map((rule) => name(rule.item) + remarkOn(rule))
     return names ? { words, paint, names: listFew(names, SHOWN) } : []
   })
 }

@@ -1,12 +1,17 @@
 import { accountsOf, type LastWrite } from "../../audit/blame.ts"
 import type { WriteRule } from "../../audit/writes.ts"
 import { stateFolder } from "../../records/folders.ts"
+import { sumOf } from "../../workspace/lists.ts"
 import { editedSince } from "./edited.ts"
 
 export interface BlamedRule extends Pick<WriteRule, "item" | "had"> {
   /** Null where the rule's text was not recorded. */
   edited: boolean | null
-  check: null
+  /** Null for a rule without checks. */
+  check: "followed" | "broken" | "unchecked" | null
+  /** How many of the file's breaches had been mended by then, and how many lines this write excused. Absent when none. */
+  mended?: number
+  allowed?: number
 }
 
 export interface BlamedFile {
@@ -31,13 +36,32 @@ export function blameFiles(worktree: string, writes: readonly LastWrite[], other
   const byFile = new Map(writes.map((write) => [write.file, write]))
   return [...new Set([...others, ...byFile.keys()])].sort().map((file): BlamedFile => {
     const write = byFile.get(file)
-    const account = write && accounts.get(write.id)
+    const account = write && accounts.get(file)
     if (!write || !account || account.isShared)
       return { file, state: "unknown", session: null, call: null, rules: [], ...(account && { shared: true }) }
     const { session, number: call, agent, model } = account.receipt
     const state = !write.digest ? "unknown" : write.isCurrent ? "recorded" : "changed"
-    const rules = account.rules.map((rule) => ({ item: rule.item, had: rule.had, edited: isEdited(rule), check: null }))
+    const rules = account.rules.map((rule) => ({
+      item: rule.item,
+      had: rule.had,
+      edited: isEdited(rule),
+      ...checkOf(rule, write),
+    }))
     const at = Math.floor(write.at)
     return { file, state, session, call, rules, at, agent, model, ...(!write.digest && { predicted: true }) }
   })
+}
+
+function checkOf(
+  { item, results = [] }: WriteRule,
+  { breaches }: LastWrite,
+): Pick<BlamedRule, "check" | "mended" | "allowed"> {
+  const [kinds, own] = [results.map(({ kind }) => kind), breaches.filter((each) => each.item === item)]
+  const judged = kinds.includes("unchecked") ? "unchecked" : kinds.includes(undefined) ? "followed" : null
+  const [mended, allowed] = [
+    own.filter(({ state }) => state === "mended").length,
+    sumOf(results, (each) => each.allowed ?? 0),
+  ]
+  const check = own.some(({ state }) => state === "broken") ? "broken" : judged
+  return { check, ...(mended > 0 && { mended }), ...(allowed > 0 && { allowed }) }
 }

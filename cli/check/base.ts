@@ -104,6 +104,6 @@ type Meanings = Map<string, { meaning: string; tokens: number }>
 function meaningOf({ file, dialect, problems, globsLine, lines, includes, ...meant }: Rule): string {
   return JSON.stringify(
     meant,
-    Object.keys(meant).sort().concat("keywords", "commands", "tools", "projects", "contains"),
+    Object.keys(meant).sort().concat("key", "pattern", "keywords", "commands", "tools", "projects", "contains"),
   )
 }

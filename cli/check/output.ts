@@ -1,14 +1,17 @@
+import { oneLine } from "../../workspace/text.ts"
 import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import type { Comparison } from "./base.ts"
 import type { Cost } from "./calls.ts"
 import type { Finding } from "./finding.ts"
+import type { PatternCount } from "./patterns.ts"
 import type { RuleCosts } from "./project.ts"
 
 export interface CheckReport extends RuleCosts {
   ok: boolean
   window: number
   findings: Finding[]
+  patterns: PatternCount[]
   base?: Comparison
 }
 
@@ -41,7 +44,7 @@ function showChanges({ commit, changes }: Comparison): string {
 }
 
 export function asText(report: CheckReport): string {
-  const { rules, findings, base } = report
+  const { rules, findings, patterns, base } = report
   const rows = rules.map(({ path, activation, requirement, tokens, files }) => [
     cell(path),
     activation,
@@ -49,8 +52,15 @@ export function asText(report: CheckReport): string {
     tokens ?? "",
     files ?? "",
   ])
+  const checks = patterns.map(({ rule, key, pattern, lines }) => [
+    cell(rule),
+    key,
+    cell(oneLine(pattern, 60)),
+    lines ?? "",
+  ])
   const parts = [
     rows.length > 0 && table([["Rule", "Activation", "Requirement", "Tokens", "Files"], ...rows]),
+    patterns.length > 0 && table([["Rule", "Check", "Pattern", "Lines today"], ...checks]),
     base && showChanges(base),
     showCosts(report).join("\n"),
     findings.map(({ severity, path, line, message }) => cell(`${path}:${line}: ${severity}: ${message}`)).join("\n"),

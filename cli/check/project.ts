@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { globSync } from "tinyglobby"
+import { faultsOf } from "../../candidates/checks/patterns.ts"
 import { contractTexts } from "../../candidates/contracts/briefs.ts"
 import { type Contract, ContractError, writeMatcher } from "../../candidates/contracts/files.ts"
 import { watchContracts } from "../../candidates/discover/contracts.ts"
@@ -17,6 +18,7 @@ import { USUAL_CALLER } from "./callers.ts"
 import { Calls, type Cost } from "./calls.ts"
 import { FileMatches } from "./file-matches.ts"
 import { type Finding, toFinding } from "./finding.ts"
+import { countMatches, type PatternCount } from "./patterns.ts"
 import { checkRule } from "./rules.ts"
 import { findSimilar } from "./similar.ts"
 import { readTeamRules, type TeamRules } from "./team-rules.ts"
@@ -40,7 +42,9 @@ export interface RuleCosts {
 export interface Project {
   ruleSet: RuleSet
   costs: RuleCosts
+  team: TeamRules
   findings(): Finding[]
+  patterns(): PatternCount[]
 }
 
 /** Outside git, every file that is not a dependency. */
@@ -76,6 +80,7 @@ export async function openProject(worktree: string, files: readonly string[], wi
       ...watchContracts(worktree)().flatMap((file) =>
         "problem" in file ? toFinding(file.problem.at(file.path)) : checkContract(file.contract, team, files),
       ),
+      ...active.flatMap(faultsOf).map(toFinding),
       ...calls.stopped(),
       ...calls.reduced(),
       ...inForce.flatMap((rule) => checkRule(worktree, rule, team, matches)),
@@ -87,7 +92,14 @@ export async function openProject(worktree: string, files: readonly string[], wi
     )
   }
 
-  return { ruleSet, findings, costs: { files: files.length, budget: calls.budget, rules: checked, ...calls.costs() } }
+  const patterns = (): PatternCount[] => countMatches(worktree, files, active, matches)
+  return {
+    ruleSet,
+    team,
+    findings,
+    patterns,
+    costs: { files: files.length, budget: calls.budget, rules: checked, ...calls.costs() },
+  }
 }
 
 function checkContract(contract: Contract, { ruleSet, facts }: TeamRules, files: readonly string[]): Finding[] {

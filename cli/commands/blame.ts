@@ -8,7 +8,7 @@ import { UserError } from "../../workspace/problem.ts"
 import { findWorktree, pathOnDisk } from "../../workspace/worktree.ts"
 import { asMarkdown, asText } from "../blame/output.ts"
 import { blameFiles } from "../blame/report.ts"
-import { findBase, gitSays } from "../git.ts"
+import { filesOfBranch, findBase } from "../git.ts"
 import { printJson } from "../terminal.ts"
 
 interface Flags {
@@ -32,8 +32,10 @@ export function define(command: Command): void {
       const worktree = findWorktree(process.cwd())
       const paths = given.map((name) => pathOf(name, worktree))
       const isAsked = isAmong(paths)
-      const branch = base === undefined ? undefined : filesOfBranch(worktree, base)
-      const writes = findLastWrites(stateFolder(), worktree, (file) => isAsked(file) && (branch?.all.has(file) ?? true))
+      const branch = base === undefined ? undefined : filesOfBranch(worktree, findBase(worktree, base))
+      // A file that git does not track is listed only if a write to it is recorded.
+      const changed = branch && new Set([...branch.tracked, ...branch.untracked])
+      const writes = findLastWrites(stateFolder(), worktree, (file) => isAsked(file) && (changed?.has(file) ?? true))
       const recorded = writes.map(({ file }) => `${file}/`)
       const isKnown = (path: string): boolean =>
         existsSync(join(worktree, path)) ||
@@ -53,11 +55,4 @@ function pathOf(name: string, worktree: string): string {
   const path = beneath(worktree, pathOnDisk(resolve(name))) ?? beneath(worktree, resolve(name))
   if (path === undefined) throw new UserError(`${name} is not in this worktree. Give a path inside ${worktree}.`)
   return path
-}
-
-/** Uncommitted changes count. A file that git does not track counts only if a write to it is recorded. */
-function filesOfBranch(worktree: string, ref: string): { tracked: string[]; all: Set<string> } {
-  const list = (...args: string[]): string[] => gitSays(worktree, args).split("\0").slice(0, -1)
-  const tracked = list("diff", "--name-only", "--no-renames", "-z", findBase(worktree, ref), "--")
-  return { tracked, all: new Set([...tracked, ...list("ls-files", "--others", "--exclude-standard", "-z")]) }
 }

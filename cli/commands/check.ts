@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander"
 import { findWorktree } from "../../workspace/worktree.ts"
 import { asAnnotations, asText, type CheckReport } from "../check/output.ts"
+import { findBreaches } from "../check/patterns.ts"
 import { openProject, trackedFiles } from "../check/project.ts"
 import { wholeNumber } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
@@ -15,7 +16,10 @@ interface Flags {
 
 export function define(command: Command): void {
   command
-    .option("--base <ref>", "also show what has changed since this branch or commit, and what that costs")
+    .option(
+      "--base <ref>",
+      "also run the rules' checks on what has changed since this branch or commit, and show its cost",
+    )
     .addOption(new Option("--format <name>", "github prints annotations").choices(["text", "github"]).default("text"))
     .option("--strict", "fail on a warning too")
     .option("--window <tokens>", "the smallest context window that your team uses", wholeNumber, 200_000)
@@ -23,11 +27,23 @@ export function define(command: Command): void {
     .action(async ({ base, format, strict, window, json }: Flags) => {
       const worktree = findWorktree(process.cwd())
       const project = await openProject(worktree, trackedFiles(worktree), window)
-      const findings = project.findings()
+      const compared =
+        base === undefined
+          ? undefined
+          : await (await import("../check/base.ts")).compareWith(base, worktree, project, window)
+      const findings = [
+        ...project.findings(),
+        ...(compared ? await findBreaches(worktree, compared.commit, project.team) : []),
+      ]
       const ok = !findings.some(({ severity }) => strict || severity === "error")
-      const report: CheckReport = { ok, findings, window, ...project.costs }
-      if (base !== undefined)
-        report.base = await (await import("../check/base.ts")).compareWith(base, worktree, project, window)
+      const report: CheckReport = {
+        ok,
+        findings,
+        window,
+        ...project.costs,
+        patterns: project.patterns(),
+        base: compared,
+      }
       if (json) printJson(report)
       else console.log((format === "github" ? asAnnotations : asText)(report))
       process.exitCode = ok ? EXIT.pass : EXIT.fail

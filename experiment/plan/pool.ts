@@ -38,3 +38,9 @@ export function distinct<Each>(all: readonly Each[], textOf: (each: Each) => str
   const seen = new Set<string>()
   return all.filter((each) => !seen.has(textOf(each)) && seen.add(textOf(each)))
 }
+
+/** Those with checks that a task's `follows` stands for. */
+export function rulesNamed(glob: string, rules: readonly Rule[]): Rule[] {
+  const matches = picomatch(glob, { dot: true })
+  return rules.filter(({ name, checks }) => checks && (matches(name) || matches(shortName(name))))
+}

@@ -6,7 +6,7 @@ import type { Task } from "../schema.ts"
 import type { FieldPath } from "../suite.ts"
 import type { TaskInputs } from "./arms.ts"
 import { type Checkout, rulesIn, type TaskCheckout } from "./checkout.ts"
-import { type Member, named } from "./pool.ts"
+import { type Member, named, rulesNamed } from "./pool.ts"
 import type { Scope } from "./scoping.ts"
 
 const HOW_TO_NAME = "Name it as `waybill list` does, after `REPOSITORY:` if it lies in another task's repository"
@@ -22,6 +22,12 @@ function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonl
     needs: find([...field, "needs"], needs),
     forbids: find([...field, "forbids"], forbids),
   })
+  for (const [at, { follows }] of task.checks.entries())
+    if (follows && rulesNamed(follows, [...checkout.rules, ...checkout.hostRules]).length === 0)
+      throw problem(
+        ["checks", at, "follows"],
+        `names no rule with checks: "${follows}". Name it as \`waybill list\` does`,
+      )
   return [
     resolve([], task),
     ...task.parts.map((part, at) => ({ writes: part.writes, ...resolve(["parts", at], part) })),

@@ -101,7 +101,14 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
     const actions = sessions.flatMap(({ actions }) => actions)
     const changed = changedFiles(copy, before, copied)
     const { diff, digest } = describeChanges(cell.start, copy, changed)
-    const behaviour = { copy, actions, changed, reply: turn.text }
+    const behaviour = {
+      start: cell.start,
+      copy,
+      rules: [...cell.checkout.rules, ...cell.checkout.hostRules],
+      actions,
+      changed,
+      reply: turn.text,
+    }
     const { passed: checks, output } = await applyChecks(task.checks, behaviour, seconds)
     keep(id, "diff", diff)
     keep(id, "checks.txt", output)

@@ -9,6 +9,7 @@ import { itemNamesIn } from "../../transport/plan.ts"
 import type { PluginContext } from "../context.ts"
 import type { Message, SessionFacts, Utterance } from "../host.ts"
 import { promptOf } from "../host.ts"
+import { CheckState } from "./checks/state.ts"
 import { ContractState } from "./contracts/state.ts"
 import { HostFiles } from "./host-files.ts"
 import { encodeLastGood, readLastGood } from "./last-good.ts"
@@ -56,6 +57,7 @@ export class Session {
   /** The provider's counts for the last two steps of this turn. A count can come late, so those from before `since` are left out. */
   turnCounts: { latest: number[]; since: number } = { latest: [], since: 0 }
   readonly writes = new WriteState()
+  checks = new CheckState()
   readonly contracts = new ContractState()
   readonly notes = new NoteState()
   /** Only under threads. A sub-agent has none: it has one task, and must not read its parent's. */

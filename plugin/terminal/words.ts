@@ -25,15 +25,21 @@ export function summarise(session: string, status: Status | undefined): StatusWo
   if (!status.last)
     return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }
   const { last } = status
-  const { number, verdict, reason, advice, grade, tokens, faults, lateRequired: late = [] } = last
+  const { number, verdict, reason, advice, grade, tokens, faults, lateRequired: late = [], checked = [] } = last
   const rulesOf = (names: readonly string[] = []): string[] => names.filter((name) => isRule(name, last))
   const [lost, reduced, absent] = [rulesOf(last.lost), rulesOf(last.reduced), rulesOf(last.absent)]
   const inForce = rulesOf(last.items).filter((item) => !lost.includes(item))
+  const broken = checked.filter((rule) => rule.broken > 0)
+  const accounts = [...new Set([...broken, ...checked])].map((rule) => {
+    const ways = (["broken", "mended", "allowed", "followed"] as const).filter((way) => rule[way] > 0)
+    return `${rule.item}: ${ways.map((way) => `${rule[way]} ${way}`).join(", ") || "no change judged"}`
+  })
   const counts = Object.entries({
     reduced: reduced.length,
     absent: absent.length,
     lost: lost.length,
     late: late.length,
+    broken: broken.length,
   })
   const short = counts.flatMap(([way, n]) => (n > 0 ? `${n} ${way}` : []))
   const earlier =
@@ -48,6 +54,7 @@ export function summarise(session: string, status: Status | undefined): StatusWo
     [`Call ${number}: ${verdict}. ${reason}`, advice].filter(Boolean).join(" "),
     ...list(verdict === "refused" ? "Blocked by" : "Lost", lost),
     ...list("Required, and lacking when this session or a sub-agent changed a file", late),
+    ...list("Checks", accounts),
     ...list("Due, but left out", absent),
     ...list("Sent as a summary or reference", reduced),
     ...list(
@@ -58,7 +65,7 @@ export function summarise(session: string, status: Status | undefined): StatusWo
   ]
   const isShort = grade !== "fail" && (short.length + earlier.length > 0 || verdict === "rejected")
   return {
-    tone: late.length > 0 ? "bad" : isShort ? "warning" : TONES[grade],
+    tone: late.length > 0 || broken.some(({ required }) => required) ? "bad" : isShort ? "warning" : TONES[grade],
     line: [verdict === "exempt" ? "no rule due" : `${rules(inForce.length)}, ${verdict}`, ...short, ...earlier].join(
       ", ",
     ),

@@ -44,7 +44,7 @@ describe.each(LINES)("on %s", (line) => {
   test("a removal waits behind the copy that is held", async () => {
     const [directory, id] = await work("draft", [shell("cp draft.sql db/new.sql", "rm draft.sql")])
     expect(["draft.sql", "db/new.sql"].map((file) => existsSync(join(directory, file)))).toEqual([true, false])
-    expect(resultsOf(stepsOf(stage, id)[1])[1]).toContain("an earlier call of this step waits")
+    expect(resultsOf(stepsOf(stage, id)[1])[1]).toContain("an earlier call of this step was not run")
   })
 
   test("MCP tools count by what they change, and a held script is told what ran", async () => {

@@ -67,7 +67,7 @@ test("a write of format 2 keeps its verdict, and is known as predicted", () => {
   const { verdict, calls } = reconcile([readSession(join(root, "fixtures/records/format-2"), "ses_writes")], { onCall })
   const item = ".waybill/context/db.md"
   expect([verdict, calls[0].wrote, calls[0].late]).toEqual(["fail", 1, [{ item, files: 1, required: true }]])
-  expect(writes).toMatchObject([{ files: ["db/a.sql"], digests: undefined, rules: [{ item, had: "absent" }] }])
+  expect(writes).toMatchObject([{ file: "db/a.sql", digest: undefined, rules: [{ item, had: "absent" }] }])
 })
 
 test("records of format 3 open, whole, and tell a layer's rules from the texts that are no rules", () => {
@@ -75,9 +75,9 @@ test("records of format 3 open, whole, and tell a layer's rules from the texts t
   const writes = []
   const onCall = (examined) => writes.push(...accountOfWrites(examined))
   const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"], onCall })
-  expect(writes.map(({ files, digests, rules }) => [files, digests, rules[0].digest])).toEqual([
-    [["db/a.sql"], ["e69de29bb2d1d643"], expect.stringMatching(/^\w{12}$/)],
-    [[""], [""], undefined],
+  expect(writes.map(({ file, digest, rules }) => [file, digest, rules[0].digest])).toEqual([
+    ["db/a.sql", "e69de29bb2d1d643", expect.stringMatching(/^\w{12}$/)],
+    ["", "", undefined],
   ])
   const late = [{ item: "waybill:db.md", files: 1, required: true }]
   const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]

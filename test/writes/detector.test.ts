@@ -120,7 +120,7 @@ describe.each(["v1", "v2"])("on %s", (line) => {
     expect(results.map(({ reason }) => reason?.message)).toEqual([
       undefined,
       expect.stringContaining('a rule for "db/new.sql"'),
-      expect.stringContaining("an earlier call of this step waits"),
+      expect.stringContaining("an earlier call of this step was not run"),
       undefined,
     ])
   })

@@ -1,5 +1,6 @@
 import { gate } from "../gates.ts"
 import type { Dialect } from "../rule.ts"
+import { waitingRule } from "./oh-my-pi.ts"
 import { always, byAlwaysApply, byKey, byPaths, folder, matchesEverything, onRequest, plainFile } from "./readers.ts"
 
 export const claude = folder("claude", "Claude Code", [".claude/rules"], {
@@ -101,6 +102,7 @@ const AUGMENT_TYPES = {
   auto: "on-request",
   manual: "on-request",
 } as const
+const antigravity = byKey("trigger", TRIGGERS, "always", "globs")
 const TEXT = { files: /\.(?:md|txt)$/i }
 
 export const EDITORS: readonly Dialect[] = [
@@ -126,12 +128,10 @@ export const EDITORS: readonly Dialect[] = [
   }),
   folder("amazon-q", "Amazon Q", [".amazonq/rules"]),
   folder("trae", "Trae", [".trae/rules"], byAlwaysApply(always)),
-  folder(
-    "antigravity",
-    "Antigravity",
-    [".agents/rules", ".agent/rules"],
-    byKey("trigger", TRIGGERS, "always", "globs"),
-  ),
+  folder("antigravity", "Antigravity", [".agents/rules", ".agent/rules"], {
+    ...antigravity,
+    read: (fields, file) => waitingRule(fields) ?? antigravity.read(fields, file),
+  }),
   folder("junie", "Junie", [".junie/rules", ".junie/playbook.md"], { yieldsTo: [".junie/AGENTS.md"] }),
   claudeFile,
   plainFile("gemini", "Gemini CLI", ["GEMINI.md"], { nested: true, includes: "at" }),

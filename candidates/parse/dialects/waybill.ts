@@ -3,6 +3,7 @@ import { sha256 } from "../../../workspace/digest.ts"
 import { globProblem } from "../../../workspace/globs.ts"
 import { ProblemError } from "../../../workspace/problem.ts"
 import { oneLine } from "../../../workspace/text.ts"
+import { CHECK_KEYS } from "../checks.ts"
 import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
 import { isMarkedRequired, likelyHeader } from "../required.ts"
@@ -24,6 +25,7 @@ const KEYS = [
     "readers",
   ],
   ...["floor", "role", "priority", "depends_on", "group", "supersedes", "superseded_by", "verified"],
+  ...CHECK_KEYS,
   ...["transferred_from", "transferred_digest", "transferred_reason"],
 ]
 

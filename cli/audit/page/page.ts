@@ -9,6 +9,7 @@ import { type Html, html, sentence, table } from "../../page/html.ts"
 import { toDocument } from "../../page/shell.ts"
 import { contractFindings } from "../isolation.ts"
 import { type AuditReport, forSharing, textOfCall } from "../report.ts"
+import { breachesOf } from "../rules.ts"
 import {
   diagnosis,
   dollars,
@@ -57,7 +58,7 @@ export function openPage({ withText, expects }: PageOptions) {
       const holds = withText
         ? "This page holds the conversation's text. Share it with care."
         : "This page holds no conversation text and no absolute path."
-      const body = html`${verdictOf(report, { withText, expects })}${ruleChart(report.rules, calls)}${faults(calls)}${contracts(report, calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
+      const body = html`${verdictOf(report, { withText, expects })}${ruleChart(report.rules, calls)}${breaches(report, calls)}${faults(calls)}${contracts(report, calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
 ${traces.render()}<footer>Made by Waybill ${manifest.version}. ${holds}</footer>`
       return toDocument({ title: `${report.verdict.toUpperCase()}: Waybill audit`, body, style: STYLE, script: SCRIPT })
     },
@@ -100,6 +101,17 @@ function faults(calls: readonly PageCall[]): Html {
     ])
   if (rows.length === 0) return html``
   return html`<section id="faults"><h2>Faults</h2>${shortTable(["Verdict", "What happened", "Where"], rows)}</section>`
+}
+
+function breaches({ rules }: AuditReport, calls: readonly PageCall[]): Html {
+  const byNumber = groupBy(calls, ({ session, number }) => `${session} ${number}`)
+  const rows = breachesOf(rules).map(({ item, place, state, words, session, call }) => [
+    html`<span class="badge ${state === "broken" ? "fail" : "neutral"}">${state}</span>`,
+    html`<span class="name">${item}</span> in <span class="name">${place}</span>. ${words}`,
+    linksTo(byNumber.get(`${session} ${call}`) ?? []),
+  ])
+  if (rows.length === 0) return html``
+  return html`<section id="breaches"><h2>Breaches</h2>${shortTable(["State", "What happened", "Where"], rows)}</section>`
 }
 
 function contracts({ contracts = [] }: AuditReport, calls: readonly PageCall[]): Html {

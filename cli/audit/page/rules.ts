@@ -1,5 +1,6 @@
 // The chart of rules against calls, and the rules that each written file had.
-import { type Had, hadIn, type RuleAccount, wasDue } from "../../../audit/rules.ts"
+import { type Had, hadIn } from "../../../audit/had.ts"
+import { type RuleAccount, wasDue } from "../../../audit/rules.ts"
 import { groupBy, listFew } from "../../../workspace/lists.ts"
 import { type Html, html, path, table } from "../../page/html.ts"
 import { count } from "../../terminal.ts"
@@ -57,25 +58,25 @@ function accountOf(rule: RuleAccount): string {
 
 function writtenFiles(calls: readonly PageCall[]): Html {
   const rows = calls.flatMap((call) =>
-    (call.writes ?? []).flatMap(({ files, digests, isShared, rules }) => {
+    (call.writes ?? []).flatMap(({ file, digest, isShared, rules }) => {
       const byState = groupBy(rules, ({ had }): string => had)
       const states = [...STATES.slice(1).toReversed(), OFFERED, ...STATES.slice(0, 1)].map(([state, tone, name]) => {
-        const own = byState.get(state)?.map(({ item }) => item)
+        const own = byState
+          .get(state)
+          ?.map(({ item, results = [] }) => (results.some(({ breaches }) => breaches) ? `${item} (broken)` : item))
         const badge = html`<span class="badge ${tone}">${name}:</span>`
         if (state === "full" && own && own.length > 3)
           return html`<details class="more name"><summary>${badge} ${count(own.length, "rule")}</summary>${listFew(own, 40)}</details>`
         return own && html`<div class="name">${badge} ${listFew(own, 40)}</div>`
       })
       const isShort = [...byState.keys()].some((state) => state !== "full" && state !== "offered")
-      const remark = isShared ? ", or another session" : !digests && " (predicted)"
-      return files.filter(Boolean).map((file) => ({
-        isShort,
-        cells: [
-          html`<span class="name" data-find="${[file, ...rules.map(({ item }) => item)].join(" ")}">${path(file)}</span>`,
-          html`${linksTo([call])}${remark}`,
-          rules.length > 0 ? states : "none was due",
-        ],
-      }))
+      const remark = isShared ? ", or another session" : !digest && " (predicted)"
+      const cells = [
+        html`<span class="name" data-find="${[file, ...rules.map(({ item }) => item)].join(" ")}">${path(file)}</span>`,
+        html`${linksTo([call])}${remark}`,
+        rules.length > 0 ? states : "none was due",
+      ]
+      return file ? { isShort, cells } : []
     }),
   )
   if (rows.length === 0)

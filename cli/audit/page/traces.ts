@@ -1,4 +1,4 @@
-import { hadIn } from "../../../audit/rules.ts"
+import { hadIn } from "../../../audit/had.ts"
 import type { GateCode } from "../../../candidates/parse/gates.ts"
 import type { Receipt, RecordedBundle } from "../../../records/types.ts"
 import { type Explanation, explainAll, type TraceRow } from "../../../transport/explain.ts"

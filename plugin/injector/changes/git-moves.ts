@@ -49,10 +49,18 @@ export function readMarks(root: string): GitMarks {
 }
 
 function readLog(path: string, start = 0): { from: string; to: string; subject: string }[] {
-  const text = unlessForeign(() => readFileSync(path).toString("utf8", start)) ?? ""
+  const hasNews = (statOf(path)?.size ?? 0) > start
+  const text = (hasNews && unlessForeign(() => readFileSync(path).toString("utf8", start))) || ""
   return Array.from(text.matchAll(/^(\w+) (\w+) [^\t\n]*\t?(.*)/gm), ([, from = "", to = "", subject = ""]) => {
     return { from, to, subject }
   })
+}
+
+/** The commit on which the changes since these marks were made, and whether git moved there meanwhile. */
+export function findStart(root: string, marks: GitMarks): { commit: string; hasMoved: boolean } {
+  const entries = readLog(join(gitFolder(root), "logs", "HEAD"), marks.log)
+  const first = entries.find(({ subject }) => COMMITS.test(subject))
+  return { commit: first?.from ?? "HEAD", hasMoved: entries[0] !== first }
 }
 
 /** Those of the changes that were written, and what was written and committed. */
@@ -116,7 +124,7 @@ type Git = (args: string[], input?: string) => Promise<string>
 
 const asLines = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("")
 
-async function findIgnored(git: Git, files: readonly string[]): Promise<Set<string>> {
+export async function findIgnored(git: Git, files: readonly string[]): Promise<Set<string>> {
   const input = files.map((file) => `./${file}\0`).join("")
   // It exits with 1 if none is ignored, and fails for a path within a submodule.
   const output = input && (await git(["check-ignore", "-z", "--stdin"], input).catch(() => ""))

@@ -2,8 +2,7 @@
 import type { Stats } from "node:fs"
 import { dirname, join } from "node:path"
 import { statOf, tickOf } from "../../../workspace/disk.ts"
-import { digestOf } from "../../../workspace/file-digest.ts"
-import { memoByKey } from "../../../workspace/memo.ts"
+import { digestOf, readWithDigest } from "../../../workspace/file-digest.ts"
 import type { Listing } from "./listing.ts"
 
 /** Beyond these, a file that is saved again with the same bytes counts as changed. */
@@ -13,6 +12,7 @@ interface FileState {
   stamp: string
   mode?: number
   digest?: string
+  bytes?: Buffer
 }
 
 export interface Change {
@@ -22,8 +22,6 @@ export interface Change {
   /** Another repository lies there. */
   isFolder: boolean
 }
-
-const digests = memoByKey<{ digest: string }>(MOST_HASHED)
 
 /** A hard link's own time moves whenever it gains or loses a name. */
 const stampOf = (stats: Stats | undefined): string =>
@@ -37,10 +35,13 @@ export class Snapshot {
   #since = Number.POSITIVE_INFINITY
   /** Undefined for a file that had already changed when it was added. */
   readonly #files = new Map<string, FileState | undefined>()
+  readonly #earlier: ReadonlyMap<string, FileState | undefined>
   #bytes = 0
 
-  constructor(root: string) {
+  /** A file that has not changed since the `earlier` snapshot is not read again. */
+  constructor(root: string, earlier?: Snapshot) {
     this.root = root
+    this.#earlier = earlier ? earlier.#files : new Map()
   }
 
   add(files: Iterable<string>): void {
@@ -50,7 +51,8 @@ export class Snapshot {
       const stats = statOf(path)
       const stamp = stampOf(stats)
       const isHashed = !stats?.isDirectory() && this.#files.size < MOST_HASHED && this.#hasRoomFor(stats)
-      const hashed = isHashed ? digests(`${stamp} ${path}`, () => ({ digest: digestOf(path) })) : undefined
+      const known = this.#earlier.get(file)
+      const hashed = isHashed && (known?.stamp === stamp && known.digest ? known : readWithDigest(path))
       const state = { stamp, mode: stats?.mode, ...hashed }
       this.#files.set(file, stats && stats.ctimeMs >= this.#since ? undefined : state)
     }
@@ -65,6 +67,12 @@ export class Snapshot {
 
   digestBefore(file: string): string | undefined {
     return this.#files.get(file)?.digest
+  }
+
+  /** Undefined for a file that it does not hold, which was as git has it. */
+  bytesBefore(file: string): Buffer | "absent" | "unknown" | undefined {
+    const state = this.#files.get(file)
+    return state && (state.bytes ?? (state.stamp === "" ? "absent" : "unknown"))
   }
 
   /** What was made, changed or deleted, among its own files and these. */

@@ -16,9 +16,12 @@ export interface ShellFiles {
 const WRAPPERS = /^(?:sudo|env|command|builtin|exec|nohup|nice|timeout)$/
 const MOST_VALUES = 16 * MOST_MENTIONS
 
-/** The files that a shell command names and writes, as far as reading it can tell. */
-export function readShell(command: string, directory: string, worktree: string): ShellFiles {
-  const files: ShellFiles = { named: [], writes: [] }
+/**
+ * The files that a shell command names and writes, as far as reading it can tell. `commands` are its simple commands,
+ * each as it was typed and as it will run. Where it cannot be read to its end, the whole counts as one.
+ */
+export function readShell(command: string, directory: string, worktree: string): ShellFiles & { commands: string[] } {
+  const files = { named: [] as string[], writes: [] as string[], commands: [] as string[] }
   const stack: ShellState["directory"][] = []
 
   function visit(node: SyntaxNode, state: ShellState): void {
@@ -62,6 +65,8 @@ export function readShell(command: string, directory: string, worktree: string):
     const start = all.findIndex((word) => !WRAPPERS.test(word) && !/^(?:-|\d|\w+=)/.test(word))
     const [path = "", ...rest] = all.slice(start < 0 ? all.length : start)
     const program = basename(path)
+    const typed = [name, ...args].map((word) => (word?.type === "Word" ? word.value : (word?.text ?? "")))
+    if (name) files.commands.push(typed.join(" "), [program, ...rest].join(" "))
     const script = /^(?:ba|z|da)?sh$/.test(program) && /^-\w*c$/.test(rest.at(-2) ?? "") ? rest.at(-1) : undefined
     if (script) visit(parse(script), { ...state, variables: Object.create(null) })
     else if (program === "popd" || (program === "cd" && rest[0] === "-")) state.directory = stack.pop()
@@ -71,12 +76,13 @@ export function readShell(command: string, directory: string, worktree: string):
     } else write(writtenBy(program, rest, state), state)
   }
 
+  const work = { left: MOST_VALUES }
   try {
-    visit(parse(command), { worktree, directory, variables: Object.create(null), work: { left: MOST_VALUES } })
-    return files
+    visit(parse(command), { worktree, directory, variables: Object.create(null), work })
+    return work.left > 0 ? files : { ...files, commands: [...files.commands, command] }
   } catch {
     // Such as a stack overflow. The command stays in the history, so it would stop every later call.
-    return { named: [], writes: [] }
+    return { named: [], writes: [], commands: [command] }
   }
 }
 

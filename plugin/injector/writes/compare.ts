@@ -3,7 +3,7 @@ import { join } from "node:path"
 import type { UnseenCause } from "../../../records/types.ts"
 import { digestOf } from "../../../workspace/file-digest.ts"
 import type { ToolUse } from "../../host.ts"
-import { type GitMarks, readMarks, type Written, withoutMoves } from "../changes/git-moves.ts"
+import { findStart, type GitMarks, readMarks, type Written, withoutMoves } from "../changes/git-moves.ts"
 import { isRepository, type Listing, listFiles, TooManyFiles } from "../changes/listing.ts"
 import type { Snapshot } from "../changes/snapshot.ts"
 import type { Place } from "../signals/paths.ts"
@@ -23,6 +23,7 @@ export interface Found {
   root: string
   listing?: Listing
   changes: Written[]
+  start?: ReturnType<typeof findStart>
   unseen?: UnseenCause
 }
 
@@ -45,7 +46,8 @@ async function compare(run: Watched, snapshot: Snapshot, signal: AbortSignal): P
   // Without HEAD's log, a commit cannot be told from a checkout.
   const isUnlogged = listing.commit !== snapshot.listing.commit && readMarks(root).log === undefined
   const isNested = all.some(({ file, isFolder }) => isFolder && isForeign(file))
-  return { root, listing, changes, unseen: isUnlogged ? "failed" : isNested ? "elsewhere" : undefined }
+  const start = listing.commit ? findStart(root, marks) : undefined
+  return { root, listing, changes, start, unseen: isUnlogged ? "failed" : isNested ? "elsewhere" : undefined }
 }
 
 /** Without a listing, only the files that a tool said it would change can be compared. */

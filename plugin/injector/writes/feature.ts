@@ -1,46 +1,46 @@
 import { recordsOf } from "../../../records/format.ts"
-import { itemNamesIn } from "../../../transport/plan.ts"
 import type { ToolUse } from "../../host.ts"
+import { refuseCommand } from "../checks/commands.ts"
+import { revisit } from "../checks/files.ts"
 import type { Core, Feature } from "../feature.ts"
-import type { Session } from "../session.ts"
 import { holdWrite } from "./hold.ts"
-import { recordFindings, toReview } from "./record.ts"
+import { recordFindings } from "./record.ts"
+import { forgetSentReviews, restoreReviews } from "./reviews.ts"
 import { WriteWatch } from "./watch.ts"
 
 /** A script and a sub-agent write only through calls of their own. */
 const canWrite = ({ kind, delegation }: ToolUse): boolean => (kind === "edit" || kind === "other") && !delegation
 
-/** Holds a write whose rule is yet to be sent, and records what was really written. It comes last, as it stops nothing for good. */
+/** Holds a write whose rule is yet to be sent, records what was really written, and runs the checks on that. */
 export function writesFeature(core: Core): Feature {
-  const sentItems = ({ plan }: Session): ReadonlySet<string> => (plan ? itemNamesIn(plan) : new Set())
-
   return {
-    onOpen(session, earlier) {
+    async onOpen(session, earlier) {
       const journals = earlier?.journals ?? []
       for (const { required } of recordsOf(journals, "write"))
         for (const rule of required) session.touchedRules.add(rule)
-      const sent = sentItems(session)
-      const reviews = new Map(recordsOf(journals, "review").map((each) => [each.item, each]))
-      session.writes.reviews = [...reviews.values()].flatMap(({ item, journal, text }) => {
-        const words = sent.has(item) && journal.text(text)?.bytes.toString()
-        return words ? toReview(item, words) : []
-      })
+      if (earlier?.isOwn) restoreReviews(session, journals)
+      if (session.facts.parent) session.checks = (await core.session(session.facts.parent)).checks
+      for (const { files, results, branch = null } of recordsOf(journals, "check"))
+        for (const file of files.filter(Boolean))
+          for (const result of results) session.checks.learn({ root: core.worktree, file, branch }, result)
     },
 
-    async onStepEnd({ writes }) {
-      writes.step = { heldFor: [], finished: [] }
-      await writes.watch?.settle()
+    async onStepEnd(session) {
+      const { watch, step } = session.writes
+      session.writes.step = { isStopped: false, finished: [] }
+      await watch?.settle()
+      // A record belongs to the latest step of its own process.
+      if (session.steps > 0) revisit(session, step.finished.length > 0)
     },
 
     async onHistory(session, { fresh, isFirst }) {
-      if (isFirst || !fresh.some(({ kind }) => kind === "summary")) return
-      const sent = sentItems(session)
-      session.writes.reviews = session.writes.reviews.filter(({ name }) => !sent.has(name))
+      if (!isFirst && fresh.some(({ kind }) => kind === "summary")) forgetSentReviews(session)
     },
 
     contribute: async ({ writes }) => ({ additions: writes.reviews }),
 
     async beforeTool(session, use) {
+      await refuseCommand(core, session, use)
       await holdWrite(core, session, use).catch(core.stopIfRequired)
       if (!canWrite(use)) return undefined
       session.writes.watch ??= new WriteWatch(core, (findings) => recordFindings(core, session, findings))
@@ -53,6 +53,9 @@ export function writesFeature(core: Core): Feature {
       return undefined
     },
 
-    onTurnEnd: ({ writes }, at) => writes.watch?.endTurn(at),
+    async onTurnEnd(session, at) {
+      await session.writes.watch?.endTurn(at)
+      if (session.steps > 0) revisit(session, false)
+    },
   }
 }

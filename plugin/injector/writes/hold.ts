@@ -15,17 +15,17 @@ import { writtenBy } from "../signals/paths.ts"
 export async function holdWrite(core: Core, session: Session, use: ToolUse): Promise<void> {
   const { step, heldAt } = session.writes
   const { files, items } = await findLacking(core, session, use)
-  const isBehindHold = step.heldFor.length > 0 && use.kind !== "read" && use.kind !== "script"
+  const isBehindHold = step.isStopped && use.kind !== "read" && use.kind !== "script"
   if (items.length === 0 && !isBehindHold) return
 
   for (const rule of items) heldAt.set(rule, session.steps)
   if (items.length > 0) session.journal.append({ type: "hold", at: Date.now(), tool: use.name, files, items })
-  step.heldFor.push(...items)
+  step.isStopped = true
   // Both terminals draw an error calmly if it holds the words "specified a rule".
   const cause =
     items.length > 0
       ? `the team specified a rule for ${quoteNames(files)}, which you get now. Read it, then repeat this call, changed if the rule asks for that.`
-      : "an earlier call of this step waits, since the team specified a rule for it. After that one, repeat this call."
+      : "an earlier call of this step was not run, since the team specified a rule for it. If this one is still right, repeat this call."
   throw new Stop(`Not run yet: ${cause}${alreadyRun(step.finished.filter(({ id }) => id === use.id))}`)
 }
 

@@ -1,12 +1,15 @@
 // Records what was written, with the rules that were due for it. Whether the call had them is the reconciler's to say.
+
 import { quoteNames } from "../../../candidates/contracts/briefs.ts"
 import { isRequired } from "../../../candidates/parse/rule.ts"
 import { matcherOf } from "../../../candidates/parse/scope.ts"
-import type { Addition, View } from "../../../candidates/types.ts"
+import type { View } from "../../../candidates/types.ts"
 import { itemNamesIn } from "../../../transport/plan.ts"
 import { groupBy } from "../../../workspace/lists.ts"
+import { checkFiles } from "../checks/files.ts"
 import type { Core } from "../feature.ts"
 import type { Session } from "../session.ts"
+import { addReview } from "./reviews.ts"
 import { versionsOf } from "./versions.ts"
 import type { Findings } from "./watch.ts"
 
@@ -41,7 +44,10 @@ export async function recordFindings(core: Core, session: Session, { written, un
     late.files.push(...files)
     late.rules.push(...lacking)
   }
-  if (late.files.length > 0) askForReview(session, late.files, [...new Set(late.rules)])
+  const [files, rules] = [late.files, [...new Set(late.rules)]].map(quoteNames)
+  if (files)
+    addReview(session, "review", `You changed ${files} before you had ${rules}. Review those changes against it.`)
+  await checkFiles(core, session, view, written)
 }
 
 interface Due {
@@ -67,15 +73,4 @@ function rulesOfFiles(view: View): (paths: readonly string[], isTouched: boolean
       ...(byHost.length > 0 && { byHost }),
     }
   }
-}
-
-export function toReview(name: string, text: string): Addition {
-  return { name, text, requirement: "PREFERRED", role: "evidence", relevance: 1 }
-}
-
-function askForReview({ journal, writes }: Session, files: readonly string[], rules: readonly string[]): void {
-  const text = `You changed ${quoteNames(files)} before you had ${quoteNames(rules)}. Review those changes against it now.`
-  const item = `waybill:review.${Math.max(0, ...writes.reviews.map(({ name }) => Number(name.split(".")[1]))) + 1}`
-  writes.reviews.push(toReview(item, text))
-  journal.append({ type: "review", item, text: journal.text("review", Buffer.from(text)) })
 }

@@ -7,8 +7,8 @@ export class WriteState {
   watch: WriteWatch | undefined
   /** For each rule that a write was held for, the step that made the write. */
   readonly heldAt = new Map<string, number>()
-  /** Of the current step: the rules that it was held for, and the calls that could write and have run. */
-  step: { heldFor: string[]; finished: ToolUse[] } = { heldFor: [], finished: [] }
-  /** What the model is told of files that it changed without their rules. Taking one back would cost the cache. */
+  /** Of the current step: whether a call was held or refused, and the calls that could write and have run. */
+  step: { isStopped: boolean; finished: ToolUse[] } = { isStopped: false, finished: [] }
   reviews: Addition[] = []
+  reviewsMade = 0
 }

@@ -14,9 +14,20 @@ import { RunningSpan } from "./overlap.ts"
 /** In milliseconds: all that git may delay one step by, before its tools and after them. */
 const MOST_WAIT = 900
 
+export interface WrittenFile {
+  root: string
+  file: string
+  digest: string
+  /** The file's path, and any other by which a tool named it. */
+  spellings: string[]
+  isShared: boolean
+  /** What it held before: as it was read then, or as this commit has it, or both. */
+  earlier: ReturnType<Snapshot["bytesBefore"]>
+  commit: string | undefined
+}
+
 export interface Findings {
-  /** `spellings` are the file's path, and any other by which a tool named it. */
-  written: { file: string; digest: string; spellings: string[]; isShared: boolean }[]
+  written: WrittenFile[]
   unseen: UnseenCause[]
 }
 
@@ -36,6 +47,7 @@ export class WriteWatch {
   readonly #record: (findings: Findings) => Promise<void>
   /** By worktree. The listing after one command serves as that before the next, so a step runs git once. */
   readonly #listings = new Map<string, Listing>()
+  readonly #snapshots = new Map<string, Snapshot>()
   #lastActivity: number | undefined
   #run: Run | undefined
   #recorded = Promise.resolve()
@@ -61,7 +73,8 @@ export class WriteWatch {
     const roots = this.#rootsOf(use, places)
     const targets = places.flatMap(({ path, isTarget }) => (isTarget ? path : []))
     run.span.extend(roots, targets)
-    for (const { root, file, isFolder } of places) if (root && file && !isFolder) snapshotOf(run, root).add([file])
+    for (const { root, file, isFolder } of places)
+      if (root && file && !isFolder) this.#snapshotOf(run, root).add([file])
     for (const root of roots) if (!run.marks.has(root)) await this.#cover(run, root)
   }
 
@@ -89,6 +102,13 @@ export class WriteWatch {
   async endTurn(at: number): Promise<void> {
     if ((this.#run?.since ?? 0) <= at) await this.settle()
     this.#listings.clear()
+    this.#snapshots.clear()
+  }
+
+  #snapshotOf({ snapshots }: Run, root: string): Snapshot {
+    const snapshot = snapshots.get(root) ?? new Snapshot(root, this.#snapshots.get(root))
+    snapshots.set(root, snapshot)
+    return snapshot
   }
 
   #open(): Run {
@@ -108,7 +128,7 @@ export class WriteWatch {
     run.marks.set(root, readMarks(root))
     try {
       const listing = this.#listings.get(root) ?? (await this.#waitFor(listFiles(root, abort.signal), abort))
-      snapshotOf(run, root).cover(listing)
+      this.#snapshotOf(run, root).cover(listing)
     } catch (error) {
       run.unseen.add(causeOf(error, abort.signal))
     }
@@ -151,7 +171,7 @@ export class WriteWatch {
     const roots = run.uses.flatMap((use) => this.#rootsOf(use, placesOf(use, host.directory, worktree)))
     for (const root of new Set(roots.filter((each) => !run.marks.has(each)))) {
       run.marks.set(root, { ...readMarks(root), index: undefined, log: 0 })
-      snapshotOf(run, root).cover({ commit: undefined, files: new Map() }, run.since)
+      this.#snapshotOf(run, root).cover({ commit: undefined, files: new Map() }, run.since)
     }
   }
 
@@ -160,26 +180,23 @@ export class WriteWatch {
     run.span.finish()
     this.#lastActivity = run.span.lastActivity()
     const spellings = new Map(run.places.map((place) => [place.path, place.spellings]))
-    const written = found.flatMap(({ root, listing, changes, unseen }) => {
+    const written = found.flatMap(({ root, listing, changes, start, unseen }) => {
       const known = listing ?? this.#listings.get(root)
       // An edit runs no git, so the listing is told of it.
       if (known && !unseen) this.#listings.set(root, listing ?? withFiles(known, changes))
       else this.#listings.delete(root)
+      if (listing) this.#snapshots.set(root, this.#snapshotOf(run, root))
       if (unseen) run.unseen.add(unseen)
       return changes.flatMap(({ file, digest, at }) => {
         const author = authorOf(root, file, at)
         const own = { file, digest, spellings: [...new Set([file, ...(spellings.get(join(root, file)) ?? [])])] }
-        return author === "other" ? [] : { ...own, isShared: author === "shared" }
+        const earlier = run.snapshots.get(root)?.bytesBefore(file)
+        const commit = !earlier || start?.hasMoved ? start?.commit : undefined
+        return author === "other" ? [] : { root, ...own, isShared: author === "shared", earlier, commit }
       })
     })
     return { written, unseen: [...run.unseen] }
   }
-}
-
-function snapshotOf({ snapshots }: Run, root: string): Snapshot {
-  const snapshot = snapshots.get(root) ?? new Snapshot(root)
-  snapshots.set(root, snapshot)
-  return snapshot
 }
 
 function withFiles({ commit, files }: Listing, changes: readonly Written[]): Listing {

@@ -1,0 +1,73 @@
+// The account of each rule's checks: how often it was followed, mended, allowed and left broken.
+import { type BreachState, followBreaches } from "../reconcile/breaches.ts"
+import type { Examined } from "../reconcile/examine.ts"
+import { distinctFiles } from "../records/format.ts"
+import type { CheckResult } from "../records/types.ts"
+import { type Had, hadOfRules } from "./had.ts"
+
+export interface BreachAccount {
+  /** Empty once it is pruned. */
+  file: string
+  line: number
+  session: string
+  call: number | null
+  /** What that call had of the rule. */
+  had: Had | "offered"
+  state: BreachState
+}
+
+export interface CheckAccount {
+  /** The changes that were judged, and those that could not be. */
+  checked: number
+  unchecked: number
+  mended: number
+  allowed: number
+  /** The commands that were not run. */
+  refused: number
+  /** The files that still broke it at the end. */
+  broken: string[]
+  breaches: BreachAccount[]
+}
+
+export function neverChecked(): CheckAccount {
+  return { checked: 0, unchecked: 0, mended: 0, allowed: 0, refused: 0, broken: [], breaches: [] }
+}
+
+type Result = CheckResult & Omit<BreachAccount, "line" | "state"> & { at: number }
+
+export class CheckAccounts {
+  readonly #accounts = new Map<string, CheckAccount>()
+  /** Only those that begin or end a breach. */
+  readonly #results: Result[] = []
+
+  add(examined: Examined): void {
+    const { session, number: call } = examined.receipt
+    const hadOf = hadOfRules(examined)
+    for (const { at, files, results } of examined.call.checks) {
+      for (const result of results) {
+        const { item, kind, allowed = 0, breaches, mended, dropped } = result
+        const account = this.#accounts.get(item) ?? neverChecked()
+        this.#accounts.set(item, account)
+        if (kind === "refused") account.refused++
+        else if (kind !== "revisited") account[kind ?? "checked"] += files.length
+        account.allowed += allowed * files.length
+        const [file = ""] = files
+        if (breaches || mended || dropped) this.#results.push({ ...result, at, file, session, call, had: hadOf(item) })
+      }
+    }
+  }
+
+  /** By the rule's name. */
+  all(): Map<string, CheckAccount> {
+    const accounts = structuredClone(this.#accounts)
+    for (const { result, line, state } of followBreaches(this.#results.toSorted((a, b) => a.at - b.at))) {
+      const { item, file, session, call, had } = result
+      accounts.get(item)?.breaches.push({ file, line, session, call, had, state })
+    }
+    for (const account of accounts.values()) {
+      account.mended = account.breaches.filter(({ state }) => state === "mended").length
+      account.broken = distinctFiles(account.breaches.flatMap(({ file, state }) => (state === "broken" ? file : [])))
+    }
+    return accounts
+  }
+}

@@ -1,0 +1,43 @@
+import { createRequire } from "node:module"
+import type { RE2JS } from "re2js"
+import { memoByKey } from "../../workspace/memo.ts"
+import type { Problem } from "../../workspace/problem.ts"
+import { oneLine } from "../../workspace/text.ts"
+import type { Check } from "../parse/checks.ts"
+import type { Rule } from "../parse/rule.ts"
+
+/** A search takes at most the text's length times the pattern's size in steps. This many take a fraction of a second. */
+const MOST_STEPS = 20_000_000
+
+/** Why it cannot be used, as the end of a sentence, or else what it matches. A longer text than `longest` is not tried. */
+export type Pattern = { fault: string } | { fault?: undefined; longest: number; test(text: string): boolean }
+
+const compiled = memoByKey<Pattern>(2000)
+
+/** It matches in linear time. `^` and `$` stand for the ends of a line. */
+export function patternOf({ pattern, fault }: Check): Pattern {
+  if (fault) return { fault }
+  return compiled(pattern, () => {
+    // It stays outside the bundle, so that a project without checks loads none of it.
+    const library: typeof RE2JS = createRequire(import.meta.url)("re2js").RE2JS
+    try {
+      const flags = library.MULTILINE | (/\(\?<[=!]/.test(pattern) ? library.LOOKBEHINDS : 0)
+      const expression = library.compile(library.translateRegExp(pattern), flags)
+      return { longest: MOST_STEPS / expression.programSize(), test: (text) => expression.test(text) }
+    } catch (error) {
+      const cause = oneLine((error as Error).message.replace("error parsing regexp: ", ""), 120)
+      const remedy = /\(\?[=!]|\\[1-9]/.test(pattern) ? "Lookaheads and backreferences cannot be used" : "Mend it"
+      return { fault: `is no regular expression that Waybill can run (${cause}). ${remedy}` }
+    }
+  })
+}
+
+/** Of a rule's checks that cannot be run. */
+export function faultsOf({ name, checks = [] }: Rule): Problem[] {
+  return checks.flatMap((check) => {
+    const { fault } = patternOf(check)
+    const { key, path = name, line, isForeign } = check
+    const message = `A pattern of \`${isForeign ? "condition" : key}\` ${fault}.`
+    return fault ? { path, line, message, ...(isForeign && { severity: "warning" as const }) } : []
+  })
+}
