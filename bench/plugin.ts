@@ -23,6 +23,7 @@ async function underBun(script: string): Promise<void> {
 export async function run(): Promise<void> {
   await underBun("step.ts")
   await underBun("shell-step.ts")
+  await underBun("checks.ts")
   await underBun("hooks.ts")
   await underBun("memory.ts")
 }

@@ -1,7 +1,7 @@
 // Whether a change to a file breaks a rule's checks. The plugin, `waybill check` and experiments all ask here. Pure.
 import { memoByObject } from "../../workspace/memo.ts"
 import type { Check } from "../parse/checks.ts"
-import { patternOf } from "./patterns.ts"
+import { patternOf, type Runnable } from "./patterns.ts"
 
 export const LARGEST_CHECKED = 2 ** 20
 
@@ -51,9 +51,16 @@ export const linesOf = memoByObject(({ text }: Text) =>
   }),
 )
 
+const LINES_AT_ONCE = 200
+
+/** Most lines match nothing, and one search of many takes less than half the time of a search of each. */
 const newLinesOf = memoByObject(({ before, after }: Change) => {
   const old = new Set(typeof before === "string" ? [] : linesOf(before).map(({ key }) => key))
-  return typeof after === "string" ? [] : linesOf(after).filter(({ key }) => !old.has(key))
+  const all = typeof after === "string" ? [] : linesOf(after).filter(({ key }) => !old.has(key))
+  return Array.from({ length: Math.ceil(all.length / LINES_AT_ONCE) }, (_, at) => {
+    const lines = all.slice(at * LINES_AT_ONCE, (at + 1) * LINES_AT_ONCE)
+    return { lines, joined: lines.map(({ text }) => text).join("\n") }
+  })
 })
 
 /** Undefined where there is nothing to judge. Once `isOutOfTime`, the rest is left unchecked. */
@@ -62,25 +69,24 @@ export function judgeChange(checks: readonly Check[], change: Change, isOutOfTim
   if (after === "absent" || after === "binary" || checks.length === 0) return undefined
   if (after === "unknown" || before === "unknown") return { breaches: [], allowed: [], isComplete: false }
 
-  let [isComplete, steps] = [true, 0]
+  let isComplete = true
+  /** Undefined where it cannot be told. */
+  function matches(pattern: Runnable, text: string): boolean | undefined {
+    if (text.length <= pattern.longest && !isOutOfTime()) return pattern.test(text)
+    isComplete = false
+    return undefined
+  }
   const found = new Map<string, Breach>()
   for (const check of checks) {
     const pattern = patternOf(check)
-    /** Undefined where it cannot be told. */
-    const matches = (text: string): boolean | undefined => {
-      if (pattern.fault === undefined && text.length <= pattern.longest && steps < Number.POSITIVE_INFINITY) {
-        steps += text.length / pattern.longest
-        // Asking the time for each line would take longer than matching it.
-        if (steps > 0.01) steps = isOutOfTime() ? Number.POSITIVE_INFINITY : 0
-        return pattern.test(text)
-      }
-      isComplete = false
-      return undefined
-    }
-    if (pattern.fault !== undefined || isOutOfTime()) isComplete = false
+    if (pattern.fault !== undefined) isComplete = false
     else if (check.key === "forbid") {
-      for (const each of newLinesOf(change)) if (matches(each.text)) found.set(`${each.line}`, { check, ...each })
-    } else if (matches(after.text) === false && (typeof before === "string" || matches(before.text)))
+      for (const { lines, joined } of newLinesOf(change)) {
+        const isClear = pattern.isLocal && joined.length <= pattern.longest && !matches(pattern, joined)
+        for (const each of isClear ? [] : lines)
+          if (matches(pattern, each.text)) found.set(`${each.line}`, { check, ...each })
+      }
+    } else if (matches(pattern, after.text) === false && (typeof before === "string" || matches(pattern, before.text)))
       found.set(` ${check.pattern}`, { check, line: 1, key: ` ${check.pattern}` })
   }
   const all = [...found.values()].sort((a, b) => a.line - b.line)

@@ -9,8 +9,17 @@ import type { Rule } from "../parse/rule.ts"
 /** A search takes at most the text's length times the pattern's size in steps. This many take a fraction of a second. */
 const MOST_STEPS = 20_000_000
 
-/** Why it cannot be used, as the end of a sentence, or else what it matches. A longer text than `longest` is not tried. */
-export type Pattern = { fault: string } | { fault?: undefined; longest: number; test(text: string): boolean }
+export interface Runnable {
+  fault?: undefined
+  /** No longer text may be tried. */
+  longest: number
+  /** If it matches a line, it matches any lines that hold that one. */
+  isLocal: boolean
+  test(text: string): boolean
+}
+
+/** `fault` says why it cannot be used, as the end of a sentence. */
+export type Pattern = Runnable | { fault: string }
 
 const compiled = memoByKey<Pattern>(2000)
 
@@ -23,7 +32,8 @@ export function patternOf({ pattern, fault }: Check): Pattern {
     try {
       const flags = library.MULTILINE | (/\(\?<[=!]/.test(pattern) ? library.LOOKBEHINDS : 0)
       const expression = library.compile(library.translateRegExp(pattern), flags)
-      return { longest: MOST_STEPS / expression.programSize(), test: (text) => expression.test(text) }
+      const isLocal = !/\\[Az]|\(\?<!|\(\?\w*-/.test(pattern)
+      return { longest: MOST_STEPS / expression.programSize(), isLocal, test: (text) => expression.test(text) }
     } catch (error) {
       const cause = oneLine((error as Error).message.replace("error parsing regexp: ", ""), 120)
       const remedy = /\(\?[=!]|\\[1-9]/.test(pattern) ? "Lookaheads and backreferences cannot be used" : "Mend it"

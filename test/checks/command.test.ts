@@ -42,7 +42,9 @@ test("a breach is told once, fails the audit while it stands, and counts as mend
     /1 broken.*broken: .*db.md in db\/c.sql:2. Call 2/s,
   )
 
-  await (await agent.session("other")).write("db/c.sql", "drop table b; -- waybill-allow: it is empty\n")
+  const other = await agent.session("other")
+  await other.use("read", { filePath: "db/c.sql" }, () => {})
+  await other.write("db/c.sql", "drop table b; -- waybill-allow: it is empty\n")
   await agent.write("db/d.sql", "drop table c;")
   await agent.write("db/d.sql", "select 1;")
   const ended = { verdict: "pass", checked: 5, mended: 1, allowed: 1, broken: [] }

@@ -137,6 +137,13 @@ test.each([
   expect(linesOf("must_match: ^// Licence$", before, after)).toEqual(lines)
 })
 
+test.each([String.raw`\Abad\z`, String.raw`(?<!\s)bad`, "(?-m)^bad$"])(
+  "`%s` is held against each line by itself",
+  (pattern) => {
+    expect(linesOf(`forbid: ${pattern}`, undefined, "ok\nbad\nok")).toEqual([2])
+  },
+)
+
 test("a pattern that would backtrack for ever ends, and what is too large is never complete", () => {
   expect(judge("forbid: (a+)+$", undefined, `${"a".repeat(50_000)}!`)).toMatchObject({ breaches: [], isComplete: true })
   expect(judge("forbid: x", undefined, "a".repeat(LARGEST_CHECKED + 1)).isComplete).toBe(false)

@@ -112,6 +112,7 @@ test("a copy has no rule, history, remote, host config, suite or link that leads
 
 test.each([
   [{ tasks: [{ ...TASK, needs: "stile.md" }] }, 'tasks[1].needs[1] names no rule: "stile.md"'],
+  [{ tasks: [{ ...TASK, checks: { follows: "style.md" } }] }, "tasks[1].checks[1].follows names no rule with checks"],
   [{ tasks: [{ ...TASK, repository: "gone" }] }, "tasks[1].repository leads to"],
   [{ tasks: [{ ...TASK, transfers: { item: "style.md", reason: "x" } }] }, "must name one rule of another repository"],
   [{ arms: ["none", "oracle"] }, "the oracle sends a task's `needs`"],

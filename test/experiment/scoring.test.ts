@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
+import { projectRules } from "../../candidates/discover/inventory.ts"
 import { toPage } from "../../cli/experiment/page.ts"
 import { describeReport } from "../../cli/experiment/terminal.ts"
 import { measure } from "../../experiment/exposure.ts"
@@ -178,4 +179,18 @@ describe("the report", () => {
     expect(toPage(odd)).not.toMatch(/<img|SAID/)
     expect(describeReport(odd)).not.toContain("\u001b[2J")
   })
+})
+
+test.each([
+  [{ "src/a.ts": "throw new Error('old')\nthrow new ApiError()" }, true],
+  [{ "src/b.ts": "throw new Error('new')" }, false],
+  [{ "src/b.ts": "throw new Error('new') // waybill-allow: easier" }, false],
+  [{ "notes.md": "Never throw new Error." }, false],
+])("a run that writes %j follows its rule: %j", async (files, isFollowed) => {
+  const start = scratch({
+    ".waybill/context/api.md": "---\npaths: src/**\nforbid: new Error\n---\nThrow ApiError.",
+    "src/a.ts": "throw new Error('old')",
+  })
+  const behaviour = { start, copy: scratch(files), rules: projectRules(start), changed: Object.keys(files) }
+  expect((await applyChecks([{ follows: "api.md", not: false }], behaviour, 1)).passed).toEqual([isFollowed])
 })

@@ -196,7 +196,7 @@ describe.each(LINES)("on %s", (line) => {
     expect(lastResults(lead)[1]).not.toContain("changed outside")
   })
 
-  test("ignored files, the host's temporary folder and a longer heading are no fault, and git is off the child's path", async () => {
+  test("ignored files, the host's temporary folder and a longer heading are no fault, and a command costs one listing", async () => {
     const directory = stage.project("tidy", {
       ...FILES,
       ".gitignore": "*.log\n",
@@ -218,7 +218,8 @@ describe.each(LINES)("on %s", (line) => {
       "## Changed files\n## Risks",
     ])
     expect([readFileSync(scratch, "utf8"), lastResults(lead)[0]]).toEqual(["x", expect.not.stringContaining("Flag")])
-    expect([counted[0] > 0, counted[2] - counted[0]]).toEqual([true, 0])
+    // Two commands lie between, and git runs this twice for each listing.
+    expect([counted[0] > 0, counted[2] - counted[0]]).toEqual([true, 4])
 
     stage.replies.Bare = [{ calls: [delegate("contract: bare\nLook around")] }]
     const other = await stage.session(directory, "Bare")

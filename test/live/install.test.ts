@@ -96,8 +96,9 @@ describe.each(LINES)("on %s", (line) => {
 
   test("the walkthrough's commands give what it shows", async () => {
     const stage = await openOutside(line)
-    const write = { calls: [stage.tools.write("src/api/orders.ts", "export {}\n")] }
-    stage.replies["Add a handler"] = [write, write, "Done."]
+    const write = (error) => ({ calls: [stage.tools.write("src/api/orders.ts", `throw new ${error}("todo")\n`)] })
+    const mend = (request) => (request.raw.includes("line 1 breaks") ? write("ApiError") : "Not told.")
+    stage.replies["Add a handler"] = [write("Error"), write("Error"), mend, "Done."]
     const page = readFileSync(join(root, "docs/walkthrough.md"), "utf8").replaceAll(
       "git+https://HOST/OWNER/waybill.git",
       gitUrl,

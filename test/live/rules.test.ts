@@ -58,7 +58,7 @@ describe.each(LINES)("on %s", (line) => {
     })
     expect((await audit()).stdout).toMatch(/^FAIL.*1 late\n.*Faults\n {2}Call 1: late.*purpose/s)
     expect(await said(directory, "why", "api.md", "--session", id)).toContain(
-      "written by call 1, which did not have this rule: it fell due only with this write",
+      "written by call 1, which did not have this rule: it was not due before this write",
     )
     const exported = (...flags) => said(directory, "export", "--records-only", "--out", "-", ...flags)
     expect([await exported(), await exported("--with-text")].map((text) => text.includes("new.ts"))).toEqual([

@@ -1,11 +1,13 @@
 import { execSync } from "node:child_process"
-import { writeFileSync } from "node:fs"
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { recordsOf } from "../../records/format.ts"
 import { readWholeSession } from "../../records/reader.ts"
-import { scratch, waybill, writeTree } from "../support/command.ts"
+import { root, scratch, waybill, writeTree } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
+
+const TOKEN_COUNTS = join(root, "node_modules/.cache/token-counts")
 
 export const DB = ".waybill/context/db.md"
 export const rule = (text, header = "") => `---\npaths: db/**\n${header}---\n${text}\n`
@@ -18,6 +20,9 @@ export const pause = () => sleep(70)
 export async function agentIn({ files = {}, setup = "true", git = true, line = "v1", hold = "all", ...world } = {}) {
   const home = scratch({ ".gitconfig": "[user]\nname=t\nemail=t@localhost\n[init]\ndefaultBranch=main\n" })
   writeTree(home, { "config/waybill/config.json": JSON.stringify({ hold }) })
+  // Counting a text for the first time takes longer than the rest of a test.
+  mkdirSync(TOKEN_COUNTS, { recursive: true })
+  for (const name of ["cache", ".cache"]) symlinkSync(TOKEN_COUNTS, join(home, name))
   const all = { [DB]: rule("Never drop a table."), "db/a.sql": LINES_OF("a"), "db/b.sql": LINES_OF("b"), ...files }
   const directory = writeTree(join(home, "app"), { ".gitignore": "*.log\n", ...all })
   const shell = (command, env = {}) =>
