@@ -57,7 +57,7 @@ export function accountOfWrites(examined: Examined): WriteAccount[] {
 
 const UNSEEN: Record<NonNullable<Receipt["unseen"]>[number], string> = {
   slow: "git took too long to list the changed files",
-  failed: "git failed, or keeps no log of HEAD",
+  failed: "git failed or keeps no log of HEAD, or the disk could not be read",
   too_many: "there were too many files to compare",
   elsewhere: "a tool worked in another repository",
   background: "a command went on in the background",

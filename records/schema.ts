@@ -158,7 +158,7 @@ const injectorRecords = [
     branch: z.optional(z.nullable(z.string())),
   }),
   /** The text of an addition that tells the model of a late write or a breach, for a restarted host that must send it again. */
-  line("review", { item: z.string(), text: textRef }),
+  line("review", { item: z.string(), turn: z.string(), text: textRef }),
   /** The agent has read the file of an item that it was only referred to. */
   line("opened", { item: z.string() }),
   /** A contract binds the session from now on. `child` is the session it was delegated to: this one, or one above. It is empty once the `message` that named the contract is undone. */

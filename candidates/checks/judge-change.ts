@@ -78,8 +78,8 @@ export function judgeChange(checks: readonly Check[], change: Change, isOutOfTim
   }
   const found = new Map<string, Breach>()
   for (const check of checks) {
-    const pattern = patternOf(check)
-    if (pattern.fault !== undefined) isComplete = false
+    const pattern = isOutOfTime() ? undefined : patternOf(check)
+    if (!pattern || pattern.fault !== undefined) isComplete = false
     else if (check.key === "forbid") {
       for (const { lines, joined } of newLinesOf(change)) {
         const isClear = pattern.isLocal && joined.length <= pattern.longest && !matches(pattern, joined)

@@ -9,6 +9,8 @@ import type { Rule } from "../parse/rule.ts"
 /** A search takes at most the text's length times the pattern's size in steps. This many take a fraction of a second. */
 const MOST_STEPS = 20_000_000
 
+const LARGEST_PATTERN = 10_000
+
 export interface Runnable {
   fault?: undefined
   /** No longer text may be tried. */
@@ -32,6 +34,7 @@ export function patternOf({ pattern, fault }: Check): Pattern {
     try {
       const flags = library.MULTILINE | (/\(\?<[=!]/.test(pattern) ? library.LOOKBEHINDS : 0)
       const expression = library.compile(library.translateRegExp(pattern), flags)
+      if (expression.programSize() > LARGEST_PATTERN) return { fault: "repeats too much. Use smaller counts" }
       const isLocal = !/\\[Az]|\(\?<!|\(\?\w*-/.test(pattern)
       return { longest: MOST_STEPS / expression.programSize(), isLocal, test: (text) => expression.test(text) }
     } catch (error) {
@@ -43,11 +46,17 @@ export function patternOf({ pattern, fault }: Check): Pattern {
 }
 
 /** Of a rule's checks that cannot be run. */
-export function faultsOf({ name, checks = [] }: Rule): Problem[] {
+export function faultsOf({ name, checks = [] }: Rule, isOutOfTime = () => false): Problem[] {
   return checks.flatMap((check) => {
-    const { fault } = patternOf(check)
+    const fault = !isOutOfTime() && patternOf(check).fault
     const { key, path = name, line, isForeign } = check
     const message = `A pattern of \`${isForeign ? "condition" : key}\` ${fault}.`
     return fault ? { path, line, message, ...(isForeign && { severity: "warning" as const }) } : []
   })
+}
+
+/** Gives a function that says whether one step's checks have had their second. */
+export function startClock(): () => boolean {
+  const deadline = performance.now() + 1000
+  return () => performance.now() > deadline
 }

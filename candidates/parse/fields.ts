@@ -80,8 +80,14 @@ export class Fields {
   }
 
   globs(key: string): string[] | undefined {
-    const globs = this.list(key)?.map(asMeant)
-    for (const glob of globs ?? []) {
+    const list = this.list(key)
+    return list && this.asGlobs(key, list)
+  }
+
+  /** For globs that were taken from this key in another way. */
+  asGlobs(key: string, written: readonly string[]): string[] {
+    const globs = written.map(asMeant)
+    for (const glob of globs) {
       const complaint = globProblem(glob)
       if (complaint) throw this.problem(key, `has a pattern that ${complaint}.`)
     }

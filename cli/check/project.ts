@@ -80,7 +80,7 @@ export async function openProject(worktree: string, files: readonly string[], wi
       ...watchContracts(worktree)().flatMap((file) =>
         "problem" in file ? toFinding(file.problem.at(file.path)) : checkContract(file.contract, team, files),
       ),
-      ...active.flatMap(faultsOf).map(toFinding),
+      ...active.flatMap((rule) => faultsOf(rule)).map(toFinding),
       ...calls.stopped(),
       ...calls.reduced(),
       ...inForce.flatMap((rule) => checkRule(worktree, rule, team, matches)),

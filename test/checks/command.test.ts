@@ -206,3 +206,27 @@ test("a shared page and an export hold the account, and no line or name of a fil
     Array(2).fill([true, false]),
   )
 })
+
+test("what was said of a turn goes when it is undone, and a message outlasts a compaction until it is sent", async () => {
+  const agent = await begin()
+  agent.history.push({ id: "second", prompt: "More" })
+  await agent.next()
+  expect(told(await agent.write("db/c.sql", "drop table a"))).toHaveLength(1)
+  agent.history.splice(-2, 2, { id: "third", prompt: "Another way" })
+  expect(told(await agent.next())).toEqual([])
+
+  const end = await agent.begin("write", { filePath: "db/d.sql" })
+  agent.shell("echo drop table b > db/d.sql")
+  await end()
+  agent.history.splice(0, agent.history.length, { id: "fourth", prompt: "A summary" })
+  expect([told(await agent.next()).length, told(await agent.next()).length]).toEqual([1, 1])
+})
+
+test("a breach can be mended after its pattern was changed", async () => {
+  const agent = await begin()
+  await agent.write("db/c.sql", "drop table a")
+  await agent.write(DB, rule("Never drop a table.", "requirement: required\nforbid: truncate\n"))
+  expect(await account(agent)).toMatchObject({ verdict: "fail" })
+  await agent.write("db/c.sql", "select 1")
+  expect(await account(agent)).toMatchObject({ verdict: "pass", mended: 1 })
+})

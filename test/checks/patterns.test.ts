@@ -54,6 +54,7 @@ test.each([
   ["", 2, "is empty"],
   ["\n  - fine\n  - (open", 4, "missing closing )"],
   ["foo(?!bar)", 2, "Lookaheads"],
+  ["(?:abcdefghijklmnop){1000}", 2, "repeats too much"],
   ["x".repeat(1001), 2, "longer than the limit"],
 ])("`forbid: %s` gets a message, and the rule is still sent", (typed, line, words) => {
   const rule = ruleWith(`forbid: ${typed}`)
@@ -102,6 +103,7 @@ test.each([
   ["condition: 'as any'", "on-request", ["a.ts", "a.go"]],
   ["condition: 'as any'\nscope: \"tool:edit(*.ts), tool:write(*.ts)\"", "on-request", ["a.ts"]],
   ["ttsr_trigger: as any\nglobs: '*.go'\nscope: [text, tool]", "on-request", ["a.go"]],
+  ["condition: a\nscope: tool:edit(*a*b*c*d*e*.ts)", "inactive", []],
   ["condition: sorry\nscope: [text, thinking]", "on-request", []],
   ["condition: rm\nscope: tool:bash", "on-request", []],
   ["condition: test\nquestion: Does it claim too much?", "on-request", []],

@@ -76,9 +76,13 @@ test("records of format 3 open, whole, and tell a layer's rules from the texts t
   const onCall = (examined) => writes.push(...accountOfWrites(examined))
   const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"], onCall })
   expect(writes.map(({ file, digest, rules }) => [file, digest, rules[0].digest])).toEqual([
-    ["db/a.sql", "e69de29bb2d1d643", expect.stringMatching(/^\w{12}$/)],
+    ["db/a.sql", expect.stringMatching(/^\w{16}$/), expect.stringMatching(/^\w{12}$/)],
     ["", "", undefined],
   ])
+  const breached = [
+    { item: "waybill:db.md", required: true, breaches: [{ id: expect.any(String), line: 1 }], files: 1 },
+  ]
+  expect(calls.map(({ checks }) => checks)).toEqual([breached, undefined, breached, undefined])
   const late = [{ item: "waybill:db.md", files: 1, required: true }]
   const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]
   expect([verdict, gaps, ...calls.map(told)]).toEqual([
@@ -86,7 +90,7 @@ test("records of format 3 open, whole, and tell a layer's rules from the texts t
     [],
     ...[false, true].flatMap((pruned) => [
       ["assembled", ["waybill:contracts"], late, undefined, pruned],
-      ["assembled", ["waybill:contracts", "waybill:review.1"], undefined, 1, pruned],
+      ["assembled", ["waybill:contracts", "waybill:review.1", "waybill:breach.2"], undefined, 1, pruned],
     ]),
   ])
 })

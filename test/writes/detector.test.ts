@@ -1,6 +1,8 @@
-import { chmodSync, readFileSync } from "node:fs"
-import { join } from "node:path"
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { globSync } from "tinyglobby"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { RunningSpan } from "../../plugin/injector/writes/overlap.ts"
 import { writeTree } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
 import { agentIn, DB, pause, rule } from "./support.ts"
@@ -176,6 +178,17 @@ describe("where two sessions' tools overlap", () => {
     ])
     const [{ late, unseen, wrote }] = await agent.host.receipts()
     expect([late, unseen, wrote]).toEqual([undefined, ["shared"], 1])
+  })
+
+  test("one that a killed host has left open shares in nothing, though its process id is in use again", async () => {
+    const agent = await agentIn()
+    const killed = new RunningSpan(join(agent.home, "state/waybill"), agent.directory)
+    killed.extend([agent.directory], [])
+    const [path] = globSync("state/waybill/running/*/*.json", { cwd: agent.home, absolute: true })
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), from: performance.timeOrigin - 1 }))
+    writeFileSync(path.replace(".json", "0.json"), "\0\0")
+    await agent.run("$(echo touch) db/c.sql")
+    expect([agent.written(), readdirSync(dirname(path))]).toEqual([["db/c.sql"], []])
   })
 
   test("one that ran earlier leaves nothing to the next", async () => {

@@ -14,11 +14,24 @@ export function waitingRule(fields: Fields): RuleHeader | undefined {
   if (!key && !fields.get("astCondition") && !fields.get("question")) return undefined
   const patterns = key ? readPatterns(fields, key) : []
   if (patterns.length > 0 && patterns.every(({ pattern }) => GLOB.test(pattern)))
-    return { ...onRequest(fields), activation: "paths", globs: patterns.map(({ pattern }) => pattern) }
+    return {
+      ...onRequest(fields),
+      activation: "paths",
+      globs: fields.asGlobs(
+        key ?? "",
+        patterns.map(({ pattern }) => pattern),
+      ),
+    }
 
   const places = (fields.list("scope") ?? ["tool"]).map((place) => WRITES.exec(place)).filter((place) => place !== null)
-  const globs = places.every(([, glob]) => glob) ? places.map(([, glob = ""]) => glob) : undefined
+  const globs =
+    places.every(([, glob]) => glob) && places.length > 0
+      ? fields.asGlobs(
+          "scope",
+          places.map(([, glob = ""]) => glob),
+        )
+      : undefined
   const isChecked = places.length > 0 && !fields.get("question")
   const checks = isChecked ? patterns.map((each) => ({ key: "forbid" as const, ...each, globs, isForeign: true })) : []
-  return { ...byPaths(fields, "globs"), ...onRequest(fields), checks }
+  return { globs, ...byPaths(fields, "globs"), ...onRequest(fields), checks }
 }

@@ -1,5 +1,6 @@
-import { patternOf } from "../../../candidates/checks/patterns.ts"
+import { patternOf, startClock } from "../../../candidates/checks/patterns.ts"
 import { isInForce, rulesWithChecks } from "../../../candidates/checks/scope.ts"
+import type { Check } from "../../../candidates/parse/checks.ts"
 import type { Rule } from "../../../candidates/parse/rule.ts"
 import { Stop } from "../../context.ts"
 import type { ToolUse } from "../../host.ts"
@@ -15,16 +16,16 @@ const checksOf = ({ checks = [] }: Rule) => checks.filter(({ key }) => key === "
 export async function refuseCommand(core: Core, session: Session, { command }: ToolUse): Promise<void> {
   const rules = rulesWithChecks(session.lastGood?.rules ?? []).filter((rule) => checksOf(rule).length > 0)
   if (command === undefined || rules.length === 0) return
-  tellOfFaults(core, session, rules)
   const { commands } = readShell(command, core.host.directory, core.worktree)
-  const forbidding = rules.filter((rule) =>
-    checksOf(rule)
-      .map(patternOf)
-      .some(
-        (pattern) =>
-          pattern.fault === undefined && commands.some((each) => pattern.test(each.slice(0, pattern.longest))),
-      ),
-  )
+  const isOutOfTime = startClock()
+  const isMet = (check: Check): boolean => {
+    const pattern = isOutOfTime() ? undefined : patternOf(check)
+    if (!pattern || pattern.fault !== undefined) return false
+    return commands.some((each) => !isOutOfTime() && pattern.test(each.slice(0, pattern.longest)))
+  }
+  const forbidding = rules.filter((rule) => checksOf(rule).some(isMet))
+  if (isOutOfTime()) core.tell("A command was not checked, since the rules' patterns took over a second.", session.id)
+  tellOfFaults(core, session, rules, isOutOfTime)
   if (forbidding.length === 0) return
   // Only once a rule's paths count as touched can it be told whether something else keeps it out.
   for (const { name } of forbidding) session.touchedRules.add(name)

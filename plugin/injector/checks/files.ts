@@ -1,32 +1,32 @@
 // Runs the rules' checks on what a step has written, records the results, and tells the model of each new breach.
-import { join } from "node:path"
-import { contentOnDisk } from "../../../candidates/checks/contents.ts"
+
 import { type Breach, type Change, judgeChange } from "../../../candidates/checks/judge-change.ts"
 import { followMoves } from "../../../candidates/checks/moves.ts"
-import { faultsOf } from "../../../candidates/checks/patterns.ts"
+import { faultsOf, startClock } from "../../../candidates/checks/patterns.ts"
 import { checksOfFile, isInForce, rulesWithChecks } from "../../../candidates/checks/scope.ts"
 import { isRequired, type Rule } from "../../../candidates/parse/rule.ts"
 import type { View } from "../../../candidates/types.ts"
 import type { CheckResult } from "../../../records/types.ts"
-import { digestOf, GONE } from "../../../workspace/file-digest.ts"
-import { groupBy } from "../../../workspace/lists.ts"
+import { GONE } from "../../../workspace/file-digest.ts"
 import { describeProblem } from "../../../workspace/problem.ts"
-import { readBranch } from "../../../workspace/worktree.ts"
 import type { Core } from "../feature.ts"
 import type { Session } from "../session.ts"
 import { addReview, hasReview } from "../writes/reviews.ts"
 import type { WrittenFile } from "../writes/watch.ts"
 import { findHidden, readChanges } from "./changes.ts"
-import { type CheckState, idOfBreach } from "./state.ts"
+import { recordResults, toResult } from "./results.ts"
+import { idOfBreach } from "./state.ts"
 import { breachMessage, MOST_TOLD, mayQuote, type Told, wholeRule } from "./words.ts"
 
-/** In milliseconds, for one step. What is left then counts as not checked. */
-const MOST_TIME = 1000
-
 /** A check that cannot run would otherwise look like one that finds nothing. */
-export function tellOfFaults(core: Core, { id, told }: Session, rules: readonly Rule[]): void {
+export function tellOfFaults(
+  core: Core,
+  { id, told }: Session,
+  rules: readonly Rule[],
+  isOutOfTime: () => boolean,
+): void {
   const fresh = rules
-    .flatMap(faultsOf)
+    .flatMap((rule) => faultsOf(rule, isOutOfTime))
     .map(describeProblem)
     .filter((words) => !told.has(words))
   for (const words of fresh) told.add(words)
@@ -40,12 +40,10 @@ export async function checkFiles(core: Core, session: Session, view: View, all: 
   ]
   const isChecked = (written: WrittenFile): boolean => rules.some((rule) => checksOf(rule, written).length > 0)
   if (!all.some(isChecked)) return
-  tellOfFaults(core, session, rules)
   // A file that was deleted may have been moved here.
   const changes = followMoves(await readChanges(all.filter((each) => each.digest === GONE || isChecked(each))))
   const moved = new Set(changes.flatMap(({ movedFrom }) => movedFrom ?? []))
-  const deadline = performance.now() + MOST_TIME
-  const isOutOfTime = (): boolean => performance.now() > deadline
+  const isOutOfTime = startClock()
 
   const told: Told[] = []
   const outcomes = changes.map((change) => {
@@ -80,64 +78,9 @@ export async function checkFiles(core: Core, session: Session, view: View, all: 
     })
     return { ...written, results }
   })
-  record(session, outcomes)
+  recordResults(session, outcomes)
+  tellOfFaults(core, session, rules, isOutOfTime)
   if (told.length > 0) await tell(session, told, changes[0]?.written.root ?? core.worktree)
-}
-
-/** Git, an undo and a person can take a breach away, or bring it back, and none of that is a write. */
-export function revisit(session: Session, isByCall: boolean): void {
-  const rules = rulesWithChecks(session.lastGood?.rules ?? [])
-  const outcomes = [...session.checks.files.values()].flatMap((broken) => {
-    const { root, file, branch } = broken
-    const digest = digestOf(join(root, file))
-    if (digest === broken.digest || readBranch(root) !== branch) return []
-    broken.digest = digest
-    const change: Change = { file, before: "absent", after: contentOnDisk(join(root, file)) }
-    const results = rules.flatMap((rule) => {
-      const known = [...(broken.rules.get(rule.name) ?? [])]
-      const judged =
-        known.length > 0
-          ? judgeChange(rule.checks?.filter(({ key }) => key !== "forbid_command") ?? [], change)
-          : undefined
-      if (judged?.isComplete === false) return []
-      const lines = new Map(judged?.breaches.map(({ key, line }) => [idOfBreach(rule.name, file, key), line]))
-      const gone = known.flatMap(([id, isOpen]) => (isOpen && !lines.has(id) ? id : []))
-      const breaches = known.flatMap(([id, isOpen]) =>
-        !isOpen && lines.has(id) ? { id, line: lines.get(id) ?? 1 } : [],
-      )
-      const isNews = gone.length + breaches.length > 0
-      return isNews ? toResult(rule, { kind: "revisited", breaches, [isByCall ? "mended" : "dropped"]: gone }) : []
-    })
-    return { root, file, digest, results }
-  })
-  record(session, outcomes)
-}
-
-/** Without what is empty, so that files with nothing to report share one record. */
-function toResult(rule: Rule, result: Omit<CheckResult, "item">): CheckResult {
-  const given = Object.entries(result).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value))
-  return { item: rule.name, ...(isRequired(rule) && { required: true }), ...Object.fromEntries(given) }
-}
-
-function record(
-  { journal, checks }: { journal: Session["journal"]; checks: CheckState },
-  outcomes: readonly { root: string; file: string; digest: string; results: CheckResult[] }[],
-): void {
-  const judged = outcomes.filter(({ results }) => results.length > 0)
-  for (const own of groupBy(judged, ({ root, results }) => JSON.stringify([root, results])).values()) {
-    const [{ root, results }] = own as [(typeof own)[number]]
-    const branch = readBranch(root)
-    const files = own.map(({ file }) => file)
-    journal.append({
-      type: "check",
-      at: Date.now(),
-      files,
-      results,
-      ...(results.some(({ breaches }) => breaches) && { branch }),
-    })
-    for (const { file, digest } of own)
-      for (const result of results) checks.learn({ root, file, branch, digest }, result)
-  }
 }
 
 async function tell(session: Session, all: readonly Told[], root: string): Promise<void> {

@@ -1,11 +1,11 @@
 import { recordsOf } from "../../../records/format.ts"
 import type { ToolUse } from "../../host.ts"
 import { refuseCommand } from "../checks/commands.ts"
-import { revisit } from "../checks/files.ts"
+import { revisit } from "../checks/revisit.ts"
 import type { Core, Feature } from "../feature.ts"
 import { holdWrite } from "./hold.ts"
 import { recordFindings } from "./record.ts"
-import { forgetSentReviews, restoreReviews } from "./reviews.ts"
+import { followTurns, restoreReviews, reviewsOf } from "./reviews.ts"
 import { WriteWatch } from "./watch.ts"
 
 /** A script and a sub-agent write only through calls of their own. */
@@ -33,11 +33,11 @@ export function writesFeature(core: Core): Feature {
       if (session.steps > 0) revisit(session, step.finished.length > 0)
     },
 
-    async onHistory(session, { fresh, isFirst }) {
-      if (!isFirst && fresh.some(({ kind }) => kind === "summary")) forgetSentReviews(session)
+    async onHistory(session, { messages }, { purpose }) {
+      if (purpose === "step") followTurns(session, messages)
     },
 
-    contribute: async ({ writes }) => ({ additions: writes.reviews }),
+    contribute: async (session) => ({ additions: reviewsOf(session) }),
 
     async beforeTool(session, use) {
       await refuseCommand(core, session, use)
@@ -54,6 +54,8 @@ export function writesFeature(core: Core): Feature {
     },
 
     async onTurnEnd(session, at) {
+      // A slash command can start a sub-agent with no step before it.
+      session.writes.step.isStopped = false
       await session.writes.watch?.endTurn(at)
       if (session.steps > 0) revisit(session, false)
     },

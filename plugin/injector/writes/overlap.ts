@@ -1,11 +1,13 @@
 // Whose tools were running when a file changed. Sessions in other processes count too, so each says so in a small file.
+
 import { randomBytes } from "node:crypto"
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, readFileSync, renameSync, rmSync, unlink, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { namesIn, unlessForeign } from "../../../records/folders.ts"
+import { namesIn } from "../../../records/folders.ts"
 import { isAlive } from "../../../records/status.ts"
 import { sha256 } from "../../../workspace/digest.ts"
 import { statOf, tickOf } from "../../../workspace/disk.ts"
+import { mayPass } from "../../../workspace/problem.ts"
 
 /** A time in which one session's tools ran. It holds digests of paths, since their names are the conversation's text. */
 interface Span {
@@ -23,6 +25,22 @@ interface Span {
 export type Author = "own" | "other" | "shared"
 
 const keyOf = (path: string): string => sha256(path).slice(0, 16)
+
+/** After so long, a process with the span's id is taken to be another. */
+const LONGEST_SPAN = 6 * 3_600_000
+
+/** One whose host was killed, or that has just gone, covers no time. */
+function readSpan(path: string): Span {
+  try {
+    const span: Span = JSON.parse(readFileSync(path, "utf8"))
+    // In a container, a restarted host has the id of the one before.
+    const earliest = span.pid === process.pid ? performance.timeOrigin : Date.now() - LONGEST_SPAN
+    return span.from >= earliest && isAlive(span.pid) ? span : { to: 0, ...span, isDone: true }
+  } catch (error) {
+    if (!(error instanceof SyntaxError) && mayPass(error)) throw error
+    return { pid: 0, from: 0, to: 0, roots: [], targets: [], isDone: true }
+  }
+}
 
 export class RunningSpan {
   readonly #folder: string
@@ -73,16 +91,14 @@ export class RunningSpan {
     else for (const name of [this.#name, ...others.keys()]) rmSync(join(this.#folder, name), { force: true })
   }
 
-  /** A span whose host was killed ends where it was last written. */
+  /** Left open, it would share in every later change. It throws nothing, since the disk has just failed. */
+  abandon(): void {
+    unlink(join(this.#folder, this.#name), () => {})
+  }
+
   #others(): Map<string, Span> {
     const names = namesIn(this.#folder).filter((name) => name !== this.#name && name.endsWith(".json"))
-    return new Map(
-      names.flatMap((name): [string, Span][] => {
-        const span = unlessForeign((): Span => JSON.parse(readFileSync(join(this.#folder, name), "utf8") || "null"))
-        if (!span) return []
-        return [[name, isAlive(span.pid) ? span : { to: span.from, ...span, isDone: true }]]
-      }),
-    )
+    return new Map(names.map((name) => [name, readSpan(join(this.#folder, name))]))
   }
 
   #save(change: Partial<Span>): void {

@@ -1,4 +1,3 @@
-import type { Addition } from "../../../candidates/types.ts"
 import type { ToolUse } from "../../host.ts"
 import type { WriteWatch } from "./watch.ts"
 
@@ -9,6 +8,9 @@ export class WriteState {
   readonly heldAt = new Map<string, number>()
   /** Of the current step: whether a call was held or refused, and the calls that could write and have run. */
   step: { isStopped: boolean; finished: ToolUse[] } = { isStopped: false, finished: [] }
-  reviews: Addition[] = []
+  /** The id of the message that began the current turn. */
+  turn = ""
+  /** `step` is the number of the step that gave rise to one, in this process. */
+  reviews: { item: string; text: string; turn: string; step?: number }[] = []
   reviewsMade = 0
 }

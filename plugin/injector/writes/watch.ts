@@ -147,14 +147,21 @@ export class WriteWatch {
 
   #startComparing(run: Run): NonNullable<Run["comparing"]> {
     const abort = new AbortController()
-    const finish = (found: Found[]): void => {
+    const finish = (findingsOf: () => Findings): void => {
       // Another tool has begun, and its end compares again.
       if (run.comparing?.abort !== abort) return
+      const findings = findingsOf()
       this.#run = undefined
-      const findings = this.#close(run, found)
       this.#recorded = this.#recorded.then(() => this.#record(findings)).catch(this.#context.report)
     }
-    run.comparing = { abort, done: this.#compare(run, abort.signal).then(finish).catch(this.#context.report) }
+    const done = this.#compare(run, abort.signal)
+      .then((found) => finish(() => this.#close(run, found)))
+      .catch((error) => {
+        this.#context.report(error)
+        run.span.abandon()
+        finish(() => ({ written: [], unseen: ["failed"] }))
+      })
+    run.comparing = { abort, done }
     return run.comparing
   }
 
