@@ -20,6 +20,8 @@ export interface CheckAccount {
   /** The changes that were judged, and those that could not be. */
   checked: number
   unchecked: number
+  /** Those of the judged that made no breach. */
+  followed: number
   mended: number
   allowed: number
   /** The commands that were not run. */
@@ -30,7 +32,7 @@ export interface CheckAccount {
 }
 
 export function neverChecked(): CheckAccount {
-  return { checked: 0, unchecked: 0, mended: 0, allowed: 0, refused: 0, broken: [], breaches: [] }
+  return { checked: 0, unchecked: 0, followed: 0, mended: 0, allowed: 0, refused: 0, broken: [], breaches: [] }
 }
 
 type Result = CheckResult & Omit<BreachAccount, "line" | "state"> & { at: number }
@@ -50,6 +52,7 @@ export class CheckAccounts {
         this.#accounts.set(item, account)
         if (kind === "refused") account.refused++
         else if (kind !== "revisited") account[kind ?? "checked"] += files.length
+        if (!kind && !breaches) account.followed += files.length
         account.allowed += allowed * files.length
         const [file = ""] = files
         if (breaches || mended || dropped) this.#results.push({ ...result, at, file, session, call, had: hadOf(item) })

@@ -47,11 +47,10 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
 }
 
 export function remarksOn(rule: RuleAccount): string[] {
-  const { late, opened, checked, broken, breaches, unchecked, refused } = rule
-  const breaking = new Set(breaches.map(({ file, session, call }) => `${file} ${session} ${call}`)).size
+  const { late, opened, checked, followed, broken, unchecked, refused } = rule
   return [
     ...(broken.length > 0 ? [`broken in ${someFiles(broken, 3)}`] : []),
-    ...(checked > breaking ? [`followed in ${checked - breaking} of ${count(checked, "change")}`] : []),
+    ...(followed > 0 ? [`followed in ${followed} of ${count(checked, "change")}`] : []),
     ...(["mended", "allowed"] as const).flatMap((way) => (rule[way] > 0 ? `${rule[way]} ${way}` : [])),
     ...(unchecked > 0 ? [`${count(unchecked, "change")} not checked`] : []),
     ...(refused > 0 ? [`${count(refused, "command")} refused`] : []),

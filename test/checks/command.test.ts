@@ -47,7 +47,7 @@ test("a breach is told once, fails the audit while it stands, and counts as mend
   await other.write("db/c.sql", "drop table b; -- waybill-allow: it is empty\n")
   await agent.write("db/d.sql", "drop table c;")
   await agent.write("db/d.sql", "select 1;")
-  const ended = { verdict: "pass", checked: 5, mended: 1, allowed: 1, broken: [] }
+  const ended = { verdict: "pass", checked: 5, followed: 3, mended: 1, allowed: 1, broken: [] }
   expect([await account(agent), await blame()]).toMatchObject([ended, { check: "followed", allowed: 1 }])
   for (const id of ["ses", "other"]) pruneText(worktreeFolder(stateFolder(), agent.directory), id, "pruned")
   expect(await account(agent)).toMatchObject(ended)
