@@ -1,8 +1,12 @@
 // The account of each rule's checks: how often it was followed, mended, allowed and left broken.
+
 import { type BreachState, followBreaches } from "../reconcile/breaches.ts"
 import type { Examined } from "../reconcile/examine.ts"
-import { distinctFiles } from "../records/format.ts"
-import type { CheckResult } from "../records/types.ts"
+import { distinctFiles, recordsOf } from "../records/format.ts"
+import { readWholeSession } from "../records/reader.ts"
+import type { LastStep } from "../records/status.ts"
+import type { CheckResult, SessionRecords } from "../records/types.ts"
+import { groupBy, sumOf } from "../workspace/lists.ts"
 import { type Had, hadOfRules } from "./had.ts"
 
 export interface BreachAccount {
@@ -73,4 +77,30 @@ export class CheckAccounts {
     }
     return accounts
   }
+}
+
+/** For the sidebar: of a session and its sub-agents, from their records alone. */
+export function tallyChecks(state: string, records: SessionRecords): LastStep["checked"] {
+  const family = new Map([[records.session, records]])
+  for (const { journals } of family.values())
+    for (const { session } of recordsOf(journals, "child"))
+      if (!family.has(session)) family.set(session, readWholeSession(state, session))
+  const results = recordsOf(
+    [...family.values()].flatMap(({ journals }) => journals),
+    "check",
+  )
+    .sort((a, b) => a.at - b.at)
+    .flatMap(({ files, results }) => results.map((result) => ({ ...result, files: files.length })))
+  const states = groupBy(followBreaches(results), ({ result, state }) => `${state} ${result.item}`)
+  return Array.from(
+    groupBy(results, ({ item }) => item),
+    ([item, own]) => ({
+      item,
+      required: own.some(({ required }) => required),
+      followed: sumOf(own, ({ kind, breaches, files }) => (kind || breaches ? 0 : files)),
+      mended: states.get(`mended ${item}`)?.length ?? 0,
+      allowed: sumOf(own, ({ allowed = 0, files }) => allowed * files),
+      broken: states.get(`broken ${item}`)?.length ?? 0,
+    }),
+  )
 }

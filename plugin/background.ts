@@ -1,15 +1,14 @@
 import { existsSync } from "node:fs"
+import { tallyChecks } from "../audit/checks.ts"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
 import { adviceFor } from "../reconcile/advice.ts"
-import { followBreaches } from "../reconcile/breaches.ts"
 import { type Grade, gradeOf, missedRequired, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
 import { markWorktree } from "../records/moved.ts"
 import { readWholeSession } from "../records/reader.ts"
-import { type LastStep, removeStatus, writeStatus } from "../records/status.ts"
+import { removeStatus, writeStatus } from "../records/status.ts"
 import type { Receipt, Verdict } from "../records/types.ts"
-import { groupBy, sumOf } from "../workspace/lists.ts"
-import { readUserSettings } from "../workspace/settings.ts"
+import { readUserSettings, type Settings } from "../workspace/settings.ts"
 import { findProject } from "../workspace/worktree.ts"
 import type { PluginContext } from "./context.ts"
 
@@ -28,10 +27,7 @@ interface Checked {
   told: Set<Grade>
   /** The required rules that were late for a write. These and `faults` take in those of its sub-agents. */
   late: Set<string>
-  /** By the call's id. */
-  checks: Map<string, Pick<Receipt, "at" | "checks">>
   parent?: string | null
-  last?: Omit<LastStep, "faults">
 }
 
 /** These verdicts are no failures, but the user is told of them, since a setting mends them. */
@@ -117,7 +113,6 @@ export class BackgroundChecks {
       faults: new Set(),
       told: new Set(),
       late: new Set(),
-      checks: new Map(),
     }
     this.#checked.set(session, checked)
     return checked
@@ -138,40 +133,40 @@ export class BackgroundChecks {
   #check(): void {
     this.#stopTimers()
     const { settings } = readUserSettings()
-    const sessions = [...this.#active]
+    const active = [...this.#active]
     this.#active.clear()
-    for (const session of sessions) {
-      const checked = this.#checkedOf(session)
-      const { calls } = reconcile([readWholeSession(this.#context.state, session)], checked)
-      checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
-      checked.parent ??= calls[0]?.parent
-      const line = this.#withLeads(session)
-      for (const call of calls) {
-        const grade = gradeOf(call, settings.accept)
-        const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
-        for (const { faults, late, checks } of line.values()) {
-          if (call.checks) checks.set(call.id, { at: call.at, checks: call.checks })
-          if (isFault || missedRequired(call)) faults.add(call.id)
-          for (const { item, required } of call.late ?? []) if (required) late.add(item)
-        }
-        // The injector has told the user of a refusal already.
-        if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
-        checked.told.add(grade)
-        this.#context.tell(noticeOf(call, adviceFor(call)), session)
-      }
-      const [before, latest] = [-2, -1].map((at) => calls.filter(({ purpose }) => purpose === "step").at(at))
-      const last = latest && isRunning(latest) && !this.#ended.has(session) ? before : latest
-      if (last) checked.last = { ...last, grade: gradeOf(last, settings.accept), advice: adviceFor(last) }
-      for (const [id, { last, faults, late, checks }] of line)
-        if (last)
-          writeStatus(this.#context.folder, id, {
-            ...last,
-            faults: faults.size,
-            lateRequired: [...late],
-            ...tallyChecks([...checks.values()]),
-          })
-    }
+    for (const session of active) this.#checkSession(session, settings)
+    // A lead shows what its sub-agents have done.
+    const leads = active.flatMap((session) => [...this.#withLeads(session).keys()].slice(1))
+    for (const lead of new Set(leads)) this.#checkSession(lead, settings)
     this.#retain()
+  }
+
+  #checkSession(session: string, settings: Settings): void {
+    const checked = this.#checkedOf(session)
+    const records = readWholeSession(this.#context.state, session)
+    const { calls } = reconcile([records], checked)
+    checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
+    checked.parent ??= calls[0]?.parent
+    const line = this.#withLeads(session)
+    for (const call of calls) {
+      const grade = gradeOf(call, settings.accept)
+      const isFault = grade === "fail" || (grade !== "pass" && MENDABLE.includes(call.verdict))
+      for (const { faults, late } of line.values()) {
+        if (isFault || missedRequired(call)) faults.add(call.id)
+        for (const { item, required } of call.late ?? []) if (required) late.add(item)
+      }
+      // The injector has told the user of a refusal already.
+      if (!isFault || call.verdict === "refused" || checked.told.has(grade)) continue
+      checked.told.add(grade)
+      this.#context.tell(noticeOf(call, adviceFor(call)), session)
+    }
+    const [before, latest] = [-2, -1].map((at) => calls.filter(({ purpose }) => purpose === "step").at(at))
+    const last = latest && isRunning(latest) && !this.#ended.has(session) ? before : latest
+    if (!last) return
+    const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
+    const ofRules = { lateRequired: [...checked.late], checked: tallyChecks(this.#context.state, records) }
+    writeStatus(this.#context.folder, session, { ...last, ...status, ...ofRules })
   }
 
   #retain(): void {
@@ -186,29 +181,6 @@ export class BackgroundChecks {
     }
     if (cap !== "unknown") enforceCap(state, cap)
   }
-}
-
-function tallyChecks(calls: readonly Pick<Receipt, "at" | "checks">[]): Pick<LastStep, "checked"> {
-  const results = calls.toSorted((a, b) => a.at - b.at).flatMap(({ checks = [] }) => checks)
-  const breaches = followBreaches(results)
-  const checked = Array.from(
-    groupBy(results, ({ item }) => item),
-    ([item, own]) => {
-      const having = (state: string): number =>
-        breaches.filter((each) => each.result.item === item && each.state === state).length
-      const followed = sumOf(own, ({ kind, breaches, files }) => (kind || breaches ? 0 : files))
-      const allowed = sumOf(own, ({ allowed = 0, files }) => allowed * files)
-      return {
-        item,
-        required: own.some(({ required }) => required),
-        followed,
-        mended: having("mended"),
-        allowed,
-        broken: having("broken"),
-      }
-    },
-  )
-  return checked.length > 0 ? { checked } : {}
 }
 
 function noticeOf({ number, verdict, reason, session }: Receipt, advice = ""): string {

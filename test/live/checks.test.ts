@@ -109,6 +109,9 @@ describe.each(LINES)("on %s", (line) => {
       broken: [],
       breaches: [{ had: "absent" }],
     })
+    await expect
+      .poll(() => summarise(id, readStatus(stateFolder(stage.env), id)).detail, { timeout: 5000 })
+      .toContain(`${RULE}: 1 mended, 1 followed`)
     const { files } = (await stage.waybill(directory, "blame", "--json")).json()
     expect(files).toMatchObject([{ file: "src/api/script.ts", rules: [{ had: "full", check: "followed", mended: 1 }] }])
   })
