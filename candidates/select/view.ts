@@ -22,6 +22,8 @@ const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRE
 
 const listingsOf = memoByObject((ruleSet: RuleSet) => ruleSet.rules.map((rule) => listingOf(rule, ruleSet)))
 
+const unscopedOf = memoByObject((rules: readonly Rule[]) => rules.filter(({ globs, base }) => !globs && !base))
+
 /** `whole` is the set before a contract narrowed it. */
 export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): View {
   const [{ rules }, { budget, branch, containing, additions = [] }] = [ruleSet, judgement]
@@ -46,7 +48,6 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
       .map(carrierOf)
       .flatMap((needed) => (needed && needed !== rule && !unreadable.has(needed) ? candidateId(needed) : []))
 
-  const unscoped = rules.filter(({ globs, base }) => !globs && !base)
   const candidates: Candidate[] = []
   for (const rule of rules) {
     if (unreadable.has(rule)) continue
@@ -80,11 +81,11 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
     // Without an opening that announces supplements, a subfolder's first rule would cost the session its cache.
     mayGrow:
       judgement.onlyNestedRules ||
-      rules.some(mayBeBroken) ||
-      [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)),
+      [...gates.values()].some(({ code }) => OPENED_BY_SESSION.test(code)) ||
+      rules.some(mayBeBroken),
     toolsMatter: rules.some((rule) => rule.conditions?.tools && !rule.gate),
     rulesFor: (path) =>
-      [...unscoped, ...rulesByPath(rules)(path)]
+      [...unscopedOf(rules), ...rulesByPath(rules)(path)]
         .filter((rule) => rule.activation !== "on-request")
         .flatMap((rule) => carrierOf(rule) ?? [])
         .filter((rule) => !gates.has(rule) || isBlocking(rule))
