@@ -2,7 +2,7 @@ import { blocksOf, SHORTEST_SAMPLE } from "../records/format.ts"
 import type { Dispatch } from "./calls.ts"
 import type { Content, SentRequest } from "./wire/requests.ts"
 
-/** A short stretch of a turn that a call leaves out. CallVerdict it in the request more often than `most` is a leak. */
+/** A short stretch of a turn that a call leaves out. Finding it in the request more often than `most` is a leak. */
 interface Sample {
   text: string
   /** How often the turns that do go hold the same words. */

@@ -6,6 +6,7 @@ import { foldersOf, recordFiles, sessionFolder, unlessForeign } from "./folders.
 import { FORMAT } from "./format.ts"
 import { TextReader } from "./frames.ts"
 import { migrateBundle, migrateReceipts, migrateRecords } from "./migrations.ts"
+import * as receiptSchema from "./receipt-schema.ts"
 import * as schema from "./schema.ts"
 import type { StoredSession } from "./sessions.ts"
 import type { AnyRecord, Header, Journal, KeptReceipts, RecordedBundle, SessionRecords } from "./types.ts"
@@ -39,7 +40,7 @@ function readFolders(worktreeFolders: readonly string[], session: string, writer
       if (extension === "jsonl") {
         journals.push(...readJournal(folder, id, damage))
       } else if (extension === "gz") {
-        const kept = parse(schema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
+        const kept = parse(receiptSchema.keptReceipts, () => gunzipSync(readFileSync(join(folder, name))).toString())
         if (kept && kept.format <= FORMAT) keptReceipts.push(migrateReceipts(kept))
         else damage.push(`The receipts in ${name} cannot be read.`)
       } else if (extension === "text" && !names.includes(`${id}.jsonl`)) {

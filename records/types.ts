@@ -1,4 +1,5 @@
 import type * as z from "zod/mini"
+import type * as receiptSchema from "./receipt-schema.ts"
 import type * as schema from "./schema.ts"
 
 export type AnyRecord = z.infer<typeof schema.record>
@@ -21,9 +22,9 @@ export type UnseenCause = z.infer<typeof schema.unseenCause>
 export type CheckResult = z.infer<typeof schema.checkResult>
 export type Versions = z.infer<typeof schema.versions>
 export type Quote = z.infer<typeof schema.quotes>[number]
-export type Verdict = z.infer<typeof schema.verdict>
-export type Receipt = z.infer<typeof schema.receipt>
-export type KeptReceipts = z.infer<typeof schema.keptReceipts>
+export type Verdict = z.infer<typeof receiptSchema.verdict>
+export type Receipt = z.infer<typeof receiptSchema.receipt>
+export type KeptReceipts = z.infer<typeof receiptSchema.keptReceipts>
 
 /** Whose call it is, and what for. */
 export type Identity = Pick<RecordOf<"hook">, "purpose" | "agent" | "model" | "wire">

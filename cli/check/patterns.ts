@@ -42,9 +42,10 @@ export function countMatches(
   }
   for (const [at, checks] of byFile) {
     const content = checks.length > 0 ? contentOnDisk(join(worktree, files[at] ?? "")) : "absent"
-    for (const check of typeof content === "string" ? [] : checks) {
+    if (typeof content === "string") continue
+    for (const check of checks) {
       const [pattern, count] = [patternOf(check), counts.get(check)]
-      if (pattern.fault !== undefined || !count || typeof content === "string") continue
+      if (pattern.fault !== undefined || !count) continue
       const isMatched = ({ text }: { text: string }): boolean => text.length <= pattern.longest && pattern.test(text)
       count.lines = (count.lines ?? 0) + linesOf(content).filter(isMatched).length
     }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import * as z from "zod/mini"
-import { receipt, record } from "../../records/schema.ts"
+import { receipt } from "../../records/receipt-schema.ts"
+import { record } from "../../records/schema.ts"
 import { projectSettingsSchema, userSettingsSchema } from "../../workspace/settings-schema.ts"
 
 test.each([

@@ -63,12 +63,12 @@ function rulesOfFiles(view: View): (paths: readonly string[], isTouched: boolean
   const sentByHost = view.ruleSet.rules.filter(({ name }) => view.gates.get(name) === "host_loads")
   return (paths, isTouched) => {
     const rules = [...new Set(paths.flatMap(view.rulesFor))].flatMap((name) => byPath.get(name) ?? [])
-    const [all, required] = [rules, rules.filter(isRequired)].map((some) => some.map(({ name }) => name))
+    const required = rules.filter(isRequired).map(({ name }) => name)
     const hints = rules.flatMap((rule) => (isTouched || isRequired(rule) ? [] : rule.name))
     const byHost = sentByHost.flatMap((rule) => (paths.some(matcherOf(rule)) ? rule.name : []))
     return {
-      items: (isTouched ? all : required) ?? [],
-      required: required ?? [],
+      items: isTouched ? rules.map(({ name }) => name) : required,
+      required,
       ...(hints.length > 0 && { hints }),
       ...(byHost.length > 0 && { byHost }),
     }
