@@ -1,7 +1,8 @@
 import { countTokens } from "gpt-tokenizer"
 import type { ProviderRequest } from "../qualification/provider/index.ts"
 
-const PRICE = { shared: 0.1, rest: 1.25 }
+/** Of a token, against one of plain input. */
+export const PRICE = { shared: 0.1, rest: 1.25, output: 5 }
 
 /** In the order in which a provider caches them. */
 export function partsOf({ body, system, messages }: ProviderRequest): string[] {

@@ -29,7 +29,7 @@ export function openCatalog(options: InventoryOptions): Catalog {
   const diskFacts = watchDiskFacts(worktree)
 
   async function view(world: World, everyFolder = world.bound?.contract.folders): Promise<View> {
-    const folders = [...(everyFolder ?? []), ...[...world.paths, ...(world.touchedRules ?? [])].flatMap(foldersAbove)]
+    const folders = [...(everyFolder ?? []), ...foldersInReach(world)]
     const reach = { folders, isWhole: everyFolder !== undefined }
     const ruleSet = await inventory.read(reach, world.hostLoaded, world.lastGood)
     return judge(ruleSet, { ...world, ...diskFacts(ruleSet.rules, world) })
@@ -46,6 +46,13 @@ export function openCatalog(options: InventoryOptions): Catalog {
       return { ...contract, folders }
     },
   }
+}
+
+/** Where a session has found rules, it goes on looking. */
+function foldersInReach({ paths, hints, retired, touchedRules, hinted, lastGood }: World): string[] {
+  const found = new Set(lastGood?.rules.map(({ base }) => base))
+  const all = [paths, hints, retired?.paths, touchedRules, retired?.rules, hinted, found]
+  return all.flatMap((names) => [...(names ?? [])].flatMap(foldersAbove))
 }
 
 /** The world of a lead agent that has touched nothing yet. */

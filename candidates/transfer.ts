@@ -11,9 +11,9 @@ import { host } from "./parse/dialects/index.ts"
 import { waybill } from "./parse/dialects/waybill.ts"
 import { describeGate } from "./parse/gates.ts"
 import { writeHeader } from "./parse/header.ts"
+import { findLinks } from "./parse/links.ts"
 import { type Rule, readRule } from "./parse/rule.ts"
 import { globsFromRoot } from "./parse/scope.ts"
-import { findLinks } from "./select/links.ts"
 
 export interface Transfer {
   /** The new rule's name. */

@@ -7,8 +7,18 @@ import type { Activation, Rule } from "./parse/rule.ts"
 
 /** Everything about one call that decides what it receives. Taken from the host and git, never from a file's claims. */
 export interface World {
-  /** Files and folders touched so far, relative to the worktree with forward slashes. A folder ends with one. */
+  /** The paths that make rules due, the latest last. They are relative to the worktree, and a folder's ends with a slash. */
   paths: ReadonlySet<string>
+  /** Those of them that were written last. */
+  writing?: ReadonlySet<string>
+  /** Those that were only named, listed or searched since the last step. */
+  hints?: ReadonlySet<string>
+  /** The rules that hints have brought since the last fold. */
+  hinted?: readonly string[]
+  /** What has left `paths` and `touchedRules` at a compaction. Required rules stay due for it. */
+  retired?: Record<"paths" | "rules", ReadonlySet<string>>
+  /** The items of the step before. */
+  sent?: ReadonlySet<string>
   agent: string
   /** `provider/id`. */
   model: string
@@ -131,6 +141,8 @@ export interface Offer {
   relevance: number
   role: string
   origin?: string | null
+  /** The files that it is for, if not all. */
+  appliesTo?: string
   floor?: number
 }
 
@@ -147,6 +159,10 @@ export interface View {
   candidates: readonly Candidate[]
   /** The names of the candidates that are additions, and so no rules. */
   additions: string[]
+  /** The rules that are offered on a hint alone. */
+  hinted: readonly string[]
+  /** The rules of the files being written, where not all that is due may fit. A fold makes room for them. */
+  first: readonly string[]
   /** Why each rule that stays out does so, by its name. */
   gates: ReadonlyMap<string, GateCode>
   /** Ids that the bundle must hold. One without a candidate stands for a required rule that could not be read. */

@@ -24,6 +24,7 @@ function reducedForm({ representation_id, form_rank }: Candidate): string | null
 export function label(candidate: Candidate): string {
   const form = reducedForm(candidate)
   let text = `source="${quoted(candidate.source_ref)}"`
+  if (candidate.applies_to) text += ` for="${quoted(candidate.applies_to)}"`
   if (candidate.origin) text += ` origin="${quoted(candidate.origin)}"`
   if (form !== null) text += ` form="${quoted(form)}"`
   return text
@@ -33,6 +34,7 @@ export function label(candidate: Candidate): string {
 export function labelTokens(candidate: Candidate): number {
   const form = reducedForm(candidate)
   let tokens = FRAME_TOKENS + estimateTokens(quoted(candidate.source_ref))
+  if (candidate.applies_to) tokens += ATTRIBUTE_TOKENS + estimateTokens(quoted(candidate.applies_to))
   if (candidate.origin) tokens += ATTRIBUTE_TOKENS + estimateTokens(quoted(candidate.origin))
   if (form !== null) tokens += ATTRIBUTE_TOKENS + estimateTokens(quoted(form))
   return tokens

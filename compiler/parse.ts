@@ -29,6 +29,7 @@ const candidateSchema = z.strictObject({
   token_source: text,
   source_ref: text,
   origin: text,
+  applies_to: text,
   requirement: z
     .string()
     .toUpperCase()
@@ -129,6 +130,7 @@ function withDefaults(given: z.infer<typeof candidateSchema>): Candidate {
     token_source: source === "estimated" || source === "reported" ? source : "declared",
     source_ref: given.source_ref || (given.content_identity ?? given.candidate_id),
     origin: given.origin || null,
+    applies_to: given.applies_to || null,
     requirement: given.requirement ?? "PREFERRED",
     relevance: given.relevance ?? 0.5,
     order_role: given.order_role ?? "instruction",

@@ -17,6 +17,8 @@ export interface Candidate {
   source_ref: string
   /** Set when the item comes from another scope. It is shown in the label. */
   origin: string | null
+  /** The files that it is for, if not all. They are shown in the label. */
+  applies_to?: string | null
   requirement: Requirement
   relevance: number
   order_role: string

@@ -14,7 +14,7 @@ const LONGEST_DELIMITER = 51
 export function quotedDigests(text: string): string[] {
   if (!text.includes(DELIMITER_START)) return []
   const open = new Set<string>()
-  return [...text.matchAll(/\[waybill v1 (begin|end) ([0-9a-f]{32})\]/g)].flatMap(([, side, digest = ""]) => {
+  return [...text.matchAll(/\[waybill v1 (begin|end) ([0-9a-f]{12,32})\]/g)].flatMap(([, side, digest = ""]) => {
     if (side === "begin") open.add(digest)
     return side === "begin" || !open.delete(digest) ? [digest] : []
   })

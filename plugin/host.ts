@@ -65,8 +65,9 @@ export interface ToolCall {
   input: Record<string, unknown>
   /** `read` changes nothing, `edit` changes only its `writes`, and `move` takes the work out of the worktree. A `script` only calls other tools. */
   kind: "read" | "edit" | "move" | "script" | "other"
-  /** The files and folders that its arguments name, and those that it says it will change, both as given. */
+  /** The files and folders that its arguments name, those of them that it shows, and those that it says it will change. All as given. */
   named: string[]
+  reads: string[]
   writes: string[]
   command?: string
   /** The folder that the command runs in, as given. */

@@ -29,15 +29,19 @@ export function copiesOnWire(
 ): Copy[] {
   const hits: PlacedHit[] = []
   const history = [...inherited, ...elements.filter(({ key }) => key === format.history)]
+  const isSystem = ({ content }: (typeof history)[number]): boolean =>
+    content.parts.some(({ role }) => role === "system")
+  const slotLength = format.systemMessages ? history.findIndex((element) => !isSystem(element)) : 0
   for (const list of [inherited, elements]) {
     for (const element of list) {
       const { key, index, content } = element
       if (content.hits.length === 0) continue
       const field = [format.system, format.history, "tools"].includes(key) ? key : "another field"
       const place = `${list === inherited ? "an earlier frame's " : ""}${field}${index === null ? "" : `[${index}]`}`
-      const follows = ({ signs }: Anchor): boolean =>
-        key === format.history && followsSigns(history, history.indexOf(element), signs)
-      for (const hit of content.hits) hits.push({ ...hit, place, follows })
+      const at = history.indexOf(element)
+      const isInHistory = slotLength >= 0 && at >= slotLength
+      const follows = ({ signs }: Anchor): boolean => isInHistory && followsSigns(history, at, signs)
+      for (const hit of content.hits) hits.push({ ...hit, place, isInHistory, follows })
     }
   }
   const pruned = proven.map((claimed): Copy => {
@@ -56,7 +60,13 @@ export function copiesAtHook({ call, due, target }: Search): Copy[] | undefined 
   const quotes = hook?.quotes === undefined || !due.bundle ? [] : hook.journal.quotes(hook.quotes)
   if (!system || !quotes) return undefined
   const find = (text: string, role: Role, place: string, message?: string): PlacedHit[] =>
-    target.find(text).map((hit) => ({ ...hit, role, place, follows: (anchor) => anchor.message === message }))
+    target.find(text).map((hit) => ({
+      ...hit,
+      role,
+      place,
+      isInHistory: message !== undefined,
+      follows: (anchor) => anchor.message === message,
+    }))
   const hits = [
     ...system.flatMap((text, at) => find(text, "system", `system[${at}]`)),
     ...quotes.flatMap(({ role, text, message }) => find(text, role, "the messages", message)),

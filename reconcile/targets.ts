@@ -1,5 +1,14 @@
 import { blocksOf, ROUTER_AGENT, recordsOf } from "../records/format.ts"
-import type { Anchor, Echo, Journal, Receipt, RecordedBundle, Supplement, WithJournal } from "../records/types.ts"
+import type {
+  Anchor,
+  Echo,
+  Journal,
+  Place,
+  Receipt,
+  RecordedBundle,
+  Supplement,
+  WithJournal,
+} from "../records/types.ts"
 import type { Call } from "./calls.ts"
 import type { ReasonCode } from "./reasons.ts"
 import { digestOf, findBlocks, type Hit } from "./wire/blocks.ts"
@@ -9,6 +18,8 @@ import type { Role } from "./wire/formats.ts"
 export interface PlacedHit extends Hit {
   role: Role
   place: string
+  /** It lies in the conversation, so even a system message there is not the system slot. */
+  isInHistory?: boolean
   follows(anchor: Anchor): boolean
 }
 
@@ -92,7 +103,7 @@ export function blockTarget(journals: readonly Journal[]): Target {
       const echoes = [...echoesAt(call.hook)]
       const isEcho = (hit: PlacedHit, own: DueText | undefined): boolean => {
         const { role, claimed } = hit
-        if (role !== "system" && isRetold(call))
+        if ((role !== "system" || hit.isInHistory) && isRetold(call))
           return everEchoed.has(claimed) || Boolean(due.retold?.includes(claimed))
         // A supplement in its place is an echo only if that very message quotes it: a quote elsewhere may not have been sent.
         const anchor = own?.supplement && isInPlace(hit, own) ? own.supplement.anchor.message : undefined
@@ -114,6 +125,8 @@ export function blockTarget(journals: readonly Journal[]): Target {
   }
 }
 
+const ROLES: Record<Place, Role> = { prompt: "user", message: "user", result: "tool", system: "system" }
+
 /** The dispatch is evidence like any other: its block must stand up to the same recovery as the one on the wire. */
 function recover(bundle: RecordedBundle): Due {
   const texts: DueText[] = []
@@ -121,14 +134,13 @@ function recover(bundle: RecordedBundle): Due {
     const [hit] = findBlocks(each.block)
     if (hit?.shape !== "intact" || hit.text !== each.block) return { ...NOTHING, unknown: "dispatch_false" }
     const supplement = bundle.supplements?.find((one) => one === each)
-    const role = !supplement ? "system" : supplement.anchor.place === "result" ? "tool" : "user"
-    texts.push({ text: hit.text, digest: hit.claimed, role, supplement })
+    texts.push({ text: hit.text, digest: hit.claimed, role: ROLES[supplement?.anchor.place ?? "system"], supplement })
   }
   return { texts, bundle }
 }
 
 export function isInPlace(hit: PlacedHit, { role, supplement }: DueText): boolean {
-  return hit.role === role && (!supplement || hit.follows(supplement.anchor))
+  return hit.role === role && (supplement ? hit.follows(supplement.anchor) : !hit.isInHistory)
 }
 
 /** A block that was split over two strings is one damaged copy, not two. */

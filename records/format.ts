@@ -2,7 +2,7 @@
 import type { AnyRecord, Block, Journal, RecordedBundle, Usage, WithJournal } from "./types.ts"
 
 /** The version of everything that is written under the state folder. Every earlier one is read too. */
-export const FORMAT = 3
+export const FORMAT = 4
 
 /** The hidden agent under which V1 makes a router call. */
 export const ROUTER_AGENT = "waybill-router"

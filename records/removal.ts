@@ -18,7 +18,7 @@ import type { StoredSession } from "./sessions.ts"
 import type { KeptReceipts } from "./types.ts"
 
 /** The records that name files of the conversation. */
-const NAMES_FILES = /^\{"n":\d+,"t":[\d.]+,"type":"(?:paths|hold|write|check|breach)".*\}(?=\n)/gm
+const NAMES_FILES = /^\{"n":\d+,"t":[\d.]+,"type":"(?:paths|due|hold|write|check|breach)".*\}(?=\n)/gm
 
 /** Deletes a session's text, once the receipts that stand in for it are safely stored. */
 export function replaceText(worktreeFolder: string, session: string, kept: KeptReceipts): void {

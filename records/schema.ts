@@ -36,12 +36,12 @@ const header = line("open", {
   next: z.optional(z.int()),
 })
 
-const speaker = z.enum(["user", "assistant", "tool"])
+const speaker = z.enum(["user", "assistant", "tool", "system"])
 
 /** A delimited block that the conversation itself holds, whose words hold it, and in which stored message. */
 export const echo = z.object({
   digest: z.string(),
-  role: z.enum([...speaker.options, "system"]),
+  role: speaker,
   message: z.optional(z.string()),
 })
 
@@ -63,6 +63,9 @@ export const foldCause = z.enum([
   "no_anchor",
   "dropped",
 ])
+
+/** How a session came upon a path. `start`: OpenCode was started there. `prompt`: the user named it. */
+export const touch = z.enum(["start", "prompt", "read", "written", "hint"])
 
 /** `failed` and `slow` are said of git. `elsewhere`: in another repository. */
 export const unseenCause = z.enum(["slow", "failed", "too_many", "elsewhere", "background"])
@@ -127,8 +130,12 @@ const injectorRecords = [
   line("echoes", { echoes: z.array(echo) }),
   /** How many blocks the user's and assistant's text held at the hook of the latest dispatch. Absent when none. */
   line("quoted", { count: z.int() }),
-  /** Here, and in `hold`, `write`, `check` and `breach`, each file's name is made empty when the session's text is pruned. */
-  line("paths", { paths: z.array(z.string()) }),
+  /** Here, and in `due`, `hold`, `write`, `check` and `breach`, each file's name is made empty when the session's text is pruned. */
+  line("paths", { paths: z.array(z.string()), how: z.optional(touch), retired: z.optional(z.literal(true)) }),
+  /** A turn began, or the history was compacted, with this message. It tells how old the `paths` before it are. */
+  line("boundary", { message: z.string(), kind: z.enum(["prompt", "summary"]) }),
+  /** These path rules are new in the latest dispatch, for the sake of this file or folder. */
+  line("due", { items: z.array(z.string()), how: touch, files: z.array(z.string()) }),
   /** A tool call was held, since the step that made it lacked these items for these files. */
   line("hold", { at: z.number(), tool: z.string(), files: z.array(z.string()), items: z.array(z.string()) }),
   /** The tools of the latest step changed these files. `items` are the path rules that were due, beside those always on. */
@@ -242,11 +249,13 @@ const block = {
   items: z.array(z.object({ name: z.string(), form: z.string(), start: z.int(), end: z.int() })),
 }
 
+/** At the end of the user's message or of the last tool result, or in a user or a system message after that result. */
+const place = z.enum(["prompt", "result", "message", "system"])
+
 /** The stored message that a supplement follows. */
 export const anchor = z.object({
   message: z.string(),
-  /** At the end of the user's message, at the end of the last tool result, or in a user message after that result. */
-  place: z.enum(["prompt", "result", "message"]),
+  place,
   /** Strings by which a request shows that message, the surest first: a tool call's id, and a sample of its text. */
   signs: z.array(z.string()),
 })
@@ -263,10 +272,13 @@ export const bundle = z.object({
       thread: z.string(),
       window: z.number(),
       hostLoaded: z.array(z.string()),
+      afterResult: z.optional(place),
     }),
   ),
   /** The items that are due and go by path. The others apply to any file. */
   byPath: z.optional(z.array(z.string())),
+  /** The rules that hints have brought since the last fold. */
+  hinted: z.optional(z.array(z.string())),
   /** The items that are no rules: notes, threads' ledgers and contracts' texts. */
   additions: z.optional(z.array(z.string())),
   budget: z.number(),

@@ -2,6 +2,9 @@ import { randomBytes } from "node:crypto"
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
+/** Digits take fewer tokens than letters do, and always the same number. */
+const inDigits = (hex: string): string => `${Number.parseInt(hex.slice(0, 12), 16) % 1e9}`.padStart(9, "0")
+
 /**
  * The secret by which a model can tell a worktree's supplements from look-alikes. It is made once. Where it cannot be
  * kept, each process has its own.
@@ -11,9 +14,9 @@ export function worktreeTag(worktreeFolder: string): string {
   try {
     if (!existsSync(path)) publish(worktreeFolder, path, fresh)
     const kept = readFileSync(path, "utf8")
-    return /^[0-9a-f]{16}$/.test(kept) ? kept : fresh
+    return inDigits(/^[0-9a-f]{16}$/.test(kept) ? kept : fresh)
   } catch {
-    return fresh
+    return inDigits(fresh)
   }
 }
 

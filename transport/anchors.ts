@@ -1,4 +1,4 @@
-import type { Anchor, Supplement } from "../records/types.ts"
+import type { Anchor, Place, Supplement } from "../records/types.ts"
 
 /** How a stored message ends, if a supplement can follow it. */
 export interface Ending {
@@ -17,20 +17,12 @@ export interface Anchors {
   placed?: readonly Supplement[]
 }
 
-/**
- * Where a user message after tool results is known to do no harm. Elsewhere a strict chat template refuses it, an older
- * model loses the turn's thinking, or Copilot bills a user turn, so the supplement goes at the end of the last result.
- */
-const TAKES_USER_MESSAGE = {
-  routes: /^(?:anthropic|amazon-bedrock|google-vertex(?:-anthropic)?|openrouter|opencode|vercel)\//,
-  models: /claude-(?:opus-4[.-]5|[a-z]+-4[.-][6-9]|[a-z]+-[5-9])(?!\d)/,
-}
-
-/** `history` holds the messages that the host stores and sends, and `model` is `provider/id`. */
-export function anchorsIn(history: readonly { id: string; ending(): Ending | undefined }[], model: string): Anchors {
-  const { routes, models } = TAKES_USER_MESSAGE
-  const afterResult = routes.test(model) && models.test(model) ? "message" : "result"
-  const placeAt = (ending: Ending | undefined): Anchor["place"] | undefined => {
+/** `history` holds the messages that the host stores and sends. */
+export function anchorsIn(
+  history: readonly { id: string; ending(): Ending | undefined }[],
+  afterResult: Place,
+): Anchors {
+  const placeAt = (ending: Ending | undefined): Place | undefined => {
     const place = ending && (ending.role === "user" ? "prompt" : afterResult)
     return place === "result" && ending?.isPruned ? undefined : place
   }

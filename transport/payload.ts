@@ -4,7 +4,7 @@ import { compile } from "../compiler/compile.ts"
 import { labelTokens } from "../compiler/label.ts"
 import type { Bundle, Candidate, Input, RefusalReason, Result } from "../compiler/types.ts"
 import type { Block, RecordedBundle } from "../records/types.ts"
-import { DELIMITER_TOKENS, type Lead, NO_LEAD, openingLead, toBlock } from "./block.ts"
+import { DELIMITER_TOKENS, type Lead, NO_LEAD, openingLead, RULES_LEAD, toBlock } from "./block.ts"
 import { splitId } from "./explain.ts"
 import { overBudget } from "./over-budget.ts"
 
@@ -30,6 +30,9 @@ const REMEDIES: Record<RefusalReason, string> = {
 
 const MOST_NAMED = 3
 
+/** Set aside in every block, beside its lead. */
+export const FRAME_TOKENS = DELIMITER_TOKENS + RULES_LEAD.tokens
+
 const NO_BUNDLE: RecordedBundle = { block: "", tokens: 0, budget: 0, items: [], blocking: [], trace: [] }
 
 /** A contract's child does not run without its contract. `cause` names the file, and what is wrong with it. */
@@ -47,7 +50,7 @@ export function unbounded(view: View): View {
 /** The compiler's input for one block of a view. `sent` are the other blocks of the call. */
 export function toInput({ budget, requiredIds, candidates }: View, lead = NO_LEAD, sent: readonly Block[] = []): Input {
   const ids = new Set(sent.flatMap(idsIn))
-  const left = sent.reduce((rest, { tokens }) => rest - tokens, budget - DELIMITER_TOKENS - lead.tokens)
+  const left = sent.reduce((rest, { tokens }) => rest - tokens, budget - FRAME_TOKENS - lead.tokens)
   const spent = candidates
     .filter(({ candidate_id }) => ids.has(candidate_id))
     .reduce((sum, candidate) => sum + candidate.token_count + labelTokens(candidate), 0)
@@ -58,7 +61,7 @@ export function toInput({ budget, requiredIds, candidates }: View, lead = NO_LEA
   }
 }
 
-export function idsIn({ items }: Block): string[] {
+function idsIn({ items }: Block): string[] {
   return items.map(({ name, form }) => `${name}#${form}`)
 }
 
@@ -95,7 +98,10 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const byPath = view.rules.flatMap(({ name, activation }) =>
     activation === "paths" && !view.gates.has(name) ? name : [],
   )
-  const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath, additions: view.additions }
+  const hinted = view.hinted.filter((name) =>
+    trace.some(({ id, decision }) => id === `${name}#full` && decision === "admitted"),
+  )
+  const empty = { ...NO_BUNDLE, budget: view.budget, trace, byPath, hinted, additions: view.additions }
   if (!result.ok) {
     const { reason, blocking, minimum_budget: least } = result
     const causes = blocking.map((id) => view.describeStop(id.replace(/#(?:full|summary|reference)$/, "")))
@@ -107,7 +113,7 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
       more,
     ]
     const message = lines.filter(Boolean).join("\n")
-    const enoughBudget = least === undefined ? undefined : least + DELIMITER_TOKENS
+    const enoughBudget = least === undefined ? undefined : least + FRAME_TOKENS
     return {
       bundle: { ...empty, blocking },
       refusal: { reason, message, remedy: REMEDIES[reason], enoughBudget },
@@ -115,11 +121,14 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
     }
   }
   const notices = overBudget(view, result)
-  const render = [lead.text, result.text].filter(Boolean).join("\n")
+  const hasRules = result.admitted.some((id) => !view.additions.includes(splitId(id).item))
+  const leads = hasRules ? [lead, RULES_LEAD] : [lead]
+  const render = [...leads.map(({ text }) => text), result.text].filter(Boolean).join("\n")
   if (render === "") return { bundle: empty, notices }
-  const block = toBlock(render)
+  const { block, tokens: delimiters } = toBlock(render)
   const items = itemsOf(view, result, block.lastIndexOf("\n") - result.text.length)
-  return { bundle: { ...empty, block, tokens: result.tokens + DELIMITER_TOKENS + lead.tokens, items }, notices }
+  const tokens = leads.reduce((sum, each) => sum + each.tokens, result.tokens + delimiters)
+  return { bundle: { ...empty, block, tokens, items }, notices }
 }
 
 function itemsOf({ candidates }: View, { admitted, offsets, text }: Bundle, start: number): Block["items"] {

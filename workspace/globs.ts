@@ -48,9 +48,9 @@ function combine(patterns: readonly string[], compile: (pattern: string) => Matc
  * Matches paths that are relative to the worktree, with forward slashes. A pattern without a slash matches at any
  * depth unless `rooted` is set. One whose last part is a plain name also matches everything beneath that name.
  */
-export function pathMatcher(globs: readonly string[], { rooted = false } = {}): Matcher {
+export function pathMatcher(globs: readonly string[], { rooted = false, anyCase = false } = {}): Matcher {
   const matches = combine(globs, (written) => {
-    const { glob, isFolder } = tidy(written, rooted)
+    const { glob, isFolder } = tidy(anyCase ? written.toLowerCase() : written, rooted)
     const literals = /[{(|[\\]/.test(glob) ? outerLiterals(glob) : glob.split(/[*?/]+/)
     let compiled: Matcher | undefined
     // Compiling is the dear part, and most patterns are ruled out by a word that the path lacks.
@@ -61,7 +61,7 @@ export function pathMatcher(globs: readonly string[], { rooted = false } = {}): 
     }
   })
   // macOS may spell an accented name with combining marks.
-  return (path) => matches(path.normalize())
+  return (path) => matches((anyCase ? path.toLowerCase() : path).normalize())
 }
 
 /**
@@ -131,4 +131,17 @@ export function nameMatcher(patterns: readonly string[], { lastPart = false } = 
     const matches = picomatch(pattern || "/", { bash: true, dot: true, nocase: true, nonegate: true, windows: false })
     return (name) => matches(name) || (lastPart && matches(name.slice(name.indexOf("/") + 1)))
   })
+}
+
+/** Splits on the commas that stand outside quotes, braces and brackets. */
+export function splitCommas(text: string): string[] {
+  const parts = [""]
+  let depth = 0
+  for (const [token] of text.matchAll(/"[^"]*"|'[^']*'|[^"'{}[\](),，]+|./gs)) {
+    if ("{[(".includes(token)) depth++
+    if ("}])".includes(token)) depth--
+    if (",，".includes(token) && depth <= 0) parts.push("")
+    else parts[parts.length - 1] += token
+  }
+  return parts.map((part) => part.trim()).filter(Boolean)
 }

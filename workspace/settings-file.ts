@@ -1,6 +1,6 @@
 import { findNodeAtLocation, getNodeValue } from "jsonc-parser"
 import { PROJECT_SETTINGS } from "./folders.ts"
-import { globProblem } from "./globs.ts"
+import { asMeant as globAsMeant, globProblem, splitCommas } from "./globs.ts"
 import type { HiddenSetting } from "./hidden-settings.ts"
 import { findHidden } from "./hidden-settings.ts"
 import { lineAt, parseJsonc } from "./jsonc.ts"
@@ -23,6 +23,8 @@ function asMeant(key: string, value: unknown): unknown {
   if (/^(?:budget|priority|retention_mb)$/.test(key) && /^\d+$/.test(value)) return Number(value)
   return /^(?:requirement|kind|late_rules|hold|threads)$/.test(key) ? value.trim().toLowerCase() : value
 }
+
+export const toGlobs = (paths: string | string[]): string[] => [paths].flat().flatMap(splitCommas).map(globAsMeant)
 
 export function checkSettingsFile(text: string, owner: "project" | "user"): CheckedFile {
   const { root: tree, error } = parseJsonc(text)
@@ -81,6 +83,12 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   const names = valid.layers?.map((layer) => layer?.name) ?? []
   for (const [at, name] of names.entries()) {
     if (name && names.indexOf(name) < at) refuse(["layers", at, "name"], "is taken by another layer. Rename one.")
+  }
+  for (const [glob, entry] of Object.entries(valid.rules ?? {})) {
+    const paths = refused.has(`rules.${glob}`) ? undefined : entry.paths
+    const complaint =
+      paths && (toGlobs(paths).length > 0 ? toGlobs(paths).map(globProblem).find(Boolean) : "names nothing. Remove it")
+    if (complaint) refuse(["rules", glob, "paths"], `has a pattern that ${complaint}.`)
   }
   valid.rules &&= Object.fromEntries(Object.entries(valid.rules).filter(([glob]) => !refused.has(`rules.${glob}`)))
   valid.layers &&= valid.layers.filter((_, at) => !refused.has(`layers.${at}`))

@@ -40,6 +40,14 @@ const source = z.union(
 
 const patterns = z.optional(z.union([z.string(), z.array(z.string())], "a regular expression, or a list of them"))
 
+const GLOBS = "a glob, or a list of them"
+const glob = z.string(GLOBS).check(z.regex(/\S/, GLOBS))
+
+const ranking = {
+  priority: z.optional(z.int(PRIORITY).check(z.gte(0, PRIORITY), z.lte(100, PRIORITY))),
+  enabled: z.optional(z.boolean("true or false")),
+}
+
 const override = z.strictObject(
   {
     requirement: z.optional(
@@ -48,13 +56,14 @@ const override = z.strictObject(
         '"mandatory", "required", "preferred" or "discretionary"',
       ),
     ),
-    priority: z.optional(z.int(PRIORITY).check(z.gte(0, PRIORITY), z.lte(100, PRIORITY))),
-    enabled: z.optional(z.boolean("true or false")),
+    ...ranking,
+    paths: z.optional(z.union([glob, z.array(glob).check(z.minLength(1, GLOBS))], GLOBS)),
+    on_request: z.optional(z.boolean("true or false")),
     forbid: patterns,
     must_match: patterns,
     forbid_command: patterns,
   },
-  "an object with requirement, priority, enabled or checks",
+  "an object with requirement, priority, enabled, paths, on_request or checks",
 )
 
 const shared = {
@@ -69,7 +78,7 @@ export const projectSettingsSchema = z.strictObject({
   rules: z.optional(
     described(
       z.record(z.string(), override, 'an object, such as { ".cursor/rules/a.mdc": { "requirement": "required" } }'),
-      "Pins, ranks, checks or turns off the rule files that a glob matches.",
+      "Pins, ranks, narrows, checks or turns off the rule files that a glob matches.",
     ),
   ),
   require_contract: z.optional(
@@ -83,6 +92,16 @@ export const projectSettingsSchema = z.strictObject({
 /** `$XDG_CONFIG_HOME/waybill/config.json`. */
 export const userSettingsSchema = z.strictObject({
   ...shared,
+  rules: z.optional(
+    described(
+      z.record(
+        z.string(),
+        z.strictObject(ranking, "an object with priority or enabled"),
+        'an object, such as { ".kiro/steering/**": { "enabled": false } }',
+      ),
+      "Ranks or turns off, for you alone, the optional rules that a glob matches.",
+    ),
+  ),
   layers: z.optional(described(z.array(layerSchema, "a list of layers"), "Read-only folders of rules.")),
   home_rules: z.optional(
     described(
@@ -126,4 +145,4 @@ export const userSettingsSchema = z.strictObject({
   ),
 })
 
-export type WrittenSettings = z.infer<typeof userSettingsSchema> & z.infer<typeof projectSettingsSchema>
+export type WrittenSettings = Omit<z.infer<typeof userSettingsSchema>, "rules"> & z.infer<typeof projectSettingsSchema>

@@ -3,7 +3,7 @@ import { confine, type Disk, isLink, readOpening, readText, watched } from "./di
 import { expandHome, PROJECT_SETTINGS, userSettingsPath } from "./folders.ts"
 import { findHidden } from "./hidden-settings.ts"
 import { mayPass, type Problem, ProblemError } from "./problem.ts"
-import { type CheckedFile, checkSettingsFile } from "./settings-file.ts"
+import { type CheckedFile, checkSettingsFile, toGlobs } from "./settings-file.ts"
 
 /** A folder of rules outside the worktree, mounted by the user's own settings. */
 export interface Layer {
@@ -23,13 +23,15 @@ export interface Source {
   optional: boolean
 }
 
-/** One entry of the project's `rules`. It has only the keys that were given. */
+/** One entry of `rules`. It has only the keys that were given. */
 export interface Override {
   glob: string
   line: number | undefined
   requirement?: "MANDATORY" | "REQUIRED" | "PREFERRED" | "DISCRETIONARY"
   priority?: number
   enabled?: boolean
+  paths?: string[]
+  on_request?: boolean
   forbid?: string | string[]
   must_match?: string | string[]
   forbid_command?: string | string[]
@@ -48,6 +50,8 @@ export interface Settings {
   layers: readonly Layer[]
   home_rules: boolean
   rules: readonly Override[]
+  /** The `rules` of the user's own settings. */
+  userRules: readonly Override[]
   sources: readonly Source[]
   /** Agents, in lower case. "*" is all, as when a broken file may hide some. */
   require_contract: readonly string[]
@@ -117,6 +121,16 @@ function toSource(written: string | { path: string; optional?: boolean }): Sourc
   return { path: posix.normalize(path.replaceAll("\\", "/")).replace(/\/$/, ""), optional }
 }
 
+function overridesIn({ valid, ruleLines }: CheckedFile): Override[] {
+  return Object.entries(valid.rules ?? {}).map(([glob, { requirement, paths, ...rest }]) => ({
+    glob,
+    line: ruleLines?.[glob],
+    ...rest,
+    ...(paths && { paths: toGlobs(paths) }),
+    ...(requirement && { requirement: requirement.toUpperCase() as Override["requirement"] }),
+  }))
+}
+
 function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessEnv | null): LoadedSettings {
   const [user, project] = [check(userText, "user"), check(projectText, "project")]
   const budgets = [user, project].flatMap(({ valid }) => valid.budget ?? [])
@@ -140,12 +154,8 @@ function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessE
       }),
     ),
     home_rules: env !== null && (user.valid.home_rules ?? !user.hidden.includes("home_rules")),
-    rules: Object.entries(project.valid.rules ?? {}).map(([glob, { requirement, ...rest }]) => ({
-      glob,
-      line: project.ruleLines?.[glob],
-      ...rest,
-      ...(requirement && { requirement: requirement.toUpperCase() as Override["requirement"] }),
-    })),
+    rules: overridesIn(project),
+    userRules: overridesIn(user),
     sources: project.valid.sources?.map(toSource) ?? [],
     require_contract: project.hidden.includes("require_contract")
       ? ["*"]

@@ -51,7 +51,7 @@ export function layOut(request: SentRequest, options: LayoutOptions, previous?: 
   const history = previous?.history.slice(0, sharedLength(previous.history, messages)) ?? []
   for (const element of messages.slice(history.length)) {
     const piecesOf = ({ role, text }: Part): Piece[] | undefined =>
-      element.content.hits.length > 0 && (role === "user" || role === "tool")
+      element.content.hits.length > 0 && (role === "user" || role === "tool" || role === "system")
         ? splitBlocks(text, options.bundle, BY_ROLE[role])
         : undefined
     append(history, element, options, piecesOf)

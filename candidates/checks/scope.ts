@@ -8,7 +8,7 @@ import { matcherOf } from "../parse/scope.ts"
 import type { View } from "../types.ts"
 
 /** Under these gates a rule is in force, though its text goes another way or not yet. */
-const IN_FORCE = /^(?:host_loads|host_file|duplicate|unopened|)$/
+const IN_FORCE = /^(?:host_loads|host_file|duplicate|only_includes|unopened|)$/
 
 const narrowing = memoByObject(({ globs }: Check) => (globs ? pathMatcher(globs) : () => true))
 

@@ -74,10 +74,6 @@ export function ruleMatcher(patterns: readonly string[]): (name: string) => bool
 export function writeMatcher({ writes = [] }: Pick<Contract, "writes">): (path: string) => boolean {
   const asWritten = pathMatcher(writes, { rooted: true })
   // Where the file system ignores letter case, another spelling must not slip past an exception.
-  const inAnyCase = pathMatcher(
-    writes.map((glob) => glob.toLowerCase()),
-    { rooted: true },
-  )
-  return (path) =>
-    !/(?:^|\/)\.(?:waybill|git)[. ]*(?:\/|$)/i.test(path) && asWritten(path) && inAnyCase(path.toLowerCase())
+  const inAnyCase = pathMatcher(writes, { rooted: true, anyCase: true })
+  return (path) => !/(?:^|\/)\.(?:waybill|git)[. ]*(?:\/|$)/i.test(path) && asWritten(path) && inAnyCase(path)
 }

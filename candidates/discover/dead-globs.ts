@@ -22,7 +22,7 @@ export function findDeadGlobs(worktree: string, rule: Rule, matchesNone?: (glob:
     const start = startOf(glob)
     if (!/[/ ]/.test(start) || exists(start)) return undefined
     const respelt = respell(join(worktree, base), start)
-    if (respelt) return `Globs mind letter case: write ${oneLine(respelt)}`
+    if (respelt) return rule.anyCase ? undefined : `Globs mind letter case: write ${oneLine(respelt)}`
     if (start.split(/ +/).every(exists)) return "Part several with commas"
     return start.startsWith(`${worktree}/`) ? "Start it from the worktree's root" : undefined
   }

@@ -1,4 +1,4 @@
-import { dirname, isAbsolute, join, resolve } from "node:path"
+import { basename, dirname, isAbsolute, join, parse, resolve } from "node:path"
 import { beneath, type Disk, readText, watched } from "../../workspace/disk.ts"
 import { expandHome } from "../../workspace/folders.ts"
 import { groupBy } from "../../workspace/lists.ts"
@@ -6,12 +6,13 @@ import { findPrivate, MARKDOWN, type Origin } from "../../workspace/private-file
 import { Hint, ProblemError, Warning } from "../../workspace/problem.ts"
 import { oneLine, withoutFolders } from "../../workspace/text.ts"
 import { realPath } from "../../workspace/worktree.ts"
+import { agentsFile, host } from "../parse/dialects/index.ts"
+import { gate } from "../parse/gates.ts"
 import { withoutHeader } from "../parse/header.ts"
 import { refuseLeftovers } from "../parse/leftovers.ts"
 import { MOST_INCLUDES } from "../parse/markdown.ts"
 import { type Include, type Rule, readBody } from "../parse/rule.ts"
 
-const MOST_HOPS = 4
 const MOST_BYTES = 1024 * 1024
 /** Without such an ending or beginning, a word after `@` that names no file is a person, a package or a decorator. */
 const MEANT_AS_FILE = /^(?:\.\.?|~)\/|^[^/].*\.(?:mdc?|markdown|txt|json|ya?ml|toml)$/i
@@ -64,23 +65,24 @@ function stepsOf(includes: Rule["includes"] = [], expansion: Expansion, from: st
 /** Follows the includes of one depth together, so that git is asked once. Gives those of the next. */
 function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.ProcessEnv): Step[] {
   const located = steps.flatMap((step) => {
-    const real = locate(disk, step, env)
-    return real ? { ...step, real } : []
+    const path = locate(disk, step, env)
+    return path ? { ...step, ...follows(step.expansion, path) } : []
   })
   const refused = new Map<string, Map<string, string>>()
-  for (const [key, own] of groupBy(located, ({ expansion }) => JSON.stringify(expansion.origin))) {
+  for (const [key, own] of groupBy(located, ({ origin }) => JSON.stringify(origin))) {
     const files = own.map(({ real }) => real)
     refused.set(key, findPrivate(disk, JSON.parse(key), files, env))
   }
   return located.flatMap((step) => {
-    const { expansion, real, line } = step
-    const { rule, origin, files } = expansion
+    const { expansion, origin, found, real, line } = step
+    const { rule, files } = expansion
+    const { mostHops = 4 } = rule.dialect
     if (files.has(real) || real === realPath(rule.file)) return []
     try {
       const stamp = disk.stamp(real)
       const cause = refused.get(JSON.stringify(origin))?.get(real)
       if (cause) throw new ProblemError(`It ${cause}`)
-      if (hop > MOST_HOPS) throw new ProblemError(`It lies more than ${MOST_HOPS} includes deep.`)
+      if (hop > mostHops) throw new ProblemError(`It lies more than ${mostHops} includes deep.`)
       if (files.size >= MOST_INCLUDES || expansion.bytes + (stamp?.size ?? 0) > MOST_BYTES)
         throw new ProblemError(`A rule can include ${MOST_INCLUDES} files, and 1 MB in all.`)
       const text = readText(real, stamp)
@@ -88,16 +90,23 @@ function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.Pro
       const { body, includes } = MARKDOWN.test(real)
         ? readBody(rule.dialect, withoutHeader(text), text)
         : { body: text.trim() }
-      files.set(real, { path: beneath(origin.root, real) ?? "", body, includes })
+      files.set(real, { path: beneath(expansion.origin.root, found) ?? "", body, includes })
       expansion.bytes += stamp?.size ?? 0
-      return stepsOf(includes, expansion, real, line)
+      return stepsOf(includes, expansion, found, line)
     } catch (error) {
       return refuse(step, disk.explain(error).message)
     }
   })
 }
 
-/** The real path of the file, if it is one. */
+/** A manager of dotfiles links each file in a tool's home folder to somewhere else, so there a link may lead anywhere. */
+function follows({ rule, origin }: Expansion, path: string): { origin: Origin; found: string; real: string } {
+  const [real, inFolder] = [realPath(path), join(realPath(dirname(path)), basename(path))]
+  const isUsersOwn = rule.layer?.name === "~" && beneath(origin.root, inFolder) !== undefined
+  return isUsersOwn ? { origin: { root: parse(real).root }, found: inFolder, real } : { origin, found: real, real }
+}
+
+/** The path of the file, if it is one. */
 function locate(disk: Disk, step: Step, env: NodeJS.ProcessEnv): string | undefined {
   const { expansion, from, line } = step
   const { rule, origin } = expansion
@@ -110,7 +119,7 @@ function locate(disk: Disk, step: Step, env: NodeJS.ProcessEnv): string | undefi
   const path = readings.find((each) => disk.stamp(each))
   if (!path && (isKiro || MEANT_AS_FILE.test(written)))
     expansion.problems.push(new Hint(`It includes ${shown(step)}, which does not exist. Mend the path.`, line))
-  return !path || disk.stamp(path)?.kind === "folder" ? undefined : realPath(path)
+  return !path || disk.stamp(path)?.kind === "folder" ? undefined : path
 }
 
 function shown({ path }: Step): string {
@@ -127,7 +136,13 @@ function rulesOf({ rule, files, problems }: Expansion): Rule[] {
     .filter(([, { body }]) => body)
     .map(([file, { path, body, includes }]): Rule => {
       const own = { name: `${rule.name}@${path}`, file, body, included: { by: rule.name, path } }
-      return { ...rule, ...own, description: undefined, checks: undefined, includes, problems: [] }
+      const dialect = rule.dialect === host ? agentsFile : rule.dialect
+      return { ...rule, ...own, dialect, description: undefined, checks: undefined, includes, problems: [] }
     })
-  return [{ ...rule, problems: [...rule.problems, ...problems] }, ...included]
+  const rest = (rule.includes ?? []).reduce((text, { path }) => text.replaceAll(`@${path}`, ""), rule.body)
+  const isBare = included.length > 0 && /^[\s*-]*$/.test(rest) && rule.dialect !== host
+  return [
+    { ...rule, ...(isBare && { gate: gate("only_includes") }), problems: [...rule.problems, ...problems] },
+    ...included,
+  ]
 }

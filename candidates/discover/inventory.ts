@@ -1,4 +1,5 @@
 import { isAbsolute, posix } from "node:path"
+import { watched } from "../../workspace/disk.ts"
 import { PROJECT_SETTINGS } from "../../workspace/folders.ts"
 import { lazy } from "../../workspace/lazy.ts"
 import { idOf, memoByKey, memoByObject } from "../../workspace/memo.ts"
@@ -14,7 +15,7 @@ import { watchHostFile } from "./host-files.ts"
 import { watchIncludes } from "./includes.ts"
 import { KEPT, keepLastGood } from "./last-good.ts"
 import { isMounted } from "./layers.ts"
-import { applyOverrides, findIdle } from "./overrides.ts"
+import { applyOverrides, applyUserOverrides, findIdle, turnedOff } from "./overrides.ts"
 import {
   type RuleFolder,
   watchHomeFolders,
@@ -25,6 +26,7 @@ import {
 import { MAX_FILES } from "./search.ts"
 import { findFoldersWithRules } from "./subfolders.ts"
 import { openTokenCounter, type TokenCounter } from "./token-counts.ts"
+import { readClaudeExcludes } from "./tool-settings.ts"
 
 export interface InventoryOptions {
   worktree: string
@@ -69,6 +71,7 @@ export class Inventory {
     ...(home_rules ? [watchHomeFolders(this.#env)] : []),
     ...sources.map((source) => watchSourceFolder(this.#worktree, source, this.#env)),
   ])
+  readonly #excludes = watched((disk) => readClaudeExcludes(disk, this.#worktree))
   readonly #withIncludes = memoByObject((rules: readonly Rule[]) => watchIncludes(this.#worktree, rules, this.#env))
 
   constructor({ worktree, env = process.env, withoutUser, masked, countTokens }: InventoryOptions) {
@@ -85,7 +88,13 @@ export class Inventory {
     const groups = this.#groups(loaded, reach.folders)
     const named = hostLoaded.filter(({ path }) => isAbsolute(path))
     const files = named.map(({ path, sent }) => this.#hostFiles(path, () => watchHostFile(this.#worktree, path))(sent))
-    const parts = [loaded, ...groups, ...files, ...named.flatMap(({ sentBefore }) => sentBefore ?? [])]
+    const parts = [
+      loaded,
+      this.#excludes(),
+      ...groups,
+      ...files,
+      ...named.flatMap(({ sentBefore }) => sentBefore ?? []),
+    ]
     const onDisk = await this.#ruleSets(`${parts.map(idOf)} ${reach.isWhole}`, () => {
       const hostFiles = files.map((file, at) => ({ ...file, sentBefore: named[at]?.sentBefore }))
       return this.#counting(this.#gather(loaded, this.#join(loaded, groups), hostFiles, reach.isWhole))
@@ -137,11 +146,14 @@ export class Inventory {
   /** A file that is found both through `sources` and in a tool's own folder counts once, as the source's. */
   #join({ settings }: LoadedSettings, groups: Groups): Rule[] {
     const names = new Set<string>()
-    return groups
+    const excludes = this.#excludes()
+    const rules = groups
       .flat()
       .filter(({ name }) => !names.has(name) && names.add(name))
+      .map((rule) => turnedOff(rule, excludes(rule)))
       .map((rule) => applyOverrides(settings.rules, rule))
       .map((rule) => (this.#masked.has(rule.name) ? { ...rule, gate: gate("masked") } : rule))
+    return applyUserOverrides(settings.userRules, rules)
   }
 
   #gather(loaded: LoadedSettings, rules: Rule[], hostFiles: readonly HostFile[], isWhole: boolean): RuleSet {

@@ -7,14 +7,17 @@ import type { Override } from "../../workspace/settings.ts"
 import { oneLine } from "../../workspace/text.ts"
 import { ruleMatcher } from "../contracts/files.ts"
 import { CHECK_KEYS, type Check, toPattern } from "../parse/checks.ts"
-import { describeGate, gate } from "../parse/gates.ts"
+import { describeGate, type Gate, gate } from "../parse/gates.ts"
+import { withCompanions } from "../parse/links.ts"
 import { isRequired, ownerName, type Rule } from "../parse/rule.ts"
 
 const matcherOf = memoByObject(({ glob }: Override) => ruleMatcher([glob]))
 
+const names = (override: Override, rule: Rule): boolean => [ownerName(rule), rule.name].some(matcherOf(override))
+
 /** A repository has no say over the user's layers. */
 export function concerns(override: Override, rule: Rule): boolean {
-  return !rule.layer && (matcherOf(override)(ownerName(rule)) || matcherOf(override)(rule.name))
+  return !rule.layer && names(override, rule)
 }
 
 export const isPin = ({ requirement = "PREFERRED", enabled }: Override): boolean =>
@@ -24,21 +27,53 @@ export const isPin = ({ requirement = "PREFERRED", enabled }: Override): boolean
 export function applyOverrides(overrides: readonly Override[], rule: Rule): Rule {
   const own = overrides.filter((override) => concerns(override, rule))
   if (own.length === 0) return rule
-  const { requirement = rule.requirement, priority = rule.priority }: Partial<Override> = Object.assign({}, ...own)
+  const given: Partial<Override> = Object.assign({}, ...own)
   const last = own.findLast(({ enabled }) => enabled !== undefined)
-  if (last?.enabled === false)
-    return {
-      ...rule,
-      activation: "inactive",
-      gate: gate("disabled", oneLine(last.glob)),
-      broken: false,
-      hasScope: false,
-      problems: [],
-    }
-  // A reference cannot stand for a required rule.
-  const activation = isRequired({ requirement }) && rule.activation === "on-request" ? "always" : rule.activation
+  if (last?.enabled === false) return turnedOff(rule, gate("disabled", oneLine(last.glob)))
+  const scoped = given.paths ? { ...rule, ...OWN_PATHS, globs: given.paths } : rule
+  const { activation, requirement } = standingOf(scoped, given)
   const checks = [...(rule.checks ?? []), ...(rule.included ? [] : own.flatMap(checksIn))]
-  return { ...rule, requirement, priority, activation, checks: checks.length > 0 ? checks : undefined }
+  const priority = given.priority ?? rule.priority
+  return { ...scoped, requirement, priority, activation, checks: checks.length > 0 ? checks : undefined }
+}
+
+/** `paths` takes the place of a rule's globs, and of its tool's way of reading them. */
+const OWN_PATHS = {
+  globsLine: undefined,
+  impliedGlobs: undefined,
+  rooted: undefined,
+  anyCase: undefined,
+  anyBinding: undefined,
+}
+
+function standingOf(rule: Rule, given: Partial<Override>): Pick<Rule, "activation" | "requirement"> {
+  const wasOffered = rule.activation === "on-request"
+  // A reference cannot stand for a required rule.
+  const isOffered = !isRequired({ ...rule, ...given }) && (given.on_request ?? (wasOffered && !given.paths))
+  const changed =
+    isOffered === wasOffered || isRequired(rule) ? rule.requirement : isOffered ? "DISCRETIONARY" : "PREFERRED"
+  const sent = rule.globs ? "paths" : wasOffered ? "always" : rule.activation
+  const activation = rule.activation === "inactive" ? "inactive" : isOffered ? "on-request" : sent
+  return { activation, requirement: given.requirement ?? changed }
+}
+
+/** Without a gate it stays as it is. */
+export function turnedOff(rule: Rule, gate: Gate | undefined): Rule {
+  return gate ? { ...rule, activation: "inactive", gate, broken: false, hasScope: false, problems: [] } : rule
+}
+
+/** The rules as the user's own `rules` leave them. Those have no say over a required rule, or over what one needs. */
+export function applyUserOverrides(overrides: readonly Override[], rules: Rule[]): Rule[] {
+  if (overrides.length === 0) return rules
+  const needed = withCompanions(rules.filter(isRequired), rules)
+  return rules.map((rule) => {
+    const own = needed.has(rule) ? [] : overrides.filter((override) => names(override, rule))
+    const last = own.findLast(({ enabled }) => enabled !== undefined)
+    const priority = own.findLast((each) => each.priority !== undefined)?.priority
+    // It keeps its activation, since a contract may still hand it over.
+    if (last?.enabled === false && !rule.gate) return { ...rule, gate: gate("disabled_by_user", oneLine(last.glob)) }
+    return priority === undefined ? rule : { ...rule, priority }
+  })
 }
 
 function checksIn(override: Override): Check[] {
@@ -68,7 +103,7 @@ export function findIdle(
     (rule) =>
       rule.gate &&
       !rule.broken &&
-      rule.gate.code !== "disabled" &&
+      !/^(?:disabled|only_includes)$/.test(rule.gate.code) &&
       isRequired(rule) &&
       overrides.some((override) => isPin(override) && concerns(override, rule)),
   )

@@ -10,11 +10,12 @@ import {
   watched,
 } from "../../workspace/disk.ts"
 import { expandHome, PROJECT_SETTINGS, userConfigFolder } from "../../workspace/folders.ts"
-import { whyOutOfBounds } from "../../workspace/private-files.ts"
+import { findPrivate, whyOutOfBounds } from "../../workspace/private-files.ts"
 import { ProblemError, Warning } from "../../workspace/problem.ts"
 import type { Layer, Source } from "../../workspace/settings.ts"
 import { realPath } from "../../workspace/worktree.ts"
-import { anyTool, DIALECTS, host } from "../parse/dialects/index.ts"
+import { geminiFile } from "../parse/dialects/editors.ts"
+import { agentsFile, anyTool, DIALECTS, host } from "../parse/dialects/index.ts"
 import { opencodeRules } from "../parse/dialects/opencode-rules.ts"
 import { waybill } from "../parse/dialects/waybill.ts"
 import { gate } from "../parse/gates.ts"
@@ -25,6 +26,7 @@ import { findMisplaced } from "./misnamed.ts"
 import type { FoundFile } from "./search.ts"
 import { MAX_FILES, search, searchPlaces } from "./search.ts"
 import { readRuleFolderNames } from "./subfolders.ts"
+import { readGeminiNames } from "./tool-settings.ts"
 
 const MAY_BE_REQUIRED = { requirement: "REQUIRED" } as const
 
@@ -52,6 +54,7 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
     const within = { name: base, file: join(worktree, base), base, layer: null }
     const all = searchPlaces(disk, worktree, within, dialects, isThere)
     const found = refusePrivate(disk, all, worktree, { root: worktree }, env)
+    if (!base) found.push(...findGeminiFiles(disk, worktree, env))
     const own =
       foreign || names?.includes(".waybill") === false
         ? []
@@ -65,6 +68,24 @@ export function watchWorktreeFolder(worktree: string, base: string, env: NodeJS.
       })
     }
     return { ...loadAll(disk, found, previous, env), foreign }
+  })
+}
+
+/** A repository's settings could name any file, so each is held to what an include is. */
+function findGeminiFiles(disk: Disk, worktree: string, env: NodeJS.ProcessEnv): FoundFile[] {
+  const within = { name: "", file: worktree, base: "", layer: null }
+  const found = searchPlaces(disk, worktree, within, [{ ...geminiFile, places: readGeminiNames(disk, worktree) }])
+  const refused = findPrivate(
+    disk,
+    { root: worktree },
+    found.flatMap(({ real }) => real ?? []),
+    env,
+  )
+  return found.map((each) => {
+    const cause = refused.get(each.real ?? "")
+    return cause
+      ? { ...each, problem: new Warning(`Gemini's settings name it, but it ${cause}`), holds: "nothing" }
+      : each
   })
 }
 
@@ -118,7 +139,7 @@ const MISSING_SOURCE =
   "is missing or holds no rule. Run `npm install` or `git submodule update --init`, or mend the path. Calls go on without a source that is marked `optional`."
 
 const PLAIN = DIALECTS.filter(({ bare, places }) => bare && !places[0]?.startsWith(".")).map((dialect) =>
-  dialect === host ? { ...host, name: "agents" } : dialect,
+  dialect === host ? agentsFile : dialect,
 )
 
 /** The rule folders that tools keep in the home folder. */

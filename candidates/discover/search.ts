@@ -81,7 +81,8 @@ export function search(disk: Disk, root: string, place: RulePlace, room: number)
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
     for (const entry of entries) {
       // Editors keep locks and backups in hidden files.
-      if (entry.name.startsWith(".") || entry.name === "node_modules") continue
+      const isHidden = dialect.readsHidden && !entry.isDirectory() ? /^\.[#_]/ : /^\./
+      if (isHidden.test(entry.name) || entry.name === "node_modules") continue
       if (--left < 0) return
       const [name, file] = [inner + entry.name, folder + sep + entry.name]
       if (entry.isDirectory() || entry.isSymbolicLink()) visit(name, file, entry.isSymbolicLink())

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs"
+import { homedir } from "node:os"
 import { dirname, join, relative } from "node:path"
+import { beneath } from "../../workspace/disk.ts"
 import { PROJECT_SETTINGS } from "../../workspace/folders.ts"
 import type { Settings } from "../../workspace/settings.ts"
 import { decisions } from "../parse/dialects/decisions.ts"
@@ -16,6 +18,15 @@ export interface Unused {
 const PLACES = DIALECTS.filter((dialect) => dialect !== decisions).flatMap(({ places, tool, nested }) =>
   places.map((place) => ({ place, tool, nested })),
 )
+const READ_ABOVE = [
+  "CLAUDE.md",
+  "CLAUDE.local.md",
+  ".claude/CLAUDE.md",
+  ".claude/rules",
+  "GEMINI.md",
+  ".cursor/rules",
+  ".waybill/context",
+]
 const AS_SOURCE = `Add its folder to \`sources\` in ${PROJECT_SETTINGS} to use it`
 
 /** By their paths from a folder, at most two names long. */
@@ -27,7 +38,7 @@ const OTHERS: [RegExp, reason: string][] = [
   [/^\.(?:rulesync\/rules|ruler)$/, "a generator writes other tools' files from it, and those are read"],
   [/^\.(?:qwen|aiassistant|codebuddy|factory|grok|lingma)\/rules$/, `its tool is not known here. ${AS_SOURCE}`],
   [
-    /^(?:(?:QWEN|WARP|CRUSH|AGENT|AGENTS\.(?:override|local))\.md|\.goosehints|\.rules)$/,
+    /^(?:(?:QWEN|WARP|CRUSH|AGENT|AGENTS\.local)\.md|\.goosehints|\.rules)$/,
     "its tool is not known here. Include it from CLAUDE.md, or move it to .waybill/context/",
   ],
   [/^\.cursor\/(?:.*\.mdc|rules\.md|rule)$/i, "Cursor reads only .cursor/rules/. Move it there"],
@@ -55,15 +66,17 @@ export function findUnused(worktree: string, read: readonly string[], { layers, 
       if (reason && !isRead(folder + name)) unused.push({ path: folder + name, reason })
     }
   }
-  const above = ["CLAUDE.md", "GEMINI.md", ".cursor/rules", ".waybill/context"].map((place) =>
-    join(dirname(worktree), place),
-  )
+  const above: string[] = []
+  for (let folder = worktree; folder !== dirname(folder); folder = dirname(folder))
+    above.push(...READ_ABOVE.map((place) => join(dirname(folder), place)))
   return [
     ...unused,
-    ...above.filter(existsSync).map((path) => ({
-      path: relative(worktree, path),
-      reason: "it lies outside the worktree. Mount its folder as a layer to use it",
-    })),
+    ...above
+      .filter((path) => existsSync(path) && !isRead(`~:${beneath(homedir(), path)}`))
+      .map((path) => ({
+        path: relative(worktree, path),
+        reason: "it lies outside the worktree. Mount its folder as a layer to use it",
+      })),
     ...layers
       .filter((layer) => !isMounted(layer, worktree))
       .map(({ name }) => ({ path: `${name}:`, reason: "the layer's `projects` does not name this one" })),

@@ -1,7 +1,7 @@
-import { asMeant, globProblem } from "../../workspace/globs.ts"
+import { asMeant, globProblem, splitCommas } from "../../workspace/globs.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
-import { type Document, type Field, plainKey, splitCommas } from "./header.ts"
+import { type Document, type Field, plainKey } from "./header.ts"
 
 /** A value in any of the quotes that editors, chat windows and keyboards of other languages write. */
 const QUOTED = /^(!?)["'`“”„‘’«](.*)["'`“”‘’»]$/

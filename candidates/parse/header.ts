@@ -1,4 +1,5 @@
 import { parseDocument, Scalar, visit } from "yaml"
+import { splitCommas } from "../../workspace/globs.ts"
 import { ProblemError } from "../../workspace/problem.ts"
 import { oneLine } from "../../workspace/text.ts"
 
@@ -28,6 +29,8 @@ const CLOSING = /^[ \t]?(?:-{3,}|\.{3})[ \t]*$/m
 const KEY = /^["']?([\p{L}_$][\p{L}\p{N}_$. -]*)["']?:(.*)$/su
 const STRAY_KEY =
   /^(?:paths|globs|applyTo|alwaysApply|trigger|inclusion|requirement|agents|models|branches|readers|expires|forbid|must_match|forbid_command) *[:=：]/
+const LIKE_FIELD =
+  /^\W{0,5}(?:paths?|globs?|appl(?:y|ies).?to|always.?apply|trigger|inclusion|requirement|agents|models|branches|readers|expires|description)\b|\*[/.]|\/\*/i
 /** In another letter case or in bold these words may begin prose, so the value must be one of a header's too. */
 const STRAY_FIELD = /^\W{0,3}(?:requirement\W{1,5}(?:required|mandatory)\W*|(?:paths|globs)\W{0,3}:\W*\S*\*\S*)$/i
 
@@ -88,12 +91,19 @@ function readBlock(text: string, from: number): { fields: Map<string, Field>; en
   const start = from + opening[0].length
   const firstLine = text.slice(0, start).split("\n").length
   const closing = CLOSING.exec(text.slice(start))
+  if (isProse(text.slice(start, start + (closing?.index ?? 4096)))) return undefined
   if (!closing) throw new ProblemError("The header is never closed. End it with a line of `---`.", firstLine - 1)
   if (closing.index > MAX_HEADER_LENGTH) {
     throw new ProblemError("The header is longer than the limit of 64 KB. Move text into the body.", firstLine - 1)
   }
   const lines = text.slice(start, start + closing.index).split("\n")
   return { fields: readFields(lines, firstLine), end: start + closing.index + closing[0].length }
+}
+
+/** Whether the dashes above this text are only a horizontal rule. A faulty header must not pass for one, since it may hold a scope. */
+function isProse(text: string): boolean {
+  const lines = text.split("\n", 20).filter((line) => !isBlank(line))
+  return lines.length > 0 && !KEY.test(lines[0]?.trim() ?? "") && !lines.some((line) => LIKE_FIELD.test(line))
 }
 
 function isBlank(line: string): boolean {
@@ -167,19 +177,6 @@ function readInlineList(text: string): string[] | undefined {
   if (inner === undefined || /\\|: |&\w/.test(inner)) return undefined
   const list = splitCommas(inner).map(readScalar)
   return list.every((entry) => entry !== undefined) ? list : undefined
-}
-
-/** Splits on the commas that stand outside quotes, braces and brackets. */
-export function splitCommas(text: string): string[] {
-  const parts = [""]
-  let depth = 0
-  for (const [token] of text.matchAll(/"[^"]*"|'[^']*'|[^"'{}[\](),，]+|./gs)) {
-    if ("{[(".includes(token)) depth++
-    if ("}])".includes(token)) depth--
-    if (",，".includes(token) && depth <= 0) parts.push("")
-    else parts[parts.length - 1] += token
-  }
-  return parts.map((part) => part.trim()).filter(Boolean)
 }
 
 function readYaml(entry: string, line: number): Value {

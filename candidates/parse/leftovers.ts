@@ -1,7 +1,7 @@
 import { ProblemError } from "../../workspace/problem.ts"
 import { proseLines } from "./markdown.ts"
 
-const BLOCK = /\[waybill v1 begin [\da-f]{32}\]/
+const BLOCK = /\[waybill v1 begin [\da-f]{12,32}\]/
 const CONFLICT = /^(?:<{7}|>{7}) \S/
 
 /** What another program has left in a rule, and no person meant for the model. */

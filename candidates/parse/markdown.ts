@@ -46,7 +46,7 @@ export function findIncludes(body: string, syntax: "at" | "kiro"): string[] {
   const paths =
     syntax === "kiro"
       ? matchInProse(body, /#\[\[file:([^\]]{1,300})\]\]/g).map((path) => path.trim())
-      : matchInProse(body, /(?<=^|[\s(*_“"])@((?:\\ |[^\s#`]){1,300})/g).map((path) =>
+      : matchInProse(body, /(?<=^|[\s([*_“"])@((?:\\ |(?!\]\()[^\s#`]){1,300})/g).map((path) =>
           path.replace(/[.,;:!?)*_”"'。，]+$/, ""),
         )
   return [...new Set(paths.filter(Boolean))].slice(0, 10 * MOST_INCLUDES)

@@ -42,6 +42,8 @@ export interface RuleHeader {
   isPersonal?: boolean
   /** A glob without a slash matches in the root folder alone. */
   rooted?: boolean
+  /** Its globs match in any letter case. */
+  anyCase?: boolean
   agents?: readonly string[]
   models?: readonly string[]
   branches?: readonly string[]
@@ -93,7 +95,11 @@ export interface Dialect {
   bare?: boolean
   /** How it includes files: `@path` from the file's own folder, or Kiro's `#[[file:path]]` from the root. */
   includes?: "at" | "kiro"
+  /** How deep its includes go, if not four. */
+  mostHops?: number
   hidesComments?: boolean
+  /** Its tool reads files whose names begin with a dot too. */
+  readsHidden?: boolean
   /** In a folder that may hold any tool's files: the dialect that this one is in, if it is another. */
   pick?(fields: Fields, name: string): Dialect | undefined
   read(fields: Fields, file: { name: string; base: string; body: string; env: NodeJS.ProcessEnv }): RuleHeader

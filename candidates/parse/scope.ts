@@ -24,9 +24,9 @@ export function globsFromRoot(rule: Rule): readonly string[] | undefined {
 
 /** Whether a path brings a rule into scope. A folder's path ends with a slash. */
 export const matcherOf = memoByObject((rule: Rule): Matcher => {
-  const { rooted, base, impliedGlobs = [] } = rule
+  const { rooted, anyCase, base, impliedGlobs = [] } = rule
   const globs = rule.globs && [...rule.globs, ...impliedGlobs]
-  const [isFile, isFolder] = globs ? [pathMatcher(globs, { rooted }), folderMatcher(globs, { rooted })] : []
+  const [isFile, isFolder] = globs ? [pathMatcher(globs, { rooted, anyCase }), folderMatcher(globs, { rooted })] : []
   const matches: Matcher = (path) => (path.endsWith("/") ? isFolder : isFile)?.(path) ?? true
   const fromRoot = isWrittenFromRoot(rule)
   return base ? (path) => path.startsWith(base) && matches(fromRoot ? path : path.slice(base.length)) : matches

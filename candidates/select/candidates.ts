@@ -1,4 +1,5 @@
 // Turns rules, and the texts that a session adds, into the compiler's candidates.
+import { labelTokens } from "../../compiler/label.ts"
 import { estimateTokens } from "../../compiler/tokens.ts"
 import type { Candidate } from "../../compiler/types.ts"
 import { memoByObject } from "../../workspace/memo.ts"
@@ -38,6 +39,7 @@ export function toCandidate(offer: Offer, { form, content }: FormText, tokens: n
     token_source: "estimated",
     source_ref: offer.name,
     origin: offer.origin ?? null,
+    applies_to: offer.appliesTo,
     // The compiler refuses over gated required content, which is right only when that content is due.
     requirement: gate && gate.effect !== "blocked" && isRequired(offer) ? "PREFERRED" : offer.requirement,
     relevance: offer.relevance,
@@ -57,28 +59,55 @@ export function toCandidate(offer: Offer, { form, content }: FormText, tokens: n
   }
 }
 
-/** From 0 to 1: what is always on comes first, then the more specific glob, and last what is only offered. */
-function precedence({ activation, globs = [""], base }: Rule): number {
+/** How a rule stands among those that compete for the budget. */
+export interface Rank {
+  /** Higher for a rule whose files were touched later. */
+  lately?: number
+  isWritten?: boolean
+  isHint?: boolean
+}
+
+/** From 0 to 1: what is always on comes first, then what was touched later, then the more specific glob, and last what is only offered. */
+function precedence({ activation, globs = [""], base }: Rule, lately: number): number {
   if (activation === "on-request") return 0
   if (activation !== "paths" && !base) return 0.99
   const spelledOut = (glob: string): number => glob.replace(/\{.*?\}/g, "x").replace(/[*?]+\/?/g, "").length
   // A rule is as wide as its widest glob.
   const length = base.length + Math.min(1000, ...globs.filter((glob) => !glob.startsWith("!")).map(spelledOut))
-  return 0.01 + (0.9 * length) / (length + 50)
+  const belowOne = (value: number): number => value / (value + 50)
+  return 0.01 + 0.9 * belowOne(lately + belowOne(length))
 }
+
+/** From a half to one, and so above the compiler's threshold. The rules of a written file lead, and priority orders the rest. */
+export function relevanceOf(rule: Rule, { lately = 0, isWritten }: Rank = {}): number {
+  return 0.5 + ((isWritten ? 101 : 0) + (rule.priority ?? DEFAULT_PRIORITY) + precedence(rule, lately)) / 404
+}
+
+/** The globs of a rule that is only for some files, as its label shows them. */
+export const filesOf = memoByObject((rule: Rule): string | undefined => {
+  const hasOtherWays = rule.anyBinding && (rule.agents || rule.models || rule.branches || rule.conditions)
+  return hasOtherWays ? undefined : globsFromRoot(rule)?.join(", ")
+})
 
 const toOffer = memoByObject((rule: Rule): Offer => {
   return {
     name: rule.name,
     requirement: rule.requirement,
-    // Priority orders rules, and their reach settles a tie. Even the lowest stays above the compiler's threshold.
-    relevance: (101 + (rule.priority ?? DEFAULT_PRIORITY) + precedence(rule)) / 202,
+    relevance: relevanceOf(rule),
     role: rule.role ?? (rule.activation === "on-request" ? "support" : "instruction"),
     origin: originOf(rule),
+    appliesTo: filesOf(rule),
     // No reference can lead to a layer's file.
     floor: Math.max(floorRank(rule), rule.layer && rule.activation !== "on-request" ? RANKS.summary : 0),
   }
 })
+
+function ranked(rule: Rule, rank: Rank): Offer {
+  const offer = toOffer(rule)
+  if (rank.isHint) return { ...offer, requirement: "DISCRETIONARY", relevance: 0.5 }
+  const isLifted = rank.isWritten && rule.requirement === "DISCRETIONARY" && rule.activation !== "on-request"
+  return { ...offer, requirement: isLifted ? "PREFERRED" : rule.requirement, relevance: relevanceOf(rule, rank) }
+}
 
 /** A text lacks its count only when the tokenizer is broken. No required rule may be refused for a guess, so its guess is low. */
 function tokensOf(rule: Rule, { content }: FormText, { tokens }: RuleSet): number {
@@ -86,17 +115,29 @@ function tokensOf(rule: Rule, { content }: FormText, { tokens }: RuleSet): numbe
 }
 
 /** A gated rule is one candidate without content: it is there to be explained, and can leak nothing. */
-export function candidatesOf(rule: Rule, gate: Gate | undefined, ruleSet: RuleSet): Candidate[] {
+export function candidatesOf(rule: Rule, gate: Gate | undefined, ruleSet: RuleSet, rank?: Rank): Candidate[] {
   if (gate) return [toCandidate(toOffer(rule), { form: richestForm(rule), content: "" }, 0, gate)]
   const candidates: Candidate[] = []
-  for (const form of formsOf(rule)) {
+  const offer = rank ? ranked(rule, rank) : toOffer(rule)
+  // A reference would have the model read, on a hint, what the allowance has no room for.
+  for (const form of formsOf(rule).slice(0, rank?.isHint ? 1 : undefined)) {
     const tokens = tokensOf(rule, form, ruleSet)
     // A poorer form that saves nothing has no use.
     if (tokens < (candidates.at(-1)?.token_count ?? Number.POSITIVE_INFINITY))
-      candidates.push(toCandidate(toOffer(rule), form, tokens))
+      candidates.push(toCandidate(offer, form, tokens))
   }
   return candidates
 }
+
+const costs = memoByObject((ruleSet: RuleSet) =>
+  memoByObject((rule: Rule): number => {
+    const [richest] = candidatesOf(rule, undefined, ruleSet)
+    return richest ? richest.token_count + labelTokens(richest) : 0
+  }),
+)
+
+/** Of its richest form, with its label. */
+export const costOf = (rule: Rule, ruleSet: RuleSet): number => costs(ruleSet)(rule)
 
 // Each text is new, and loading the tokenizer for it would hold up the call. The estimate errs on the high side.
 export function candidatesOfAddition({ text, summary, ...offer }: Addition): Candidate[] {

@@ -8,17 +8,14 @@ import { isRequired, type Rule } from "../parse/rule.ts"
 import type { Facts } from "../types.ts"
 import { unmetConditions } from "./conditions.ts"
 
-/** For each rule that a touched path matches, the number of the first such path. */
-export type Touched = ReadonlyMap<Rule, number>
-
 const HOSTS_OWN = gate("host_file")
 
 /** The first reason for a rule to stay out, taken by itself. */
-export function findGate(rule: Rule, facts: Facts, settings: Settings, touched: Touched): Gate | undefined {
+export function findGate(rule: Rule, facts: Facts, settings: Settings, isTouched: boolean): Gate | undefined {
   return (
     (rule.hasScope ? undefined : rule.gate) ??
     (rule.dialect === host && !facts.opened ? HOSTS_OWN : undefined) ??
-    scope(rule, facts, touched) ??
+    scope(rule, facts, isTouched) ??
     expiry(rule, facts) ??
     audience(rule, facts, settings) ??
     rule.gate ??
@@ -34,7 +31,7 @@ const shown = (patterns: readonly string[]): string => oneLine(patterns.join(", 
 // It names no touched path, so that one which changes nothing leaves the view as it was.
 const untouched = memoByObject(({ globs = [], base }: Rule): Gate => gate("paths", shown(globs), base))
 
-function scope(rule: Rule, facts: Facts, touched: Touched): Gate | undefined {
+function scope(rule: Rule, facts: Facts, isTouched: boolean): Gate | undefined {
   const { agent, model, branch, opened } = facts
   const failed: Gate[] = []
   if (rule.agents && !(agent && names(rule.agents)(agent))) failed.push(gate("agents", shown(rule.agents), agent))
@@ -42,7 +39,7 @@ function scope(rule: Rule, facts: Facts, touched: Touched): Gate | undefined {
   if (rule.branches && !(branch && names(rule.branches)(branch)))
     failed.push(gate("branches", shown(rule.branches), branch ?? ""))
   if (!rule.handedOver) {
-    const isUntouched = (rule.globs || rule.base) && !touched.has(rule)
+    const isUntouched = (rule.globs || rule.base) && !isTouched
     if (isUntouched) failed.push(untouched(rule))
     else if (rule.waitsForOpen && opened?.has(rule.base) === false) failed.push(gate("unopened", rule.base))
     // A file's path and its text are one condition.

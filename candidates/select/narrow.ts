@@ -1,9 +1,9 @@
 import { oneLine } from "../../workspace/text.ts"
 import { type Contract, ContractError, ruleMatcher } from "../contracts/files.ts"
 import { gate } from "../parse/gates.ts"
+import { withCompanions } from "../parse/links.ts"
 import { isRequired, ownerName, type Rule } from "../parse/rule.ts"
 import type { RuleSet } from "../types.ts"
-import { findLinks, groupOf } from "./links.ts"
 
 type Test = (rule: Rule) => boolean
 
@@ -13,7 +13,7 @@ export function narrow(ruleSet: RuleSet, contract: Contract): RuleSet {
     .map(ruleMatcher)
     .map((matches) => (rule: Rule) => matches(rule.name) || matches(ownerName(rule))) as [Test, Test]
   const wanted = new Set(ruleSet.rules.filter((rule) => isReceived(rule) && !isWithheld(rule)))
-  const due = withCompanions([...ruleSet.rules.filter(isRequired), ...wanted], ruleSet)
+  const due = withCompanions([...ruleSet.rules.filter(isRequired), ...wanted], ruleSet.rules)
   const isSentByHost = ({ name }: Rule): boolean =>
     ruleSet.hostFiles.some((file) => file.name === name && !file.sentBefore)
   const clash = ruleSet.rules.find((rule) => isWithheld(rule) && (due.has(rule) || isSentByHost(rule)))
@@ -25,7 +25,7 @@ export function narrow(ruleSet: RuleSet, contract: Contract): RuleSet {
         : "OpenCode itself sends"
     throw new ContractError(`${contract.path} withholds ${clash.name}, which ${why}. Take it out of \`withholds\`.`)
   }
-  const companions = withCompanions([...wanted], ruleSet)
+  const companions = withCompanions([...wanted], ruleSet.rules)
   const rules = ruleSet.rules.map((rule): Rule => {
     if (wanted.has(rule) && !isSentByHost(rule) && rule.gate?.code !== "masked") return handOver(rule)
     if (companions.has(rule)) return { ...rule, handedOver: true }
@@ -38,21 +38,8 @@ export function narrow(ruleSet: RuleSet, contract: Contract): RuleSet {
 /** A constraint that silently lost its place to the budget would be a broken contract, so each is required. */
 function handOver(rule: Rule): Rule {
   const activation = rule.activation === "on-request" ? "always" : rule.activation
-  return { ...rule, activation, requirement: isRequired(rule) ? rule.requirement : "REQUIRED", handedOver: true }
-}
-
-/** These rules, with all that they depend on and the other members of their groups. */
-function withCompanions(rules: readonly Rule[], { rules: all }: RuleSet): Set<Rule> {
-  const due = new Set(rules)
-  const groups = new Set<string>()
-  for (const rule of due) {
-    for (const needed of findLinks(all).dependencies.get(rule) ?? []) due.add(needed)
-    const group = groupOf(rule)
-    if (!group || groups.has(group)) continue
-    groups.add(group)
-    for (const member of all) if (groupOf(member) === group) due.add(member)
-  }
-  return due
+  const gate = rule.gate?.code === "disabled_by_user" ? undefined : rule.gate
+  return { ...rule, gate, activation, requirement: isRequired(rule) ? rule.requirement : "REQUIRED", handedOver: true }
 }
 
 /** A mistyped name would leave the child without a constraint. */

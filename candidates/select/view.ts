@@ -2,12 +2,14 @@ import type { Candidate, Requirement } from "../../compiler/types.ts"
 import { memoByObject } from "../../workspace/memo.ts"
 import type { Problem } from "../../workspace/problem.ts"
 import { describeGate, type Gate } from "../parse/gates.ts"
+import { findLinks, groupOf } from "../parse/links.ts"
 import { isRequired, type Rule } from "../parse/rule.ts"
 import { rulesByPath } from "../parse/scope.ts"
 import type { Facts, RuleSet, View } from "../types.ts"
-import { candidateId, candidatesOf, candidatesOfAddition, listingOf } from "./candidates.ts"
+import { candidateId, candidatesOf, candidatesOfAddition, listingOf, type Rank } from "./candidates.ts"
+import { carrierOf } from "./duplicates.ts"
 import { isPersonal } from "./eligibility.ts"
-import { findLinks, type Gates, groupOf } from "./links.ts"
+import type { Gates } from "./links.ts"
 import { describeStop } from "./stops.ts"
 
 /** All that judging has settled for one call. It is plain data, so two calls can be compared by it. */
@@ -15,9 +17,11 @@ export interface Judgement extends Pick<Facts, "branch" | "additions" | "contain
   budget: number
   /** In the order of the rules. */
   gates: readonly (Gate | undefined)[]
+  hinted: readonly string[]
+  ranks: readonly (readonly [rule: string, Rank])[]
 }
 
-const OPENED_BY_SESSION = /^(?:paths|unopened|keywords|commands|contains)$/
+const OPENED_BY_SESSION = /^(?:paths|paths_retired|unopened|keywords|commands|contains)$/
 const STRENGTH: readonly Requirement[] = ["DISCRETIONARY", "PREFERRED", "REQUIRED", "MANDATORY"]
 
 const listingsOf = memoByObject((ruleSet: RuleSet) => ruleSet.rules.map((rule) => listingOf(rule, ruleSet)))
@@ -26,18 +30,13 @@ const unscopedOf = memoByObject((rules: readonly Rule[]) => rules.filter(({ glob
 
 /** `whole` is the set before a contract narrowed it. */
 export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): View {
-  const [{ rules }, { budget, branch, containing, additions = [] }] = [ruleSet, judgement]
+  const [{ rules }, { budget, branch, containing, hinted, additions = [] }] = [ruleSet, judgement]
   const links = findLinks(rules)
   const gates: Gates = new Map()
   for (const [at, gate] of judgement.gates.entries()) if (gate) gates.set(rules[at] as Rule, gate)
 
-  /** The rule in which this one's text goes. There is none if the host sends it. */
-  function carrierOf(rule: Rule): Rule | undefined {
-    const { code, facts = [] } = gates.get(rule) ?? {}
-    const kept = code === "duplicate" ? rules.find(({ name }) => name === facts[0]) : undefined
-    return kept ? carrierOf(kept) : code === "host_loads" ? undefined : rule
-  }
-
+  const carrier = (rule: Rule): Rule | undefined => carrierOf(rule, rules, gates)
+  const ranks = new Map<string, Rank>([...judgement.ranks, ...hinted.map((name) => [name, { isHint: true }] as const)])
   const isBlocking = (rule: Rule): boolean => isRequired(rule) && gates.get(rule)?.effect === "blocked"
 
   // An id without a candidate makes the compiler refuse.
@@ -45,14 +44,14 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
   const groups = strongestInGroups(rules, gates)
   const dependencyIds = (rule: Rule): string[] =>
     (gates.has(rule) ? [] : (links.dependencies.get(rule) ?? []))
-      .map(carrierOf)
+      .map(carrier)
       .flatMap((needed) => (needed && needed !== rule && !unreadable.has(needed) ? candidateId(needed) : []))
 
   const candidates: Candidate[] = []
   for (const rule of rules) {
     if (unreadable.has(rule)) continue
     const group = gates.get(rule)?.effect === "idle" ? undefined : groupOf(rule)
-    for (const candidate of candidatesOf(rule, gates.get(rule), ruleSet)) {
+    for (const candidate of candidatesOf(rule, gates.get(rule), ruleSet, ranks.get(rule.name))) {
       if (!group && !rule.dependsOn) candidates.push(candidate)
       else {
         const linked = {
@@ -67,6 +66,8 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
   return {
     candidates: [...candidates, ...additions.flatMap(candidatesOfAddition)],
     additions: additions.map(({ name }) => name),
+    hinted,
+    first: judgement.ranks.flatMap(([name, { isWritten }]) => (isWritten ? name : [])),
     gates: new Map(Array.from(gates, ([rule, { code }]) => [rule.name, code])),
     requiredIds: [...Array.from(unreadable, candidateId), ...ruleSet.brokenSettings.map((path) => `${path}#full`)],
     budget,
@@ -87,7 +88,7 @@ export function toView(ruleSet: RuleSet, judgement: Judgement, whole: RuleSet): 
     rulesFor: (path) =>
       [...unscopedOf(rules), ...rulesByPath(rules)(path)]
         .filter((rule) => rule.activation !== "on-request")
-        .flatMap((rule) => carrierOf(rule) ?? [])
+        .flatMap((rule) => carrier(rule) ?? [])
         .filter((rule) => !gates.has(rule) || isBlocking(rule))
         .map(({ name }) => name),
   }

@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { Touches } from "../../plugin/injector/touches.ts"
 import { type Call, pairCalls } from "../../reconcile/calls.ts"
 import { rootOf } from "../../records/family.ts"
 import { stateFolder } from "../../records/folders.ts"
@@ -35,10 +36,11 @@ export function recordedWorld(wanted: string | undefined): WorldOptions {
   const { worktree, session } = findCall(wanted, undefined)
   const { journals } = readWholeSession(stateFolder(), session)
   const steps = recordsOf(journals, "dispatch").filter(({ purpose }) => purpose === "step")
-  const touched = recordsOf(journals, "paths").flatMap(({ paths }) => paths.filter(Boolean))
+  const touches = new Touches({ append: () => 0 })
+  touches.replay(journals.flatMap(({ records }) => records))
   const last = steps.sort((a, b) => a.at - b.at).at(-1)
   return {
-    path: touched.map((path) => join(worktree, path)),
+    path: [...touches.inWorld().paths].map((path) => join(worktree, path)),
     prompt: recordsOf(journals, "prompt").flatMap(({ journal, text }) => journal.text(text)?.bytes.toString() ?? []),
     agent: last?.agent,
     model: last?.model,

@@ -140,6 +140,7 @@ const FOLD_CAUSES: Record<FoldCause, string> = {
 }
 
 const PLACES: Record<Anchor["place"], string> = {
+  system: "in a system message of its own",
   prompt: "at the end of a user's message",
   result: "at the end of a tool result",
   message: "in a user message after tool results",

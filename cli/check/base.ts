@@ -33,7 +33,10 @@ export interface Comparison {
 const PLACES = DIALECTS.flatMap(({ places }) => places)
   .join("|")
   .replaceAll(".", "\\.")
-const MAY_BE_RULE = new RegExp(`\\.(?:mdc?|markdown|txt)$|(?:^|/)(?:\\.waybill|${PLACES})(?:/|$)`, "i")
+const MAY_BE_RULE = new RegExp(
+  `\\.(?:mdc?|markdown|txt)$|(?:^|/)(?:\\.waybill|\\.claude|\\.gemini|${PLACES})(?:/|$)`,
+  "i",
+)
 
 export async function compareWith(ref: string, worktree: string, now: Project, window: number): Promise<Comparison> {
   const commit = findBase(worktree, ref)

@@ -1,14 +1,14 @@
 // The calls that a project's files can bring about: which are stopped, which lose text, and which costs most.
 
+import { findLinks } from "../../candidates/parse/links.ts"
 import { isRequired, type Rule } from "../../candidates/parse/rule.ts"
 import { budgetFor } from "../../candidates/select/budget.ts"
 import { listingOf } from "../../candidates/select/candidates.ts"
 import { judge } from "../../candidates/select/judge.ts"
-import { findLinks } from "../../candidates/select/links.ts"
 import type { View } from "../../candidates/types.ts"
-import { DELIMITER_TOKENS, openingLead } from "../../transport/block.ts"
+import { openingLead } from "../../transport/block.ts"
 import { explainAll, splitId } from "../../transport/explain.ts"
-import { type Payload, toOpening, unbounded } from "../../transport/payload.ts"
+import { FRAME_TOKENS, type Payload, toOpening, unbounded } from "../../transport/payload.ts"
 import { groupBy } from "../../workspace/lists.ts"
 import { type Caller, callersOf, describeCall, USUAL_CALLER } from "./callers.ts"
 import type { FileMatches } from "./file-matches.ts"
@@ -16,8 +16,8 @@ import { type Finding, findingIn, hasKey } from "./finding.ts"
 import type { TeamRules } from "./team-rules.ts"
 
 /** Any tag costs the same. */
-const TAG = "0".repeat(16)
-const FRAME = DELIMITER_TOKENS + openingLead(TAG).tokens
+const TAG = "0".repeat(9)
+const FRAME = FRAME_TOKENS + openingLead(TAG).tokens
 /** After so many calls that are stopped, more would only repeat the news. */
 const MOST_STOPPED = 200
 
@@ -39,7 +39,6 @@ export interface Cost {
 export class Calls {
   readonly budget: number
   readonly #team: TeamRules
-  /** The rules that name another, or are named by one. */
   readonly #linked: ReadonlySet<Rule>
   readonly #files: readonly string[]
   readonly #matches: FileMatches
@@ -49,10 +48,9 @@ export class Calls {
 
   constructor(team: TeamRules, files: readonly string[], matches: FileMatches) {
     const { rules, settings } = team.ruleSet
-    const { dependencies, supersedes } = findLinks(rules)
     this.budget = budgetFor(settings, team.facts.window)
     this.#team = team
-    this.#linked = new Set([...[...dependencies, ...supersedes].flat(2), ...rules.filter(({ group }) => group)])
+    this.#linked = findLinks(rules).linked
     this.#files = files
     this.#matches = matches
     this.#rules = rules.filter(
@@ -168,7 +166,11 @@ export class Calls {
     })
     const costOf = (own: readonly Rule[]): number =>
       own.reduce(
-        (sum, rule) => sum + (listingOf(rule, this.#team.ruleSet).tokens ?? 0) + Buffer.byteLength(rule.name) + 40,
+        (sum, rule) =>
+          sum +
+          (listingOf(rule, this.#team.ruleSet).tokens ?? 0) +
+          Buffer.byteLength(rule.name + (rule.globs ?? rule.base)) +
+          40,
         0,
       )
     const always = rules.filter((rule) => !isByPath(rule))

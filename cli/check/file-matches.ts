@@ -8,7 +8,10 @@ const WORD = /[A-Za-z\d]+/g
 function wordsOf(glob: string): string[][] {
   return (expandBraces(glob.normalize().replace(/, +/g, ",")) ?? [glob]).map((each) => {
     if (each.includes("|") && !each.includes("(")) return []
-    const plain = each.normalize().replace(/[@!+]?[{([\\].*[})\]\\][+]?|\\/s, "*")
+    const plain = each
+      .normalize()
+      .toLowerCase()
+      .replace(/[@!+]?[{([\\].*[})\]\\][+]?|\\/s, "*")
     return plain.match(/(?<![*?A-Za-z\d])[A-Za-z\d]+(?![*?A-Za-z\d])/g) ?? []
   })
 }
@@ -29,7 +32,7 @@ export class FileMatches {
     for (const word of [...new Set(globs)].flatMap(wordsOf).flat()) this.#byWord.set(word, [])
     if (this.#byWord.size === 0) return
     for (const [at, file] of files.entries()) {
-      for (const word of file.normalize().match(WORD) ?? []) {
+      for (const word of file.normalize().toLowerCase().match(WORD) ?? []) {
         const holders = this.#byWord.get(word)
         if (holders && holders.at(-1) !== at) holders.push(at)
       }
@@ -38,8 +41,8 @@ export class FileMatches {
 
   /** The same list for rules of the same scope. */
   of(rule: Rule): readonly number[] {
-    const { base, rooted, globs = [], impliedGlobs = [] } = rule
-    const key = JSON.stringify([base, rooted, globs, impliedGlobs])
+    const { base, rooted, anyCase, globs = [], impliedGlobs = [] } = rule
+    const key = JSON.stringify([base, rooted, anyCase, globs, impliedGlobs])
     const known = this.#byScope.get(key)
     if (known) return known
     const wanted = [...globs.filter((glob) => !isNegative(glob)), ...impliedGlobs]
@@ -52,9 +55,9 @@ export class FileMatches {
 
   /** Those that one of a rule's globs matches, which must not begin with `!`. */
   ofGlob(rule: Rule, glob: string): readonly number[] {
-    const { base, rooted } = rule
+    const { base, rooted, anyCase } = rule
     const start = base && !isWrittenFromRoot(rule) ? base.length : 0
-    const key = JSON.stringify([base, start, rooted, glob])
+    const key = JSON.stringify([base, start, rooted, anyCase, glob])
     const known = this.#byGlob.get(key)
     if (known) return known
     const inBase = /[{([]/.test(base) ? [] : (wordsOf(base)[0] ?? [])
@@ -65,7 +68,7 @@ export class FileMatches {
           .sort((a, b) => a.length - b.length)[0],
     )
     const tried = rarest.includes(undefined) ? Array.from(this.#files.keys()) : this.#union(rarest as number[][], [])
-    const matches = pathMatcher([glob], { rooted })
+    const matches = pathMatcher([glob], { rooted, anyCase })
     const files = tried.filter((at) => {
       const file = this.#files[at] ?? ""
       return file.startsWith(base) && matches(file.slice(start))

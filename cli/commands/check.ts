@@ -3,7 +3,7 @@ import { findWorktree } from "../../workspace/worktree.ts"
 import { asAnnotations, asText, type CheckReport } from "../check/output.ts"
 import { findBreaches } from "../check/patterns.ts"
 import { openProject, trackedFiles } from "../check/project.ts"
-import { wholeNumber } from "../rules/world.ts"
+import { USUAL_WINDOW, wholeNumber } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
 
 interface Flags {
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     )
     .addOption(new Option("--format <name>", "github prints annotations").choices(["text", "github"]).default("text"))
     .option("--strict", "fail on a warning too")
-    .option("--window <tokens>", "the smallest context window that your team uses", wholeNumber, 200_000)
+    .option("--window <tokens>", "the smallest context window that your team uses", wholeNumber, USUAL_WINDOW)
     .addHelpText("after", "\nExamples:\n  waybill check\n  waybill check --base origin/main --format github")
     .action(async ({ base, format, strict, window, json }: Flags) => {
       const worktree = findWorktree(process.cwd())

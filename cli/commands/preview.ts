@@ -42,9 +42,7 @@ export function define(command: Command): void {
           ...inWords(view.problems),
         })
       }
-      const parts = outcome.ok
-        ? showSent(outcome, items, view.budget, preview.world.window)
-        : [showStopped(outcome, items)]
+      const parts = outcome.ok ? showSent(outcome, items, view.budget) : [showStopped(outcome, items)]
       console.log([...parts, ...showProblems(view.problems), showWorld(preview)].filter(Boolean).join("\n\n"))
     })
 }
@@ -91,7 +89,7 @@ function stopped(
   return { ok: false, reason, blocking: blocking.map((id) => (known.has(id) ? id : splitId(id).item)), remedy }
 }
 
-function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: number, window: number): string[] {
+function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: number): string[] {
   const notable = items.filter(({ outcome }) => outcome !== "out-of-scope")
   const rows = notable.map(({ item, outcome, reason }) => [cell(item), outcomeInWords(outcome), cell(reason)])
   const going = items.filter(({ form }) => form).length
@@ -100,9 +98,7 @@ function showSent({ block, tokens }: WouldSend, items: Explanation[], budget: nu
     : "Nothing would be sent."
   const rest = items.length - notable.length
   const hint = rest > 0 ? ` ${count(rest, "rule")} out of scope: ask \`waybill why RULE\`.` : ""
-  const isTight = items.some(({ outcome }) => outcome === "reduced" || outcome === "outbid")
-  const sizing = isTight && window === 0 ? " The budget may be larger for your model: give its --window." : ""
-  return [plain(block), rows.length > 0 ? table([["Rule", "Outcome", "Why"], ...rows]) : "", summary + sizing + hint]
+  return [plain(block), rows.length > 0 ? table([["Rule", "Outcome", "Why"], ...rows]) : "", summary + hint]
 }
 
 function showStopped({ reason, blocking, remedy }: WouldStop, items: Explanation[]): string {

@@ -1,7 +1,7 @@
-import { createInterface } from "node:readline/promises"
 import type { ExperimentPlan } from "../../experiment/plan/plan.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { plain } from "../../workspace/text.ts"
+import { ask } from "../ask.ts"
 import { count } from "../terminal.ts"
 
 /** Says what an experiment on a real model can cost, and asks. Throws when there is nobody to ask. */
@@ -13,10 +13,5 @@ export async function askToSpend(plan: ExperimentPlan, runs: number, commands: b
   if (yes) return true
   if (!process.stdin.isTTY)
     throw new UserError("There is no terminal to ask in, so no model was called. Add --yes to agree.")
-  // In terminal mode, readline would take Ctrl-C for itself, and the process would get no signal.
-  const lines = createInterface({ input: process.stdin, terminal: false })
-  process.stderr.write("Go on? [y/N] ")
-  const { value = "" } = await lines[Symbol.asyncIterator]().next()
-  lines.close()
-  return /^y(es)?$/i.test(value.trim())
+  return /^y(es)?$/i.test(await ask("Go on? [y/N] "))
 }

@@ -36,6 +36,9 @@ export interface Preview {
   tag: string
 }
 
+/** What the commands take a model's window to be, unless they are told. */
+export const USUAL_WINDOW = 200_000
+
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 export function wholeNumber(text: string): number {
@@ -51,7 +54,11 @@ export function addWorldOptions(command: Command): Command {
     .option("--agent <name>", "the agent that makes the call (default: build)")
     .option("--model <provider/id>", "the model that is called")
     .option("--branch <name>", "judge `branches` against this name; the files are still those checked out")
-    .option("--window <tokens>", "the model's context window, which sets the default budget", wholeNumber)
+    .option(
+      "--window <tokens>",
+      "the model's context window, which sets the default budget (default: 200000)",
+      wholeNumber,
+    )
     .option("--shared", "the session is shared")
     .option("--sub-agent", "the call is a sub-agent's, which is not offered the contracts")
     .option("--contract <name>", "the call is a sub-agent's under this contract")
@@ -74,7 +81,7 @@ export async function openPreview(options: WorldOptions, depth: "view" | "survey
   })
   const start = beneath(worktree, directory)
   if (start) paths.push(`${start}/`)
-  const { model = "", window = 0, shared = false, branch, subAgent: isChild, contract } = options
+  const { model = "", window = USUAL_WINDOW, shared = false, branch, subAgent: isChild, contract } = options
   const catalog = openCatalog({ worktree })
   const agent =
     options.agent ??

@@ -54,7 +54,7 @@ export async function toCell(arm: Arm, inputs: TaskInputs, suite: Suite, root: s
     config,
     masked: masks,
     paths: task.paths,
-    tag: sha256(`${suite.seed}`).slice(0, 16),
+    tag: sha256(`${suite.seed}`).replace(/\D/g, "").slice(0, 9),
     hostConfig: checkout.config,
   }
 

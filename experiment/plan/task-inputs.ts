@@ -36,7 +36,7 @@ function expectationsOf({ task, checkout, problem }: TaskCheckout, pool: readonl
 
 const pathsOf = ({ task, checkout: { start } }: TaskCheckout): string[] => [
   ...task.paths,
-  ...task.turns.flatMap(({ prompt }) => touchedBy({ role: "user", text: prompt }, start, start)),
+  ...task.turns.flatMap(({ prompt }) => [...touchedBy({ role: "user", text: prompt }, start, start).keys()]),
 ]
 
 /** `spare` is a free path, for the project that receives the task's transfers. */

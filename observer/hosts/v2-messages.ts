@@ -52,7 +52,7 @@ export function finalHistory(messages: readonly ContextMessage[], question: stri
           const value = text ?? result?.value
           const texts = Array.isArray(value) ? value.map((part) => part?.text).join("") : value
           // A message is visited even if it only calls a tool, since its results come without an id.
-          visit(typeof texts === "string" ? texts : "", role === "system" ? "user" : role, id)
+          visit(typeof texts === "string" ? texts : "", role, id)
         }
       }
     },

@@ -94,6 +94,7 @@ export interface SessionHooks {
 
 export interface ListedModel extends ModelRef {
   modelID?: string
+  package?: string
   limit?: { input?: number; context?: number }
   /** The first is the usual price, and any others are for long requests. */
   cost?: HostCounts[]

@@ -13,23 +13,27 @@ const READERS = /^(?:read|glob|grep|list|lsp|skill|question|invalid|todo\w+|web(
 const EDITORS = /^(?:write|edit|multiedit|patch|apply_patch)$/
 const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s
 
-/** Other plugins' and MCP servers' editing tools can be told only by their names and those of their arguments. */
+/** Other plugins' and MCP servers' tools can be told only by their names and those of their arguments. */
 const EDITS =
   /(?:^|[^a-z])(?:write|edit|patch|create|delete|remove|move|rename|replace|insert|append|save|copy)(?![a-z])/
+const SEARCHES = /(?:^|[^a-z])(?:glob|grep|list|search)(?![a-z])/
 const NAMES_FILE = /(?:paths?|files?|file_?name|destination)$/i
 
 export function readToolCall({ delegate, kinds }: ToolNames, name: string, given: unknown): ToolCall {
   // Models can give a tool anything for its arguments.
   const input = typeof given === "object" && given !== null ? (given as ToolCall["input"]) : {}
   const kind = EDITORS.test(name) ? "edit" : READERS.test(name) ? "read" : (kinds.get(name) ?? "other")
-  const named = filesOf(input)
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase()
+  const named = [...new Set([...filesOf(input), ...(kind === "other" ? likelyFiles(words, input) : [])])]
+  const writes = kind === "edit" || (kind === "other" && EDITS.test(words)) ? named : []
   const resumes = input[delegate.resumes] ? String(input[delegate.resumes]) : undefined
   return {
     name,
     input,
     kind,
     named: name === "glob" ? [...named, ...searchedFolder(input)] : named,
-    writes: kind === "edit" ? named : kind === "read" ? [] : likelyWrites(name, input),
+    reads: writes.length > 0 || SEARCHES.test(words) ? [] : named,
+    writes,
     command: typeof input.command === "string" ? input.command : undefined,
     workdir: typeof input.workdir === "string" ? input.workdir : undefined,
     background: Boolean(input.background),
@@ -57,9 +61,7 @@ function searchedFolder({ path, pattern }: ToolCall["input"]): string[] {
   return root ? [typeof path === "string" && !isAbsolute(root) ? join(path, root) : root] : []
 }
 
-function likelyWrites(name: string, input: ToolCall["input"]): string[] {
-  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase()
-  if (!EDITS.test(words)) return []
+function likelyFiles(words: string, input: ToolCall["input"]): string[] {
   const named = Object.entries(input).filter(
     ([key]) => NAMES_FILE.test(key) || (key === "source" && /move|rename/.test(words)),
   )

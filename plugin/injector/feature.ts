@@ -33,7 +33,7 @@ export interface Core extends PluginContext {
   catalog: Catalog
   session(id: string): Promise<Session>
   /** See `Planner`. */
-  foresee(session: Session, touched?: readonly string[]): Promise<{ plan: Plan; view: View } | undefined>
+  foresee(session: Session, written?: readonly string[]): Promise<{ plan: Plan; view: View } | undefined>
 }
 
 export interface History {

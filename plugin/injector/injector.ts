@@ -1,6 +1,6 @@
 import { firstWorld, openCatalog } from "../../candidates/catalog.ts"
 import { SessionCache } from "../../records/session-cache.ts"
-import type { Identity, RecordedBundle } from "../../records/types.ts"
+import type { Identity, Place, RecordedBundle } from "../../records/types.ts"
 import { findDropped, withoutDropped } from "../../transport/dropped.ts"
 import { itemNamesIn, type Plan, type Planned } from "../../transport/plan.ts"
 import { firstFew } from "../../workspace/lists.ts"
@@ -19,6 +19,7 @@ import { writesFeature } from "./writes/feature.ts"
 export interface AgentCall extends Identity, CallFacts {
   /** The system text so far. */
   system: readonly string[]
+  afterResult: Place
 }
 
 /** Plans a call, once all that the host says of it is known. */
@@ -84,7 +85,8 @@ export class Injector {
     session.isBusy ||= call.purpose === "step"
     if (call.purpose === "step") await this.#endStep(session)
     const history = { messages, ...(await session.findFresh(messages)) }
-    session.takeIn(history, this.#attached.get(id) ?? [])
+    const seen = session.takeIn(history, this.#attached.get(id) ?? [])
+    this.#sessions.peek(session.facts.parent ?? "")?.touches.add(seen.map((path) => [path, "hint"]))
     if (history.fresh.some(({ kind }) => kind === "prompt" || kind === "summary")) session.forgetCounts()
     await this.#each((feature) => feature.onHistory?.(session, history, call))
     // Only now, so that the next call makes up for a failure.
@@ -98,10 +100,10 @@ export class Injector {
 
   /** The blocks of this call. Throws `Stop` when required content cannot be delivered. */
   async dispatch(id: string, given: AgentCall, planCall: PlanCall): Promise<RecordedBundle> {
-    const { window, inputLimit: _, system, ...identity } = given
+    const { window, inputLimit: _, system, afterResult, ...identity } = given
     const session = await this.session(id)
     const hostLoaded = system.flatMap(instructionFiles).map(({ path, following }) => ({ path, sent: following }))
-    const call = { agent: identity.agent, model: identity.model, window, hostLoaded }
+    const call = { agent: identity.agent, model: identity.model, window, hostLoaded, afterResult }
     const { plan, fold } = await planCall(session, call)
 
     const { journal, filter } = session
@@ -117,6 +119,8 @@ export class Injector {
     if (plan.refusal) throw new Stop(plan.refusal.message)
     // No later request begins with a compaction's or a side question's.
     if (identity.purpose !== "step") return plan.bundle
+    session.recordDue(plan)
+    session.touches.hints.clear()
     Object.assign(session, { plan, call, steps: session.steps + 1 })
     if (fold) session.forgetCounts()
     // If one of these is lost again, as by a compaction, a write waits for it again.
@@ -199,7 +203,7 @@ export class Injector {
     const earlier = session.restore()
     // A lead may hand the mending of a rule to a sub-agent.
     session.lastGood ??= this.#sessions.peek(session.facts.parent ?? "")?.lastGood
-    session.addPaths(this.#core.rules.paths ?? [])
+    session.touches.add((this.#core.rules.paths ?? []).map((path) => [path, "start"]))
     await this.#each((feature) => feature.onOpen?.(session, earlier))
     return session
   }

@@ -2,14 +2,15 @@ import { firstWorld } from "../../candidates/catalog.ts"
 import { ContractError } from "../../candidates/contracts/files.ts"
 import type { View } from "../../candidates/types.ts"
 import { worktreeTag } from "../../records/tag.ts"
-import type { Basis } from "../../records/types.ts"
+import type { Basis, Place } from "../../records/types.ts"
 import { ANY_ANCHOR, type Anchors, anchorsIn } from "../../transport/anchors.ts"
 import { refuseContract } from "../../transport/payload.ts"
-import { type Plan, type Planned, planCall } from "../../transport/plan.ts"
+import { itemNamesIn, type Plan, type Planned, planCall } from "../../transport/plan.ts"
 import type { Message } from "../host.ts"
 import { explainContractError } from "./contracts/feature.ts"
 import type { Core, Feature } from "./feature.ts"
 import type { CallWorld, Session } from "./session.ts"
+import { ownEditsOf } from "./writes/own-edits.ts"
 
 /** What a plan needs to know of the messages that will be sent. */
 export interface HistoryFacts extends Pick<Basis, "summary" | "thread"> {
@@ -19,10 +20,10 @@ export interface HistoryFacts extends Pick<Basis, "summary" | "thread"> {
 /** No window is smaller, and a provider that counts less may not be counting at all. */
 const SMALLEST_WINDOW = 2048
 
-export function describeHistory({ filter }: Session, history: readonly Message[], model: string): HistoryFacts {
+export function describeHistory({ filter }: Session, history: readonly Message[], afterResult: Place): HistoryFacts {
   const stored = history.filter(({ id, kind }) => id && kind !== "reminder")
   const summary = history.findLast(({ kind }) => kind === "summary")?.id ?? ""
-  return { summary, thread: filter?.key ?? "", anchors: anchorsIn(stored, model) }
+  return { summary, thread: filter?.key ?? "", anchors: anchorsIn(stored, afterResult) }
 }
 
 /** Gathers what the plan of a call depends on. The planning itself is `planCall`. */
@@ -37,7 +38,7 @@ export class Planner {
   }
 
   async plan(session: Session, call: CallWorld, history: HistoryFacts, last = session.plan): Promise<Planned> {
-    const view = await this.#view(session, call).catch((error) => {
+    const view = await this.#view(session, call, last, history.summary).catch((error) => {
       if (!session.binding && !(error instanceof ContractError)) throw error
       return explainContractError(error, this.#core)
     })
@@ -45,23 +46,31 @@ export class Planner {
       this.#core.tell(view, session.id)
       return { plan: refuseContract(view) }
     }
-    const [{ model, window, hostLoaded }, { summary, thread, anchors }] = [call, history]
+    const [{ model, window, hostLoaded, afterResult }, { summary, thread, anchors }] = [call, history]
     // Within a turn each request is longer than the last. If the provider counts no more, it has dropped something.
     // A far lower count only leaves out what its cache served.
     const [before = 0, latest = 0] = session.turnCounts.latest
     const isCut = latest >= Math.max(SMALLEST_WINDOW, before / 2) && latest <= before
-    const basis = { model, summary, thread, window, hostLoaded: hostLoaded.map(({ path }) => path) }
-    const planned = planCall(last, { view, tag: this.#readTag(), basis, anchors, isCut })
+    const basis = { model, summary, thread, window, hostLoaded: hostLoaded.map(({ path }) => path), afterResult }
+    const planned = planCall(last, {
+      view,
+      tag: this.#readTag(),
+      basis,
+      anchors,
+      isCut,
+      ownEdits: ownEditsOf(session, view),
+    })
     if (!planned.plan.refusal) session.lastGood = view.ruleSet
     return planned
   }
 
-  /** The plan that the next step would have, if nothing else happened before it than a touch of these paths. */
-  async foresee(session: Session, touched: readonly string[] = []): Promise<{ plan: Plan; view: View } | undefined> {
+  /** The plan that the next step would have, if nothing else happened before it than a write of these paths. */
+  async foresee(session: Session, written: readonly string[] = []): Promise<{ plan: Plan; view: View } | undefined> {
     const basis = session.plan?.bundle.basis
     if (!session.call || !basis) return undefined
-    const view = await this.#view(session, session.call, new Set([...session.paths, ...touched]))
-    return { view, plan: planCall(session.plan, { view, tag: this.#readTag(), basis, anchors: ANY_ANCHOR }).plan }
+    const view = await this.#view(session, session.call, session.plan, basis.summary, written)
+    const situation = { view, tag: this.#readTag(), basis, anchors: ANY_ANCHOR, ownEdits: ownEditsOf(session, view) }
+    return { view, plan: planCall(session.plan, situation).plan }
   }
 
   #readTag(): string {
@@ -69,15 +78,22 @@ export class Planner {
     return this.#tag
   }
 
-  async #view(session: Session, call: CallWorld, paths = session.paths): Promise<View> {
+  async #view(
+    session: Session,
+    call: CallWorld,
+    last: Plan | undefined,
+    summary: string,
+    written?: readonly string[],
+  ): Promise<View> {
     const { catalog } = this.#core
-    const { prompts, earlier, touchedRules, lastGood, contained, hostFiles, facts } = session
+    const { prompts, earlier, touches, lastGood, contained, hostFiles, facts } = session
     const world = firstWorld({
       ...call,
-      paths,
+      ...touches.inWorld(written),
+      hinted: last?.bundle.basis?.summary === summary ? last.bundle.hinted : [],
+      sent: last && itemNamesIn(last),
       prompts,
       earlier,
-      touchedRules,
       lastGood,
       contained,
       hostLoaded: [...call.hostLoaded, ...hostFiles.inHistory],

@@ -1,8 +1,9 @@
+import { rulesByPath } from "../../candidates/parse/scope.ts"
 import type { LastGood, World } from "../../candidates/types.ts"
 import { hasJournal } from "../../records/folders.ts"
 import { blocksOf, recordsOf } from "../../records/format.ts"
 import { readWholeSession } from "../../records/reader.ts"
-import type { Journal } from "../../records/types.ts"
+import type { Journal, Place, Touch } from "../../records/types.ts"
 import { JournalWriter } from "../../records/writer.ts"
 import type { Plan } from "../../transport/plan.ts"
 import { itemNamesIn } from "../../transport/plan.ts"
@@ -16,11 +17,12 @@ import { encodeLastGood, readLastGood } from "./last-good.ts"
 import { NoteState } from "./notes/state.ts"
 import { openedBy, touchedBy } from "./signals/paths.ts"
 import type { SessionThreads } from "./threads/session-threads.ts"
+import { Touches } from "./touches.ts"
 import type { EarlierRecords, HistoryFilter } from "./types.ts"
 import { WriteState } from "./writes/state.ts"
 
 /** What the host says of a call. */
-export type CallWorld = Pick<World, "agent" | "model" | "window" | "hostLoaded">
+export type CallWorld = Pick<World, "agent" | "model" | "window" | "hostLoaded"> & { afterResult: Place }
 
 const LONGEST_PROMPT = 20_000
 
@@ -29,13 +31,11 @@ export class Session {
   readonly id: string
   readonly facts: SessionFacts
   readonly journal: JournalWriter
-  readonly paths = new Set<string>()
+  readonly touches: Touches
   /** The start of each prompt, for rules that wait for a keyword. */
   readonly prompts: string[] = []
   /** The items of the last step before a restart or a fork. */
   earlier: ReadonlySet<string> | undefined
-  /** Stands in for touched files whose names were pruned before a restart, or that were too many to count as touched. */
-  touchedRules = new Set<string>()
   /** The rules of the latest plan that stopped no call. */
   lastGood: LastGood | undefined
   /** The rules whose `fileContains` a call has met. */
@@ -80,6 +80,7 @@ export class Session {
     this.id = id
     this.facts = facts
     this.journal = new JournalWriter(context.author("injector"), id, facts.parent)
+    this.touches = new Touches(this.journal)
   }
 
   /** Compaction takes things out of the history, so a restarted host, and a fork, find them in the records. */
@@ -89,15 +90,14 @@ export class Session {
     const session = [this.id, this.facts.origin].find(hasRecords)
     if (!session) return undefined
     const { journals } = readWholeSession(state, session, "injector")
-    const named = recordsOf(journals, "paths").flatMap(({ paths }) => paths)
-    const paths = named.filter(Boolean)
-    if (paths.length < named.length) this.touchedRules = rulesAtPruning(state, session)
+    this.touches.replay(journals.flatMap(({ records }) => records))
+    const isPruned = recordsOf(journals, "paths").some(({ paths }) => paths.includes(""))
+    for (const rule of isPruned ? rulesAtPruning(state, session) : []) this.touches.rules.add(rule)
+    if (session !== this.id) this.touches.recordAll()
     this.lastGood = readLastGood(journals)
-    if (session === this.id) for (const path of paths) this.paths.add(path)
-    else this.addPaths(paths)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
     const plans = lastPlans(journals)
-    this.earlier = new Set([...this.touchedRules, ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
+    this.earlier = new Set([...this.touches.rules, ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
     for (const plan of session === this.id ? plans : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
   }
@@ -122,24 +122,44 @@ export class Session {
     return { fresh, isFirst }
   }
 
-  /** Learns what these new messages, and the files attached to them, bring into scope. */
-  takeIn({ fresh, isFirst }: { fresh: readonly Message[]; isFirst: boolean }, attached: readonly string[]): void {
+  /** Learns what these new messages, and the files attached to them, bring into scope. Gives the paths that their tools came upon. */
+  takeIn({ fresh, isFirst }: { fresh: readonly Message[]; isFirst: boolean }, attached: readonly string[]): string[] {
     const { host, worktree } = this.#context
-    const touched = (said: Utterance): string[] => touchedBy(said, host.directory, worktree)
-    // The folder that OpenCode was started in is in scope from the first call.
-    const start = isFirst ? touched({ role: "user", text: "", file: host.directory }) : []
-    const paths = [...start, ...attached.flatMap((file) => touched({ role: "user", text: "", file }))]
-    for (const message of fresh) {
+    const touched = (said: Utterance): Map<string, Touch> => touchedBy(said, host.directory, worktree)
+    // After a restart, the records tell of all that came before the last turn that they know.
+    const firstNew = fresh.findLastIndex(({ id }) => this.touches.hasPassed(id))
+    const byTools = fresh.flatMap((message, at) => {
+      const { id, kind } = message
       const said = message.read()
-      if (message.kind === "summary") this.hostFiles.opened.clear()
-      if (message.kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
-      paths.push(...said.flatMap(touched))
-      if (!isFirst) this.#noteOpened(said.filter(({ call }) => call).flatMap(touched))
-      this.hostFiles.open(said.flatMap((each) => openedBy(each, host.directory, worktree)))
-      this.hostFiles.learn(message.id, said, () => (this.plan ? itemNamesIn(this.plan) : new Set()))
-    }
+      const all = said.map((each) => ({ each, paths: touched(each) }))
+      if (kind === "summary") this.hostFiles.opened.clear()
+      if (kind === "prompt") this.prompts.push(promptOf(message).slice(0, LONGEST_PROMPT))
+      this.hostFiles.open(all.flatMap(({ each, paths }) => openedBy(each, paths)))
+      this.hostFiles.learn(id, said, () => (this.plan ? itemNamesIn(this.plan) : new Set()))
+      if (at < firstNew) return []
+      if (kind === "prompt" || kind === "summary") this.touches.pass({ message: id, kind })
+      this.touches.add(all.flatMap(({ paths }) => [...paths]))
+      return all.flatMap(({ each, paths }) => (each.call ? [...paths.keys()] : []))
+    })
+    if (!isFirst) this.#noteOpened(byTools)
+    this.touches.add(attached.flatMap((file) => [...touched({ role: "user", text: "", file })]))
+    // The folder that OpenCode was started in is in scope from the first call.
+    const start = isFirst ? [...touched({ role: "user", text: "", file: host.directory }).keys()] : []
     this.hostFiles.open(start)
-    this.addPaths(paths)
+    this.touches.add(start.map((path) => [path, "start"]))
+    return byTools
+  }
+
+  /** Records what has brought each path rule that is new in this plan. */
+  recordDue(plan: Plan): void {
+    const { view, bundle } = plan
+    if (!view || plan === this.plan) return
+    const [had, has] = [this.plan && itemNamesIn(this.plan), itemNamesIn(plan)]
+    const left = new Set(bundle.byPath?.filter((name) => has.has(name) && !had?.has(name)))
+    for (const [path, how] of left.size > 0 ? this.touches.causes() : []) {
+      const items = rulesByPath(view.ruleSet.rules)(path).flatMap(({ name }) => (left.delete(name) ? name : []))
+      if (items.length > 0) this.journal.append({ type: "due", items, how, files: [path] })
+    }
   }
 
   /** Records which references the agent has followed. */
@@ -153,10 +173,10 @@ export class Session {
 
   /** If a record was lost, as on a full disk, it may have been one that a restarted host needs. */
   recordAgain(): void {
-    const { journal, paths, binding } = this
+    const { journal, touches, binding } = this
     if (journal.lost === this.#lost) return
     this.#lost = journal.lost
-    if (paths.size > 0) journal.append({ type: "paths", paths: [...paths] })
+    touches.recordAll()
     if (binding) this.recordBinding()
   }
 
@@ -176,12 +196,6 @@ export class Session {
     const { name = "", session: child = "", message } = this.binding ?? {}
     this.journal.append({ type: "contract", name, child, message })
   }
-
-  addPaths(touched: readonly string[]): void {
-    const paths = [...new Set(touched)].filter((path) => !this.paths.has(path))
-    for (const path of paths) this.paths.add(path)
-    if (paths.length > 0) this.journal.append({ type: "paths", paths })
-  }
 }
 
 /** The view and the trace grow with the rules, and the next call can make them again. */
@@ -189,10 +203,11 @@ export function withoutTrace({ bundle, hasDropped }: Plan): Plan {
   return { bundle: { ...bundle, trace: [] }, notices: [], hasDropped }
 }
 
-/** What was due in any call whose text has been pruned. Receipts name no file, but they do name the rules. */
+/** What has been due since the last compaction, in the calls whose text is pruned. Receipts name no file, but they do name the rules. */
 function rulesAtPruning(state: string, session: string): Set<string> {
-  const receipts = readWholeSession(state, session, "receipts").keptReceipts.flatMap((kept) => kept.receipts)
-  return new Set(receipts.flatMap(({ items, absent = [] }) => [...items, ...absent]))
+  const all = readWholeSession(state, session, "receipts").keptReceipts.flatMap((kept) => kept.receipts)
+  const compacted = all.reduce((latest, { at, fold }) => (fold === "compaction" ? Math.max(latest, at) : latest), 0)
+  return new Set(all.flatMap(({ at, items, absent = [] }) => (at >= compacted ? [...items, ...absent] : [])))
 }
 
 /** The last of each thread, in order. */

@@ -11,7 +11,8 @@ export interface Hit {
   shape: "intact" | "broken" | "start only" | "end only"
 }
 
-const DELIMITER = /\[waybill v1 (begin|end) ([0-9a-f]{32})\]/g
+/** Before format 4 a digest had 32 digits. */
+const DELIMITER = /\[waybill v1 (begin|end) ([0-9a-f]{12,32})\]/g
 
 // The injector has its own code for delimiters and digests, so that one mistake cannot fool both sides.
 export function digestOf(render: string): string {
@@ -32,7 +33,7 @@ export function findBlocks(text: string): Hit[] {
     } else if (start) {
       open.delete(claimed)
       const inner = text.slice(start.inside, offset)
-      const intact = inner.startsWith("\n") && inner.endsWith("\n") && digestOf(inner.slice(1, -1)) === claimed
+      const intact = inner.startsWith("\n") && inner.endsWith("\n") && digestOf(inner.slice(1, -1)).startsWith(claimed)
       start.hit.text = text.slice(start.hit.offset, offset + delimiter.length)
       start.hit.shape = intact ? "intact" : "broken"
       if (!intact) continue

@@ -1,4 +1,4 @@
-/** `system` is the format's system slot, `tools` the tool definitions, `tool` a tool's result. */
+/** `system` is the format's system slot or a system message, `tools` the tool definitions, `tool` a tool's result. */
 export type Role = "system" | "tools" | "user" | "assistant" | "tool" | "other"
 
 /** One string of a request, and whose it is. */
@@ -75,7 +75,7 @@ const ARGUMENTS = /^(input|args|response|json)$/
 /** Every string in one element of a body, so that a copy has nowhere to hide. */
 export function partsOf(format: Format, key: string, value: unknown): Part[] {
   if (key === "tools" || key === "toolConfig") return [{ role: "tools", text: JSON.stringify(value) }]
-  const role = key === format.system ? "system" : key === format.history ? roleOf(format, value) : "other"
+  const role = key === format.system ? "system" : key === format.history ? roleOf(value) : "other"
   const parts: Part[] = []
   const pending: [value: unknown, role: Role, field: string, isData: boolean][] = [[value, role, "", false]]
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -93,10 +93,10 @@ export function partsOf(format: Format, key: string, value: unknown): Part[] {
   return parts
 }
 
-function roleOf(format: Format, message: unknown): Role {
+function roleOf(message: unknown): Role {
   if (Array.isArray(message)) return "other"
   const { role, type } = (message ?? {}) as { role?: unknown; type?: unknown }
-  if (role === "system" || role === "developer") return format.systemMessages ? "system" : "user"
+  if (role === "system" || role === "developer") return "system"
   if (role === "tool" || role === "function" || String(type).endsWith("_output")) return "tool"
   return role === "assistant" || role === "model" || (role === undefined && type !== undefined) ? "assistant" : "user"
 }

@@ -34,9 +34,10 @@ export function projectConfigPaths(folder: string): string[] {
   return ["", ".opencode"].flatMap((inner) => NAMES.map((name) => join(folder, inner, name)))
 }
 
-const newFile = (kind: string): string => `{\n  "$schema": "https://opencode.ai/${kind}.json"\n}\n`
+const newFile = (kind: string): string =>
+  kind === "waybill" ? "{\n}\n" : `{\n  "$schema": "https://opencode.ai/${kind}.json"\n}\n`
 
-/** One OpenCode config. Edits change `text` and leave the rest of it as it was; nothing is written before `save`. */
+/** One config of OpenCode's, or Waybill's settings. Edits change `text` and leave the rest of it as it was; nothing is written before `save`. */
 export class ConfigFile {
   readonly path: string
   readonly exists: boolean
@@ -45,7 +46,7 @@ export class ConfigFile {
   text: string
 
   /** A `tui` config is that of V1's terminal. */
-  constructor(path: string, kind: "config" | "tui" = "config") {
+  constructor(path: string, kind: "config" | "tui" | "waybill" = "config") {
     this.#blank = newFile(kind)
     this.path = path
     this.exists = fs.existsSync(path)
@@ -103,11 +104,27 @@ export class ConfigFile {
 
   addFirst(spec: string, options?: string): void {
     const item = options ? `[${JSON.stringify(spec)}, ${options}]` : JSON.stringify(spec)
-    if (!this.#root()) this.text += this.text.trim() && !this.text.endsWith("\n") ? `\n${this.#blank}` : this.#blank
-    const root = this.#root() as Node
+    const root = this.#ensureRoot()
     const list = this.list("plugin")
     const schema = findNodeAtLocation(root, ["$schema"])?.parent
     this.text = list ? insert(this.text, list, item) : insert(this.text, root, `"plugin": [${item}]`, schema)
+  }
+
+  /** Makes this the last member of the object at `key`, in place of one with its name. */
+  setLast(key: string, name: string, value: string): void {
+    const find = (...path: string[]): Node | undefined => findNodeAtLocation(this.#ensureRoot(), path)
+    const old = find(key, name)?.parent
+    if (old) this.text = remove(this.text, old)
+    const [table, item] = [find(key), `${JSON.stringify(name)}: ${value}`]
+    if (table && table.type !== "object") this.#fail(table.offset, `"${key}" must be an object`)
+    this.text = table
+      ? insert(this.text, table, item, table.children?.at(-1))
+      : insert(this.text, this.#ensureRoot(), `"${key}": {\n    ${item}\n  }`)
+  }
+
+  #ensureRoot(): Node {
+    if (!this.#root()) this.text += this.text.trim() && !this.text.endsWith("\n") ? `\n${this.#blank}` : this.#blank
+    return this.#root() as Node
   }
 
   /** Takes out every entry that `matches`, and with `tidy` a list that this leaves bare. */

@@ -1,34 +1,54 @@
+import type { Fields } from "../fields.ts"
 import { gate } from "../gates.ts"
-import type { Dialect } from "../rule.ts"
+import type { Dialect, RuleHeader } from "../rule.ts"
 import { waitingRule } from "./oh-my-pi.ts"
 import { always, byAlwaysApply, byKey, byPaths, folder, matchesEverything, onRequest, plainFile } from "./readers.ts"
+
+const OFF_FOR_OPENCODE: RuleHeader = { activation: "inactive", gate: gate("claude_off") }
+const isSet = (value = ""): boolean => /^(?:1|true)$/i.test(value)
+
+/** Claude Code drops a final `/**` and matches the rest as git would: a folder with all beneath it, and a lone name at any depth. */
+function asGitWould(glob: string): string[] {
+  if (/^[^/!]+\/\*\*$/.test(glob)) return [`**/${glob}`]
+  return /^[^!].*\/\*$/.test(glob) ? [`${glob}*`] : []
+}
 
 export const claude = folder("claude", "Claude Code", [".claude/rules"], {
   homePlaces: [".claude/rules"],
   nested: true,
   includes: "at",
   hidesComments: true,
+  readsHidden: true,
   scopedBy: "paths",
-  read(fields) {
+  read(fields, { env }) {
     const rule = byPaths(fields, "paths")
+    if (isSet(env.OPENCODE_DISABLE_CLAUDE_CODE)) return OFF_FOR_OPENCODE
     if (!rule || rule.globs?.every((glob) => glob === "**")) return always(fields)
-    // Claude Code drops a final `/**` and matches the rest as git would, so a lone folder's name counts at any depth.
-    return { ...rule, impliedGlobs: rule.globs?.flatMap((glob) => (/^[^/!]+\/\*\*$/.test(glob) ? `**/${glob}` : [])) }
+    return { ...rule, anyCase: true, impliedGlobs: rule.globs?.flatMap(asGitWould) }
   },
 })
 
-export const claudeFile = plainFile("claude", "Claude Code", ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"], {
-  homePlaces: [".claude/CLAUDE.md"],
+export const claudeFile = plainFile(
+  "claude",
+  "Claude Code",
+  ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/AGENTS.md"],
+  {
+    homePlaces: [".claude/CLAUDE.md"],
+    nested: true,
+    includes: "at",
+    hidesComments: true,
+    read(_, { name, base, env }) {
+      if (isSet(env.OPENCODE_DISABLE_CLAUDE_CODE) || isSet(env.OPENCODE_DISABLE_CLAUDE_CODE_PROMPT))
+        return OFF_FOR_OPENCODE
+      return { activation: "always", waitsForOpen: base !== "", isPersonal: name.endsWith(".local.md") }
+    },
+  },
+)
+
+export const geminiFile = plainFile("gemini", "Gemini CLI", ["GEMINI.md"], {
   nested: true,
   includes: "at",
-  hidesComments: true,
-  read(_, { name, base, env }) {
-    const isOff = [env.OPENCODE_DISABLE_CLAUDE_CODE, env.OPENCODE_DISABLE_CLAUDE_CODE_PROMPT].some((each) =>
-      /^(?:1|true)$/i.test(each ?? ""),
-    )
-    if (isOff) return { activation: "inactive", gate: gate("claude_off") }
-    return { activation: "always", waitsForOpen: base !== "", isPersonal: name.endsWith(".local.md") }
-  },
+  mostHops: 5,
 })
 
 /** Cursor's header, whatever the file is called. */
@@ -45,23 +65,29 @@ const cursor: Dialect = {
     /\.mdc$/i.test(file.name) ? cursorHeader.read(fields, file) : { activation: "inactive", gate: gate("not_mdc") },
 }
 
-export const copilot = folder("copilot", "Copilot", [".github/copilot-instructions.md", ".github/instructions"], {
+function readCopilot(fields: Fields, globs: RuleHeader | undefined): RuleHeader {
+  const excluded = fields.globs("excludeAgent") ?? []
+  if (excluded.some((agent) => /^(?:coding|cloud)-agent$/i.test(agent)))
+    return { activation: "inactive", gate: gate("review_only") }
+  const agents = excluded.length > 0 ? excluded.map((agent) => `!${agent}`) : undefined
+  return { ...(!globs || matchesEverything(globs) ? always(fields) : globs), agents }
+}
+
+export const copilot = folder("copilot", "Copilot", [".github/instructions"], {
   homePlaces: [".copilot/instructions"],
   nested: true,
   files: /\.instructions\.md$/i,
   ending: ".instructions.md",
   scopedBy: "applyTo",
-  read(fields, { name }) {
-    const excluded = fields.globs("excludeAgent") ?? []
-    if (excluded.some((agent) => /^(?:coding|cloud)-agent$/i.test(agent)))
-      return { activation: "inactive", gate: gate("review_only") }
-    const agents = excluded.length > 0 ? excluded.map((agent) => `!${agent}`) : undefined
-    const rule = byPaths(fields, "applyTo") ?? onRequest(fields)
-    return {
-      ...(matchesEverything(rule) || name.endsWith(".github/copilot-instructions.md") ? always(fields) : rule),
-      agents,
-    }
-  },
+  read: (fields) => readCopilot(fields, byPaths(fields, "applyTo")),
+})
+
+const copilotFile = folder("copilot", "Copilot", [".github/copilot-instructions.md"], {
+  homePlaces: [".copilot/copilot-instructions.md"],
+  nested: true,
+  includes: "at",
+  scopedBy: "applyTo",
+  read: (fields) => readCopilot(fields, undefined),
 })
 
 const TRIGGERS = { always_on: "always", glob: "paths", model_decision: "on-request", manual: "on-request" } as const
@@ -83,12 +109,18 @@ export const kiro = folder("kiro", "Kiro", [".kiro/steering"], {
   ),
 })
 
+const turnedOffBy = (key: string): RuleHeader => ({ activation: "inactive", gate: gate("own_off", key) })
+
 const cline = folder("cline", "Cline", [".clinerules", ".cline/rules"], {
+  homePlaces: [".cline/rules"],
   // Cline keeps commands and scripts in these three folders.
   ignores: /^(?:workflows|hooks|skills)\//i,
-  files: /\.(?:md|txt)$/i,
+  files: /\.(?:md|markdown|txt)$/i,
+  readsHidden: true,
   scopedBy: "paths",
   read(fields) {
+    if (fields.flag("disabled")) return turnedOffBy("disabled")
+    if (fields.flag("enabled") === false) return turnedOffBy("enabled")
     if (!fields.get("paths")) return always(fields)
     const rule = byPaths(fields, "paths")
     return rule ? { ...rule, rooted: true } : { activation: "inactive", gate: gate("no_paths") }
@@ -103,11 +135,14 @@ const AUGMENT_TYPES = {
   manual: "on-request",
 } as const
 const antigravity = byKey("trigger", TRIGGERS, "always", "globs")
+// A repository's regular expression could hang the host, so it is not run.
+const continueHeader = byAlwaysApply((fields) => (fields.get("regex") ? onRequest : always)(fields))
 const TEXT = { files: /\.(?:md|txt)$/i }
 
 export const EDITORS: readonly Dialect[] = [
   claude,
   cursor,
+  copilotFile,
   copilot,
   windsurf,
   kiro,
@@ -119,8 +154,10 @@ export const EDITORS: readonly Dialect[] = [
   }),
   folder("continue", "Continue", [".continue/rules"], {
     homePlaces: [".continue/rules"],
-    // A repository's regular expression could hang the host, so it is not run.
-    ...byAlwaysApply((fields) => (fields.get("regex") ? onRequest : always)(fields)),
+    readsHidden: true,
+    ...continueHeader,
+    // An invokable one is a slash command.
+    read: (fields, file) => (fields.flag("invokable") ? turnedOffBy("invokable") : continueHeader.read(fields, file)),
   }),
   folder("augment", "Augment", [".augment/rules"], {
     homePlaces: [".augment/rules"],
@@ -134,11 +171,12 @@ export const EDITORS: readonly Dialect[] = [
   }),
   folder("junie", "Junie", [".junie/rules", ".junie/playbook.md"], { yieldsTo: [".junie/AGENTS.md"] }),
   claudeFile,
-  plainFile("gemini", "Gemini CLI", ["GEMINI.md"], { nested: true, includes: "at" }),
+  geminiFile,
+  plainFile("codex", "Codex", ["AGENTS.override.md"], { nested: true }),
   plainFile("cursor", "Cursor", [".cursorrules"]),
   plainFile("windsurf", "Windsurf", [".windsurfrules"]),
   plainFile("roo", "Roo Code", [".roorules"], { yieldsTo: [".roo/rules"] }),
-  plainFile("kilo", "Kilo Code", [".kilocoderules"], { yieldsTo: [".kilo/rules", ".kilocode/rules"] }),
+  plainFile("kilo", "Kilo Code", [".kilocoderules"]),
   plainFile("continue", "Continue", [".continuerules"]),
   plainFile("augment", "Augment", [".augment-guidelines"]),
   plainFile("junie", "Junie", [".junie/AGENTS.md"]),

@@ -9,7 +9,10 @@ import { waybill } from "./waybill.ts"
 const asOpenCode: Dialect["read"] = (_, { base }): RuleHeader => ({ activation: "always", waitsForOpen: base !== "" })
 
 /** What both lines of OpenCode load themselves. It is ours to send only where they are seen not to. */
-export const host = plainFile("host", "OpenCode", ["AGENTS.md"], { nested: true, read: asOpenCode })
+export const host = plainFile("host", "OpenCode", ["AGENTS.md"], { nested: true, includes: "at", read: asOpenCode })
+
+/** The same file, where OpenCode does not look for it. What it includes is of this kind too. */
+export const agentsFile: Dialect = { ...host, name: "agents" }
 
 const contextFile = plainFile("opencode", "OpenCode", ["CONTEXT.md"], {
   nested: true,

@@ -1,5 +1,6 @@
 import type { Hooks, PluginInput } from "@opencode-ai/plugin"
 import type { UserMessage } from "@opencode-ai/sdk"
+import { placeAfterResult } from "../../../transport/places.ts"
 import { lazy } from "../../../workspace/lazy.ts"
 import type { PluginContext } from "../../context.ts"
 import type { CallFacts } from "../../host.ts"
@@ -74,7 +75,9 @@ export function inject(context: PluginContext, { client }: PluginInput): Hooks {
       if (step.failure) context.stopIfRequired(step.failure)
       const [name, wire, window] = [`${model.providerID}/${model.id}`, model.api?.id ?? null, model.limit?.context ?? 0]
       limits.set(name, { window, inputLimit: (model.limit as { input?: number } | undefined)?.input })
-      const call = { purpose: "step", agent: step.agent, model: name, wire, window, system } as const
+      const route = { wire: wire ?? model.id, adapter: model.api?.npm ?? "", provider: model.providerID }
+      const afterResult = placeAfterResult({ ...route, hasSystemMessages: false })
+      const call = { purpose: "step", agent: step.agent, model: name, wire, window, afterResult, system } as const
       const { block } = await injector.dispatch(session, call, step.confirm.bind(step))
       // Another element would be another system message, which strict backends reject.
       if (block) system[system.length - 1] += `\n\n${block}`

@@ -32,12 +32,13 @@ export class Step {
 
   /** Gives the supplements to put into the messages. */
   async prepare(session: Session, model: string, messages: readonly Message[]): Promise<readonly Supplement[]> {
-    const history = describeHistory(session, messages, model)
-    this.#history = { ...history, anchors: alreadyPlaced([]) }
     const before = session.plan?.bundle.basis
+    const afterResult = before?.afterResult ?? "result"
+    const history = describeHistory(session, messages, afterResult)
+    this.#history = { ...history, anchors: alreadyPlaced([]) }
     if (before?.model !== model) return []
     const hostLoaded = session.call?.hostLoaded ?? before.hostLoaded.map((path) => ({ path }))
-    const call = { agent: this.agent, model, window: before.window, hostLoaded }
+    const call = { agent: this.agent, model, window: before.window, afterResult, hostLoaded }
     this.#prepared = { ...(await this.#planner.plan(session, call, history)), call }
     const { supplements = [] } = this.#prepared.plan.bundle
     this.#history.anchors = alreadyPlaced(supplements)

@@ -1,5 +1,6 @@
 import type { ContentPart, ContextMessage, ModelRef } from "../../../observer/hosts/v2-types.ts"
-import type { Identity } from "../../../records/types.ts"
+import type { Identity, Place } from "../../../records/types.ts"
+import { placeAfterResult } from "../../../transport/places.ts"
 import { lazy } from "../../../workspace/lazy.ts"
 import type { CallFacts, HostPort, Message, Utterance } from "../../host.ts"
 import { mcpToolName } from "../../host.ts"
@@ -68,7 +69,8 @@ const RESULT = /^(?:<subagent |<shell |The following shell command)/
 /** The host puts this above a sub-agent's first prompt. */
 const SUB_AGENT_LINE = /^You are a subagent spawned by another session\.\n/
 
-export type ModelFacts = Pick<Identity, "model" | "wire"> & Pick<CallFacts, "window" | "inputLimit">
+export type ModelFacts = Pick<Identity, "model" | "wire"> &
+  Pick<CallFacts, "window" | "inputLimit"> & { afterResult: Place }
 
 /** Hooks name a model by its key in the config. Its name on the wire and its window are in the host's long list. */
 export async function modelFacts(
@@ -86,8 +88,14 @@ export async function modelFacts(
       wire: listed.modelID ?? null,
       window: listed.limit?.context ?? 0,
       inputLimit: listed.limit?.input,
+      afterResult: placeAfterResult({
+        wire: listed.modelID ?? id,
+        adapter: listed.package ?? "",
+        provider: providerID,
+        hasSystemMessages: true,
+      }),
     })
-  return known.get(model) ?? { model, wire: null, window: 0 }
+  return known.get(model) ?? { model, wire: null, window: 0, afterResult: "result" }
 }
 
 /** Joins each tool result to the message that called for it, as the host's store does. */
@@ -102,12 +110,15 @@ export function toMessages(history: readonly ContextMessage[]): Message[] {
     // The host's own updates, and a provider's own compaction. Anything else without an id is a plugin's.
     else if (!stored || message.role === "system") groups.push({ id: "", members: [message] })
   }
-  return groups.map(({ id, members }) => ({
-    id,
-    kind: id ? kindOf(members[0] as ContextMessage) : "reminder",
-    read: () => members.flatMap(({ role, content }) => content.map((part, at) => toUtterance(role, part, at))),
-    ending: () => endingOf(members),
-  }))
+  return groups.map(({ id, members }) => {
+    const kind = id ? kindOf(members[0] as ContextMessage) : "reminder"
+    // Only the first part of a prompt is typed. Attachments follow it.
+    const read = (): Utterance[] =>
+      members.flatMap(({ role, content }) =>
+        content.map((part, at) => toUtterance(role, part, kind === "prompt" && at === 0)),
+      )
+    return { id, kind, read, ending: () => endingOf(members) }
+  })
 }
 
 /** Takes stored messages out of a history, each with its tools' results. */
@@ -129,11 +140,10 @@ function kindOf({ role, content, metadata }: ContextMessage): Message["kind"] {
   return metadata ? "prompt" : "reminder"
 }
 
-function toUtterance(speaker: ContextMessage["role"], part: ContentPart, at: number): Utterance {
+function toUtterance(speaker: ContextMessage["role"], part: ContentPart, isTyped: boolean): Utterance {
   const { text, name, input, result } = part
   const role = speaker === "system" ? "user" : speaker
   if (input) return { role, text: JSON.stringify(input), call: readToolCall(V2_TOOLS, name ?? "", input) }
   if (result) return { role, text: JSON.stringify(result), data: result.value }
-  // Only the first part of a prompt is typed. Attachments follow it.
-  return { role, text: text?.replace(SUB_AGENT_LINE, "") ?? "", synthetic: speaker === "system" || at > 0 }
+  return { role, text: text?.replace(SUB_AGENT_LINE, "") ?? "", synthetic: role === "user" && !isTyped }
 }

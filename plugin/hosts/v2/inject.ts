@@ -31,7 +31,7 @@ export async function inject(context: PluginContext, host: Context): Promise<Hoo
     const { block, supplements } = await injector.dispatch(
       session,
       { purpose, agent, system, ...model },
-      (state, call) => injector.planner.plan(state, call, describeHistory(state, history, call.model)),
+      (state, call) => injector.planner.plan(state, call, describeHistory(state, history, call.afterResult)),
     )
     for (const name of await injector.hiddenTools(session)) delete event.tools?.[name]
     if (absent) event.messages = without(event.messages, absent)

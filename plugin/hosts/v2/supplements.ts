@@ -29,7 +29,8 @@ export function withSupplements(
     const last = content.at(-1) as ContentPart
     // On chat, the host joins a message's parts with nothing between them.
     if (place === "prompt") messages[at] = { ...message, content: [...content, { type: "text", text: `\n\n${text}` }] }
-    else if (place === "message") messages.splice(at + 1, 0, { role: "user", content: [{ type: "text", text }] })
+    else if (place !== "result")
+      messages.splice(at + 1, 0, { role: place === "system" ? place : "user", content: [{ type: "text", text }] })
     else
       messages[at] = {
         ...message,

@@ -85,7 +85,7 @@ export async function withoutMoves(changes: readonly Change[], comparison: Compa
   const [ignored, committed] = await Promise.all([findIgnored(git, unlisted), findCommitted(git, made)])
   // One that git does not list is as the last commit has it, unless it is ignored or gone.
   const uncommitted = changes.map(toWritten).filter(({ file, digest }) => {
-    if (ignored.has(file)) return true
+    if (ignored?.has(file)) return true
     if (digest === GONE) return !hasMoved
     return listing.files.has(file) && !(hasMoved && listing.files.get(file)?.isUnmerged)
   })
@@ -124,11 +124,12 @@ type Git = (args: string[], input?: string) => Promise<string>
 
 const asLines = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("")
 
-export async function findIgnored(git: Git, files: readonly string[]): Promise<Set<string>> {
+/** Nothing if git cannot say, as for a path within a submodule. */
+export async function findIgnored(git: Git, files: readonly string[]): Promise<Set<string> | undefined> {
   const input = files.map((file) => `./${file}\0`).join("")
-  // It exits with 1 if none is ignored, and fails for a path within a submodule.
-  const output = input && (await git(["check-ignore", "-z", "--stdin"], input).catch(() => ""))
-  return new Set(output.split("\0").map((file) => file.slice(2)))
+  const noneIgnored = ({ code }: { code?: unknown }): string | undefined => (code === 1 ? "" : undefined)
+  const output = input && (await git(["check-ignore", "-z", "--stdin"], input).catch(noneIgnored))
+  return output === undefined ? undefined : new Set(output.split("\0").map((file) => file.slice(2)))
 }
 
 /** The id of each file's content in the last of these commits that changed it. A merge changes what no parent had. */

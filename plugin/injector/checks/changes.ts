@@ -5,6 +5,7 @@ import { type Change, type Content, toContent } from "../../../candidates/checks
 import { gitOutput } from "../../../workspace/git.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import { findIgnored } from "../changes/git-moves.ts"
+import { isRepository } from "../changes/listing.ts"
 import type { WrittenFile } from "../writes/watch.ts"
 
 const PATIENCE = 1000
@@ -35,9 +36,10 @@ function together(kept: Content | undefined, committed: Content | undefined): Co
   return (kept === "absent" ? committed : kept) ?? committed ?? kept ?? "absent"
 }
 
-/** Those of these files that may hold secrets, which a script can have put there without the model seeing them. */
-export async function findHidden(root: string, files: readonly string[]): Promise<Set<string>> {
-  const signal = AbortSignal.timeout(PATIENCE)
-  const ignored = await findIgnored((args, input) => gitOutput(root, args, { input, signal }), files)
-  return new Set(files.filter((file) => ignored.has(file) || signal.aborted || /(?:^|\/)\.env|\.env$/.test(file)))
+/** Whether a file may hold secrets, which a script can have put there without the model seeing them. So it may if git cannot say. */
+export async function isHidden({ root, file }: WrittenFile): Promise<boolean> {
+  if (/(?:^|\/)\.env|\.env$/.test(file)) return true
+  const git = (args: readonly string[], input?: string): Promise<string> =>
+    gitOutput(root, args, { input, signal: AbortSignal.timeout(PATIENCE) })
+  return isRepository(root) && ((await findIgnored(git, [file]))?.has(file) ?? true)
 }

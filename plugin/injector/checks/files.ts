@@ -13,7 +13,7 @@ import type { Core } from "../feature.ts"
 import type { Session } from "../session.ts"
 import { addReview, hasReview } from "../writes/reviews.ts"
 import type { WrittenFile } from "../writes/watch.ts"
-import { findHidden, readChanges } from "./changes.ts"
+import { isHidden, readChanges } from "./changes.ts"
 import { recordResults, toResult } from "./results.ts"
 import { idOfBreach } from "./state.ts"
 import { breachMessage, MOST_TOLD, mayQuote, type Told, wholeRule } from "./words.ts"
@@ -64,7 +64,7 @@ export async function checkFiles(core: Core, session: Session, view: View, all: 
       // What the change would break if it were taken back is what it has mended.
       const ended = movedFrom ? [] : [...new Set(judge(backwards)?.breaches.map((breach) => idOf(breach)))]
       if (!judged && ended.length === 0) return []
-      told.push(...fresh.slice(0, 10_000).map((breach) => ({ ...breach, rule, file })))
+      told.push(...fresh.slice(0, 10_000).map((breach) => ({ ...breach, rule, written })))
       const replaced = moved.has(file) ? ended.length : fresh.length + (judged?.allowed.length ?? 0)
       return [
         toResult(rule, {
@@ -80,25 +80,17 @@ export async function checkFiles(core: Core, session: Session, view: View, all: 
   })
   recordResults(session, outcomes)
   tellOfFaults(core, session, rules, isOutOfTime)
-  if (told.length > 0) await tell(session, told, changes[0]?.written.root ?? core.worktree)
+  if (told.length > 0) await tell(session, told)
 }
 
-async function tell(session: Session, all: readonly Told[], root: string): Promise<void> {
+async function tell(session: Session, all: readonly Told[]): Promise<void> {
   const told = all.toSorted((a, b) => Number(isRequired(b.rule)) - Number(isRequired(a.rule)))
   const named = told.slice(0, MOST_TOLD)
   for (const rule of new Set(named.map((each) => each.rule))) {
     const isWanted = rule.activation === "on-request" && mayQuote(rule)
     if (isWanted && !hasReview(session, wholeRule(rule))) addReview(session, "rule", wholeRule(rule))
   }
-  addReview(
-    session,
-    "breach",
-    breachMessage(
-      told,
-      await findHidden(
-        root,
-        named.map(({ file }) => file),
-      ),
-    ),
-  )
+  const hidden = new Set<WrittenFile>()
+  for (const written of new Set(named.map((each) => each.written))) if (await isHidden(written)) hidden.add(written)
+  addReview(session, "breach", breachMessage(told, hidden))
 }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path"
+import type { Touch } from "../../../records/types.ts"
 import { beneath, isFolder } from "../../../workspace/disk.ts"
 import { pathOnDisk, realPath, worktreesOf } from "../../../workspace/worktree.ts"
 import type { ToolCall, Utterance } from "../../host.ts"
@@ -7,22 +8,31 @@ import { readShell, type ShellFiles } from "./shell.ts"
 
 // All but `placesOf` give paths relative to the worktree, in which a folder ends with a slash.
 
+/** To name or change more at once, as a pasted log or a formatter does, shows no interest in any of them. */
+export const FEW_FILES = 20
+
 /** The worktree's files and folders that an utterance mentions, reads or edits. */
-export function touchedBy(said: Utterance, directory: string, worktree: string): string[] {
+export function touchedBy(said: Utterance, directory: string, worktree: string): Map<string, Touch> {
   const { role, text, call, file, synthetic } = said
-  const { named, writes } = filesOf(call, directory, worktree)
+  const { named, reads, writes } = filesOf(call, directory, worktree)
   const mentioned = !call && role === "user" && !synthetic ? mentions(text, directory) : []
-  return inWorktree([...(file ? [file] : []), ...named, ...writes, ...mentioned], directory, worktree)
+  const ways: [Touch, string[]][] = [
+    ["hint", named],
+    ["prompt", file ? [file, ...mentioned] : mentioned],
+    ["read", reads],
+    ["written", writes],
+  ]
+  const touched = new Map<string, Touch>()
+  for (const [how, names] of ways) {
+    const paths = inWorktree(names, directory, worktree)
+    for (const path of paths) touched.set(path, path.endsWith("/") || names.length > FEW_FILES ? "hint" : how)
+  }
+  return touched
 }
 
 /** Those that a tool call reads as the host sees it, or changes. */
-export function openedBy({ call }: Utterance, directory: string, worktree: string): string[] {
-  return call
-    ? [
-        ...(call.name === "read" ? inWorktree(call.named, directory, worktree) : []),
-        ...writtenBy(call, directory, worktree),
-      ]
-    : []
+export function openedBy({ call }: Utterance, touched: ReadonlyMap<string, Touch>): string[] {
+  return [...touched].flatMap(([path, how]) => (call?.name === "read" || how === "written" ? path : []))
 }
 
 /** Those that a tool call plainly changes. */
@@ -31,11 +41,15 @@ export function writtenBy(call: ToolCall, directory: string, worktree: string): 
 }
 
 function filesOf(call: ToolCall | undefined, directory: string, worktree: string): ShellFiles {
-  const { named = [], writes = [], command, workdir = "" } = call ?? {}
-  if (command === undefined) return { named, writes }
+  const { named = [], reads = [], writes = [], command, workdir = "" } = call ?? {}
+  if (command === undefined) return { named, reads, writes }
   const start = resolve(realPath(directory), workdir)
   const shell = readShell(command, start, worktree)
-  return { named: [...named, ...(workdir ? [start] : []), ...shell.named], writes: [...writes, ...shell.writes] }
+  return {
+    named: [...named, ...(workdir ? [start] : []), ...shell.named],
+    reads: [...reads, ...shell.reads],
+    writes: [...writes, ...shell.writes],
+  }
 }
 
 /** A path that a tool call names. */

@@ -8,12 +8,15 @@ import { expandWord, LONGEST_VALUE, type ShellState } from "./shell-words.ts"
 /** Absolute paths. */
 export interface ShellFiles {
   named: string[]
+  /** Those that it plainly shows. */
+  reads: string[]
   /** Those that it plainly changes. What a program writes of its own accord cannot be told. */
   writes: string[]
 }
 
 /** Each runs the command that follows its own options. */
 const WRAPPERS = /^(?:sudo|env|command|builtin|exec|nohup|nice|timeout)$/
+const SHOWS = /^(?:cat|bat|head|tail|nl|less|more|sed|awk|type|get-content|gc)$/i
 const MOST_VALUES = 16 * MOST_MENTIONS
 
 /**
@@ -21,7 +24,7 @@ const MOST_VALUES = 16 * MOST_MENTIONS
  * each as it was typed and as it will run. Where it cannot be read to its end, the whole counts as one.
  */
 export function readShell(command: string, directory: string, worktree: string): ShellFiles & { commands: string[] } {
-  const files = { named: [] as string[], writes: [] as string[], commands: [] as string[] }
+  const files = { named: [] as string[], reads: [] as string[], writes: [] as string[], commands: [] as string[] }
   const stack: ShellState["directory"][] = []
 
   function visit(node: SyntaxNode, state: ShellState): void {
@@ -68,6 +71,7 @@ export function readShell(command: string, directory: string, worktree: string):
     const typed = [name, ...args].map((word) => (word?.type === "Word" ? word.value : (word?.text ?? "")))
     if (name) files.commands.push(typed.join(" "), [program, ...rest].join(" "))
     const script = /^(?:ba|z|da)?sh$/.test(program) && /^-\w*c$/.test(rest.at(-2) ?? "") ? rest.at(-1) : undefined
+    if (SHOWS.test(program)) files.reads.push(...operandsOf(rest).flatMap((each) => existing(each, state)))
     if (script) visit(parse(script), { ...state, variables: Object.create(null) })
     else if (program === "popd" || (program === "cd" && rest[0] === "-")) state.directory = stack.pop()
     else if (program === "cd" || program === "pushd") {
@@ -82,7 +86,7 @@ export function readShell(command: string, directory: string, worktree: string):
     return work.left > 0 ? files : { ...files, commands: [...files.commands, command] }
   } catch {
     // Such as a stack overflow. The command stays in the history, so it would stop every later call.
-    return { named: [], writes: [], commands: [command] }
+    return { named: [], reads: [], writes: [], commands: [command] }
   }
 }
 
@@ -97,6 +101,11 @@ function expandAll(words: readonly Word[], state: ShellState): string[] {
 function locate(name: string, { directory }: ShellState): string | undefined {
   if (name === "" || (directory === undefined && !isAbsolute(name))) return undefined
   return resolve(directory ?? "", name).slice(0, LONGEST_VALUE)
+}
+
+function existing(name: string, state: ShellState): string[] {
+  const path = locate(name, state)
+  return path && existsSync(path) ? [path] : []
 }
 
 function operandsOf(args: readonly string[]): string[] {
@@ -117,7 +126,7 @@ function writtenBy(program: string, args: readonly string[], state: ShellState):
     case "sed":
     case "perl": {
       const isInPlace = args.some((arg) => /^(?:-[a-zE0]*i|--in-place)/.test(arg))
-      return isInPlace ? operands.filter((each) => existsSync(locate(each, state) ?? "")) : []
+      return isInPlace ? operands.flatMap((each) => existing(each, state)) : []
     }
     case "dd":
       return args.flatMap((arg) => /^of=(.+)/.exec(arg)?.[1] ?? [])

@@ -35,7 +35,7 @@ export function toLedgerEntry(message: Message, thread: number, { host, worktree
   return {
     id: message.id,
     thread,
-    files: calls.flatMap((said) => touchedBy(said, host.directory, worktree)),
+    files: calls.flatMap((said) => [...touchedBy(said, host.directory, worktree).keys()]),
     commands: calls.flatMap(commandOf),
     decisions: calls.flatMap(({ call }) =>
       call?.name === NOTE_TOOL && call.input.kind === "decision" ? String(call.input.text).slice(0, 1000) : [],

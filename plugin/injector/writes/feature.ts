@@ -1,11 +1,14 @@
+import { join } from "node:path"
 import { recordsOf } from "../../../records/format.ts"
 import type { ToolUse } from "../../host.ts"
 import { refuseCommand } from "../checks/commands.ts"
 import { revisit } from "../checks/revisit.ts"
 import type { Core, Feature } from "../feature.ts"
+import { touchedBy } from "../signals/paths.ts"
 import { holdWrite } from "./hold.ts"
 import { recordFindings } from "./record.ts"
 import { followTurns, restoreReviews, reviewsOf } from "./reviews.ts"
+import { StepState } from "./state.ts"
 import { WriteWatch } from "./watch.ts"
 
 /** A script and a sub-agent write only through calls of their own. */
@@ -16,8 +19,11 @@ export function writesFeature(core: Core): Feature {
   return {
     async onOpen(session, earlier) {
       const journals = earlier?.journals ?? []
-      for (const { required } of recordsOf(journals, "write"))
-        for (const rule of required) session.touchedRules.add(rule)
+      for (const { required, files, digests = [], shared } of recordsOf(journals, "write")) {
+        for (const rule of required) session.touches.rules.add(rule)
+        for (const [at, digest] of shared ? [] : digests.entries())
+          session.writes.digests.set(join(core.worktree, files[at] ?? ""), digest)
+      }
       if (earlier?.isOwn) restoreReviews(session, journals)
       if (session.facts.parent) session.checks = (await core.session(session.facts.parent)).checks
       for (const { files, results, branch = null } of recordsOf(journals, "check"))
@@ -27,7 +33,7 @@ export function writesFeature(core: Core): Feature {
 
     async onStepEnd(session) {
       const { watch, step } = session.writes
-      session.writes.step = { isStopped: false, finished: [] }
+      session.writes.step = new StepState()
       await watch?.settle()
       // A record belongs to the latest step of its own process.
       if (session.steps > 0) revisit(session, step.finished.length > 0)
@@ -40,6 +46,11 @@ export function writesFeature(core: Core): Feature {
     contribute: async (session) => ({ additions: reviewsOf(session) }),
 
     async beforeTool(session, use) {
+      const { scripts } = session.writes.step
+      // The history shows a script, but not the calls that it makes.
+      if (scripts.has(use.id))
+        session.touches.add(touchedBy({ role: "assistant", text: "", call: use }, core.host.directory, core.worktree))
+      if (use.kind === "script") scripts.set(use.id, use)
       await refuseCommand(core, session, use)
       await holdWrite(core, session, use).catch(core.stopIfRequired)
       if (!canWrite(use)) return undefined
@@ -55,7 +66,7 @@ export function writesFeature(core: Core): Feature {
 
     async onTurnEnd(session, at) {
       // A slash command can start a sub-agent with no step before it.
-      session.writes.step.isStopped = false
+      session.writes.step = new StepState()
       await session.writes.watch?.endTurn(at)
       if (session.steps > 0) revisit(session, false)
     },

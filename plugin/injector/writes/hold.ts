@@ -1,11 +1,17 @@
 import { quoteNames } from "../../../candidates/contracts/briefs.ts"
 import { isRequired } from "../../../candidates/parse/rule.ts"
-import { itemNamesIn } from "../../../transport/plan.ts"
+import { roughTokens } from "../../../records/format.ts"
+import { gainedBy, itemNamesIn } from "../../../transport/plan.ts"
+import { beneath } from "../../../workspace/disk.ts"
+import { sumOf } from "../../../workspace/lists.ts"
 import { Stop } from "../../context.ts"
 import type { ToolUse } from "../../host.ts"
 import type { Core } from "../feature.ts"
 import type { Session } from "../session.ts"
-import { writtenBy } from "../signals/paths.ts"
+import { placesOf, writtenBy } from "../signals/paths.ts"
+
+/** In tokens: the most that the model is made to repeat for the sake of optional rules. */
+const MOST_REPEATED = 1000
 
 /**
  * Throws `Stop` if a call would write a file whose rule the model has not had. A rule counts as sent only once a step
@@ -14,13 +20,17 @@ import { writtenBy } from "../signals/paths.ts"
  */
 export async function holdWrite(core: Core, session: Session, use: ToolUse): Promise<void> {
   const { step, heldAt } = session.writes
-  const { files, items } = await findLacking(core, session, use)
-  const isBehindHold = step.isStopped && use.kind !== "read" && use.kind !== "script"
+  if (use.kind === "read" || use.kind === "script") return
+  const repeated = new Set([...step.held, use].map((each) => step.scripts.get(each.id) ?? each))
+  const isCheap = sumOf([...repeated], ({ input }) => roughTokens(JSON.stringify(input))) <= MOST_REPEATED
+  const { files, items, isForRequired } = await findLacking(core, session, use, isCheap)
+  const isBehindHold = step.isStopped || step.held.some((held) => isCheap || mayRestOn(use, held, core))
   if (items.length === 0 && !isBehindHold) return
 
   for (const rule of items) heldAt.set(rule, session.steps)
   if (items.length > 0) session.journal.append({ type: "hold", at: Date.now(), tool: use.name, files, items })
-  step.isStopped = true
+  step.isStopped ||= isForRequired
+  step.held.push(use)
   // Both terminals draw an error calmly if it holds the words "specified a rule".
   const cause =
     items.length > 0
@@ -35,28 +45,37 @@ function alreadyRun(calls: readonly ToolUse[]): string {
   return calls.length > 0 ? ` These calls of the script have run, so leave them out: ${quoteNames(names)}.` : ""
 }
 
-async function findLacking(core: Core, session: Session, use: ToolUse): Promise<Record<"files" | "items", string[]>> {
-  const none = { files: [], items: [] }
-  const { plan: sent, steps } = session
+/** Two calls are surely apart only if one is a plain edit, and they name no path in common. */
+function mayRestOn(use: ToolUse, held: ToolUse, { host, worktree }: Core): boolean {
+  if (use.kind !== "edit" && held.kind !== "edit") return true
+  const pathsOf = (call: ToolUse): string[] => placesOf(call, host.directory, worktree).map(({ path }) => path)
+  const overlaps = (a: string, b: string): boolean => (beneath(a, b) ?? beneath(b, a)) !== undefined
+  const named = pathsOf(held)
+  return pathsOf(use).some((path) => named.some((other) => overlaps(path, other)))
+}
+
+async function findLacking(core: Core, session: Session, use: ToolUse, isCheap: boolean) {
+  const none = { files: [], items: [], isForRequired: false }
+  const { plan: sent, steps, touches } = session
   if (!sent || (use.writes.length === 0 && use.command === undefined)) return none
   const written = writtenBy(use, core.host.directory, core.worktree)
   if (written.length === 0) return none
-  session.addPaths(written)
+  const isFew = touches.write(written, steps)
   session.hostFiles.open(written)
-  const next = await core.foresee(session)
+  const next = await core.foresee(session, written)
   if (!next || next.plan === sent || next.view.settings.hold === "off") return none
 
   const { plan, view } = next
   const required = new Set(view.rules.filter(isRequired).map(({ name }) => name))
-  const [had, coming] = [itemNamesIn(sent), itemNamesIn(plan)]
+  const [had, isGained] = [itemNamesIn(sent), gainedBy(plan, sent)]
+  const mayBeOptional = view.settings.hold === "all" && isCheap && isFew
   const isLacking = (rule: string): boolean =>
-    !had.has(rule) &&
     // A rule that loses to the budget is not worth the wait. A required one stops the next call, and the write with it.
-    (required.has(rule) || (view.settings.hold === "all" && coming.has(rule))) &&
+    (required.has(rule) ? !had.has(rule) : mayBeOptional && isGained(rule)) &&
     (session.writes.heldAt.get(rule) ?? steps) === steps
   const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
-  return {
-    files: lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file),
-    items: [...new Set(lacking.flatMap(({ rules }) => rules))],
-  }
+  const items = [...new Set(lacking.flatMap(({ rules }) => rules))]
+  for (const rule of isFew ? [] : items) touches.rules.add(rule)
+  const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)
+  return { files, items, isForRequired: items.some((rule) => required.has(rule)) }
 }

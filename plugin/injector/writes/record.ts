@@ -1,10 +1,11 @@
 // Records what was written, with the rules that were due for it. Whether the call had them is the reconciler's to say.
 
+import { join } from "node:path"
 import { quoteNames } from "../../../candidates/contracts/briefs.ts"
 import { isRequired } from "../../../candidates/parse/rule.ts"
 import { matcherOf } from "../../../candidates/parse/scope.ts"
 import type { View } from "../../../candidates/types.ts"
-import { itemNamesIn } from "../../../transport/plan.ts"
+import { gainedBy, itemNamesIn } from "../../../transport/plan.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import { checkFiles } from "../checks/files.ts"
 import type { Core } from "../feature.ts"
@@ -13,33 +14,32 @@ import { addReview } from "./reviews.ts"
 import { versionsOf } from "./versions.ts"
 import type { Findings } from "./watch.ts"
 
-/** A command that changes more, as a formatter does, brings in only the required rules of its files. */
-const FEW_FILES = 20
-
 export async function recordFindings(core: Core, session: Session, { written, unseen }: Findings): Promise<void> {
   const { journal, plan: sent } = session
   for (const cause of unseen) journal.append({ type: "unseen", cause })
   if (written.length === 0 || !sent) return
   const paths = written.flatMap(({ spellings }) => spellings)
   session.hostFiles.open(paths)
-  if (written.length <= FEW_FILES) session.addPaths(paths)
+  const isFew = session.touches.write(paths, session.steps, written.length)
+  for (const { root, file, digest, isShared } of written)
+    if (!isShared) session.writes.digests.set(join(root, file), digest)
   const next = await core.foresee(session, paths).catch(core.report)
   if (!next) return void journal.append({ type: "unseen", cause: "failed" })
 
   const { view, plan } = next
   const dueFor = rulesOfFiles(view)
   const versions = journal.text("versions", Buffer.from(JSON.stringify(versionsOf(view, session.lastGood?.rules))))
-  const [had, coming] = [itemNamesIn(sent), itemNamesIn(plan)]
+  const [had, isGained, touched] = [itemNamesIn(sent), gainedBy(plan, sent), session.touches.inWorld().paths]
   const groups = groupBy(written, ({ file, spellings, isShared }) =>
-    JSON.stringify({ ...dueFor(spellings, session.paths.has(file)), ...(isShared && { shared: true }) }),
+    JSON.stringify({ ...dueFor(spellings, touched.has(file)), ...(isShared && { shared: true }) }),
   )
   const late = { files: [] as string[], rules: [] as string[] }
   for (const [key, own] of groups) {
     const due: Due & { shared?: true } = JSON.parse(key)
     const [files, digests] = [own.map(({ file }) => file), own.map(({ digest }) => digest)]
     journal.append({ type: "write", at: Date.now(), files, digests, ...due, versions })
-    for (const rule of written.length > FEW_FILES ? due.required : []) session.touchedRules.add(rule)
-    const lacking = due.items.filter((rule) => !had.has(rule) && (coming.has(rule) || due.required.includes(rule)))
+    for (const rule of isFew ? [] : due.required) session.touches.rules.add(rule)
+    const lacking = due.items.filter((rule) => isGained(rule) || (!had.has(rule) && due.required.includes(rule)))
     if (lacking.length === 0 || due.shared) continue
     late.files.push(...files)
     late.rules.push(...lacking)
