@@ -31,7 +31,8 @@ export function copiesOnWire(
   const history = [...inherited, ...elements.filter(({ key }) => key === format.history)]
   const isSystem = ({ content }: (typeof history)[number]): boolean =>
     content.parts.some(({ role }) => role === "system")
-  const slotLength = format.systemMessages ? history.findIndex((element) => !isSystem(element)) : 0
+  const hasOwnSlot = !format.systemMessages && elements.some(({ key }) => key === format.system)
+  const slotLength = hasOwnSlot ? 0 : history.findIndex((element) => !isSystem(element))
   for (const list of [inherited, elements]) {
     for (const element of list) {
       const { key, index, content } = element
@@ -40,7 +41,7 @@ export function copiesOnWire(
       const place = `${list === inherited ? "an earlier frame's " : ""}${field}${index === null ? "" : `[${index}]`}`
       const at = history.indexOf(element)
       const isInHistory = slotLength >= 0 && at >= slotLength
-      const follows = ({ signs }: Anchor): boolean => isInHistory && followsSigns(history, at, signs)
+      const follows = ({ signs }: Anchor): boolean => at >= 0 && followsSigns(history, at, signs)
       for (const hit of content.hits) hits.push({ ...hit, place, isInHistory, follows })
     }
   }

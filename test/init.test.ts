@@ -1,12 +1,21 @@
 import { execFileSync } from "node:child_process"
-import { chmodSync, existsSync, lstatSync, readFileSync, realpathSync, statSync, symlinkSync } from "node:fs"
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs"
 import { join } from "node:path"
 import fc from "fast-check"
 import { parse } from "jsonc-parser"
 import { describe, expect, test } from "vitest"
 import { addPlugin, projectConfigs, removePlugin } from "../cli/init/edit.ts"
 import { ConfigFile } from "../workspace/opencode/config-file.ts"
-import { root, scratch, waybill } from "./support/command.ts"
+import { command, root, scratch, waybill } from "./support/command.ts"
 
 const HERE = realpathSync(root)
 const GIT = "git+https://example.com/team/opencode-waybill.git"
@@ -137,7 +146,7 @@ describe("waybill init", () => {
     expect(code).toBe(0)
     expect(parse(read(folder)).plugin).toEqual([HERE])
     const records = join(where.env.HOME, ".local/state/waybill")
-    for (const said of ["waybill: 1 file", "cursor: 1 file", "Git tracks", records, "prune --all", "waybill audit"]) {
+    for (const said of ["Waybill       1", "cursor: 1 file", "Git tracks", records, "prune --all", "waybill audit"]) {
       expect(stdout).toContain(said)
     }
     const shared = await waybill(["init", "--json", "--plugin", GIT.slice("git+".length)], where)
@@ -183,5 +192,41 @@ describe("the sidebar's entry", () => {
     const folder = scratch({ ".git/HEAD": "", "tui.json": "{ broken" })
     expect(await init(folder)).toMatchObject({ code: 0, stdout: expect.stringMatching(/Warning.*tui\.json:1/) })
     expect([parse(read(folder)).plugin, read(folder, "tui.json")]).toEqual([[GIT], "{ broken"])
+  })
+})
+
+describe("the cost of each tool", () => {
+  const shared = Array.from({ length: 9 }, (_, at) => `Name each thing for what it does, in case ${at}.`).join("\n")
+  const files = {
+    ".git/HEAD": "",
+    ".kiro/steering/a.md": `${shared}\n${"Kiro says more. ".repeat(50)}`,
+    ".kiro/steering/must.md": "Pinned.",
+    "GEMINI.md": `${shared}\nGemini too.`,
+    ".waybill/config.json": '{\n  // Ours.\n  "rules": { "**/must.md": { "requirement": "required" } }\n}\n',
+  }
+  const sent = async (cwd, env) =>
+    (await waybill(["preview", "--json"], { cwd, env })).json().block.match(/(?<=source=")[^"]+/g)
+
+  test("is shown with the overlap, and without a terminal all are kept", async () => {
+    const [cwd, env] = [scratch(files), { HOME: scratch() }]
+    const { stdout } = await waybill(["init"], { cwd, env })
+    expect(stdout).toMatch(
+      /1 +Kiro +2 +3\d\d\n2 +Gemini CLI +1 +1\d\d\n\nGemini CLI and Kiro overlap by about \d+ tokens, which every call pays for twice/,
+    )
+    expect(await sent(cwd, env)).toHaveLength(3)
+    writeFileSync(join(cwd, ".waybill/config.json"), `{${/Gemini CLI: (.*)/.exec(stdout)[1]}}`)
+    expect(await sent(cwd, env)).toEqual([".kiro/steering/a.md", ".kiro/steering/must.md"])
+  })
+
+  test.skipIf(process.platform !== "linux")("is a choice in a terminal, which spares what is pinned", async () => {
+    const [cwd, env] = [scratch(files), { HOME: scratch(), PATH: process.env.PATH }]
+    const init = [process.execPath, ...command, "init"].map((word) => `'${word}'`).join(" ")
+    const screen = execFileSync("script", ["-qec", init, "/dev/null"], { cwd, env, input: "7\n", encoding: "utf8" })
+    expect(screen).toContain('"7" is no tool')
+    execFileSync("script", ["-qec", init, "/dev/null"], { cwd, env, input: "1, 2\n" })
+    expect([await sent(cwd, env), read(cwd, ".waybill/config.json")]).toEqual([
+      [".kiro/steering/must.md"],
+      expect.stringContaining("// Ours."),
+    ])
   })
 })

@@ -125,9 +125,9 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   const leads = hasRules ? [lead, RULES_LEAD] : [lead]
   const render = [...leads.map(({ text }) => text), result.text].filter(Boolean).join("\n")
   if (render === "") return { bundle: empty, notices }
-  const { block, tokens: delimiters } = toBlock(render)
+  const block = toBlock(render)
   const items = itemsOf(view, result, block.lastIndexOf("\n") - result.text.length)
-  const tokens = leads.reduce((sum, each) => sum + each.tokens, result.tokens + delimiters)
+  const tokens = leads.reduce((sum, each) => sum + each.tokens, result.tokens + DELIMITER_TOKENS)
   return { bundle: { ...empty, block, tokens, items }, notices }
 }
 

@@ -14,7 +14,7 @@ export interface Route {
 
 const FORMATS = {
   anthropic: /(?:@ai-sdk|\/providers)\/anthropic$/,
-  responses: /(?:@ai-sdk|\/providers)\/(?:openai|azure)$|[/-]responses$/,
+  responses: /@ai-sdk\/(?:openai|azure)$|\/providers\/openai$|[/-]responses$/,
 }
 
 /** The first row that fits counts. Any other model gets the end of the result, which no chat template refuses. */
@@ -31,9 +31,9 @@ const PLACES: readonly { models: RegExp; format?: RegExp; place: Place }[] = [
 ]
 
 export function placeAfterResult({ wire, adapter, provider, hasSystemMessages }: Route): Place {
-  // Copilot bills a request that ends in a user's message as a turn.
-  const isBilled = /github-copilot/.test(`${provider} ${adapter}`)
-  const isOpen = (place: Place): boolean => (place === "system" ? hasSystemMessages : !isBilled)
+  // Copilot bills a request that ends in a user's message as a turn, and V2 may make one of a system message there.
+  if (/github-copilot/.test(`${provider} ${adapter}`)) return "result"
+  const isOpen = (place: Place): boolean => place !== "system" || hasSystemMessages
   const row = PLACES.find(
     ({ models, format, place }) => models.test(wire.toLowerCase()) && (format?.test(adapter) ?? true) && isOpen(place),
   )

@@ -1,16 +1,13 @@
-// A real model behind a real server. Programs and weights go into the user's cache, never into the checkout.
+// A real model behind Ollama, which cuts long requests.
 import { execFileSync } from "node:child_process"
-import { createWriteStream, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs"
-import { dirname, join } from "node:path"
-import { pipeline } from "node:stream/promises"
+import { existsSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import which from "which"
 import { freePort } from "../../audit/host-server.ts"
-import { cacheFolder } from "../../workspace/folders.ts"
 import { startProcess } from "../../workspace/process.ts"
+import { download, MODELS_HOME as HOME } from "./hub.ts"
 
-const HOME = join(cacheFolder(process.env), "models")
-const HUB = process.env.HF_ENDPOINT ?? "https://huggingface.co"
 const FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "model.safetensors"]
 
 /** ChatML, with tools. Ollama refuses a request with tools unless the template shows them. */
@@ -30,7 +27,7 @@ export interface Server {
 }
 
 /** The program on PATH, or else conda-forge's build of it. */
-export function install(program: string, condaPackage: string): string {
+function install(program: string, condaPackage: string): string {
   const prefix = join(HOME, "programs", program)
   const found = which.sync(program, { nothrow: true }) ?? join(prefix, "bin", program)
   if (existsSync(found)) return found
@@ -50,7 +47,7 @@ export function install(program: string, condaPackage: string): string {
 }
 
 /** Starts a program on a free loopback port, and waits until `path` answers. */
-export async function serve(
+async function serve(
   binary: string,
   launch: (port: number) => { args: string[]; env?: NodeJS.ProcessEnv },
   path: string,
@@ -66,22 +63,9 @@ export async function serve(
   return { url, log: running.output, stop: running.kill }
 }
 
-async function download(model: string): Promise<string> {
-  const folder = join(HOME, "weights", model)
-  for (const file of FILES.filter((name) => !existsSync(join(folder, name)))) {
-    const response = await fetch(`${HUB}/${model}/resolve/main/${file}`)
-    if (!response.ok || !response.body) throw new Error(`The hub answered ${response.status} for ${file} of ${model}.`)
-    const path = join(folder, file)
-    mkdirSync(dirname(path), { recursive: true })
-    await pipeline(response.body, createWriteStream(`${path}.part`))
-    renameSync(`${path}.part`, path)
-  }
-  return folder
-}
-
-/** Serves a ChatML model of the hub under the name `local`. `weights` is its GGUF file, for other servers. */
-export async function startOllama(model: string, env: NodeJS.ProcessEnv = {}): Promise<Server & { weights: string }> {
-  const [binary, folder] = [install("ollama", "ollama=*=cpu*"), await download(model)]
+/** Serves a ChatML model of the hub under the name `local`. */
+export async function startOllama(model: string, env: NodeJS.ProcessEnv = {}): Promise<Server> {
+  const [binary, folder] = [install("ollama", "ollama=*=cpu*"), await download(model, FILES)]
   const launch = (port: number) => ({
     args: ["serve"],
     env: { OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1", OLLAMA_NOPRUNE: "1", ...env },
@@ -91,5 +75,5 @@ export async function startOllama(model: string, env: NodeJS.ProcessEnv = {}): P
     execFileSync(binary, args, { cwd: folder, env: { HOME, OLLAMA_HOST: server.url }, encoding: "utf8", stdio: "pipe" })
   writeFileSync(join(folder, "Modelfile"), `FROM .\nTEMPLATE """${TEMPLATE}"""\nPARAMETER num_predict 24\n`)
   ollama("create", "local")
-  return { ...server, weights: /^FROM (\/.*)$/m.exec(ollama("show", "--modelfile", "local"))?.[1] ?? "" }
+  return server
 }

@@ -13,6 +13,8 @@ if (positionals.length === 0)
   throw new Error("Name one or more repositories: npm run replay -- ../app [--commits 3] [--host v1]")
 const repositories = positionals.map((path) => resolve(process.env.INIT_CWD ?? "", path))
 
+const overheadOf = ({ parts }: Bill): number => parts.stray + parts.frames + parts.holds + parts.folds
+
 function show(name: string, bills: readonly Bill[]): void {
   const total = (of: (bill: Bill) => number): number => sumOf(bills, of)
   const share = (tokens: number): string => `${((100 * tokens) / total(({ bare }) => bare)).toFixed(1)}%`
@@ -21,6 +23,7 @@ function show(name: string, bills: readonly Bill[]): void {
   const cells = [
     share(total(({ cost, bare }) => cost - bare)),
     ...parts,
+    `${((100 * total(overheadOf)) / total(({ cost }) => cost)).toFixed(1)}%`,
     Math.max(...bills.map(({ strayTokens }) => strayTokens)),
     ...files,
   ]
@@ -31,8 +34,10 @@ const row = (name: string, cells: unknown[]): string =>
   name.padEnd(34) + cells.map((cell) => `${cell}`.padStart(9)).join("")
 
 for (const line of values.host ?? ["v1", "v2"]) {
-  console.log(`\nOpenCode ${line.toUpperCase()}, on the scripted provider. Shares are of the bare host's bill.`)
-  console.log(row("", ["added", ...PARTS, "stray tk", "written", "reported"]))
+  console.log(
+    `\nOpenCode ${line.toUpperCase()}, on the scripted provider. Shares are of the bare host's bill, and the overhead is of the whole.`,
+  )
+  console.log(row("", ["added", ...PARTS, "overhead", "stray tk", "written", "reported"]))
   const [bare, ours] = await Promise.all([openHost(line, false), openHost(line, true)])
   const all: Bill[] = []
   for (const repository of repositories) {
@@ -47,7 +52,7 @@ for (const line of values.host ?? ["v1", "v2"]) {
   }
   await Promise.all([bare.close(), ours.close()])
   show("all", all)
-  const overhead = sumOf(all, ({ parts }) => parts.stray + parts.frames + parts.holds + parts.folds)
+  const overhead = sumOf(all, overheadOf)
   report("strays, frames, holds and folds, of the bill", (100 * overhead) / sumOf(all, ({ cost }) => cost), "%", 2)
   report("stray rules in a session", Math.max(...all.map(({ strayTokens }) => strayTokens)), "tokens", 1000)
   report(

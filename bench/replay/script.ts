@@ -1,7 +1,7 @@
 // How an agent might go about one commit: look around, delegate, read, edit, test, and take a follow-up.
 import { readdirSync } from "node:fs"
 import { extname, join, posix } from "node:path"
-import { diffLines } from "diff"
+import { structuredPatch } from "diff"
 import type { Tools } from "../../qualification/hosts/types.ts"
 import type { Script, ScriptedCall } from "../../qualification/provider/index.ts"
 import type { ChangedFile, Commit } from "./commits.ts"
@@ -18,27 +18,17 @@ export interface Work {
   read: string[]
 }
 
-/** One edit for each stretch of changed lines, with enough lines above and below to be unique. */
-function editsOf({ path, before, after }: ChangedFile, tools: Tools): ScriptedCall[] {
+/** One edit for each hunk, with enough lines around it to be unique. */
+function editsOf({ path, before, after }: ChangedFile, tools: Tools, context = 2): ScriptedCall[] {
   if (!before) return [tools.write(path, after)]
-  const parts = diffLines(before, after)
-  const edits: ScriptedCall[] = []
-  let [done, rest] = ["", before]
-  for (const [at, { added, removed, value }] of parts.entries()) {
-    if (added && parts[at - 1]?.removed) continue
-    const old = added ? "" : value
-    const fresh = !removed ? value : parts[at + 1]?.added ? parts[at + 1].value : ""
-    const [above, below] = [done, rest.slice(old.length)].map((text) => (old === fresh ? [] : text.split(/(?<=\n)/)))
-    for (let lines = 2; old !== fresh; lines *= 2) {
-      const around = (text: string): string => above.slice(-lines).join("") + text + below.slice(0, lines).join("")
-      if ((done + rest).indexOf(around(old)) !== (done + rest).lastIndexOf(around(old))) continue
-      edits.push(tools.edit(path, around(old), around(fresh)))
-      break
-    }
-    done += fresh
-    rest = rest.slice(old.length)
-  }
-  return edits
+  const side = (lines: string[], other: string): string =>
+    lines.flatMap((line) => (line.startsWith(other) || line.startsWith("\\") ? [] : line.slice(1))).join("\n")
+  const { hunks } = structuredPatch(path, path, before, after, "", "", { context })
+  const edits = hunks.map(({ lines }) => [side(lines, "+"), side(lines, "-")])
+  const isUnique = ([old]: string[]): boolean =>
+    before.split(old).length === 2 && (hunks.length === 1 || !after.includes(old))
+  if (!edits.every(isUnique)) return editsOf({ path, before, after }, tools, 2 * context)
+  return edits.flatMap(([old, fresh]) => (old === fresh ? [] : tools.edit(path, old, fresh)))
 }
 
 /** The first file of the same kind in a file's folder, which an agent reads for an example. */

@@ -24,6 +24,8 @@ interface Expansion {
   /** By real path. */
   files: Map<string, Pick<Rule, "body" | "includes"> & { path: string }>
   bytes: number
+  /** As they were written. */
+  followed: string[]
   problems: ProblemError[]
 }
 
@@ -41,7 +43,7 @@ export function watchIncludes(worktree: string, rules: readonly Rule[], env: Nod
     const expansions = new Map(
       including.map((rule): [Rule, Expansion] => [
         rule,
-        { rule, origin: originOf(worktree, rule), files: new Map(), bytes: 0, problems: [] },
+        { rule, origin: originOf(worktree, rule), files: new Map(), bytes: 0, followed: [], problems: [] },
       ]),
     )
     let steps = [...expansions.values()].flatMap((expansion) =>
@@ -91,6 +93,7 @@ function follow(disk: Disk, steps: readonly Step[], hop: number, env: NodeJS.Pro
         ? readBody(rule.dialect, withoutHeader(text), text)
         : { body: text.trim() }
       files.set(real, { path: beneath(expansion.origin.root, found) ?? "", body, includes })
+      expansion.followed.push(step.path)
       expansion.bytes += stamp?.size ?? 0
       return stepsOf(includes, expansion, found, line)
     } catch (error) {
@@ -131,7 +134,7 @@ function refuse(step: Step, cause: string): never[] {
   return []
 }
 
-function rulesOf({ rule, files, problems }: Expansion): Rule[] {
+function rulesOf({ rule, files, followed, problems }: Expansion): Rule[] {
   const included = [...files]
     .filter(([, { body }]) => body)
     .map(([file, { path, body, includes }]): Rule => {
@@ -139,7 +142,7 @@ function rulesOf({ rule, files, problems }: Expansion): Rule[] {
       const dialect = rule.dialect === host ? agentsFile : rule.dialect
       return { ...rule, ...own, dialect, description: undefined, checks: undefined, includes, problems: [] }
     })
-  const rest = (rule.includes ?? []).reduce((text, { path }) => text.replaceAll(`@${path}`, ""), rule.body)
+  const rest = followed.reduce((text, path) => text.replaceAll(`@${path}`, ""), rule.body)
   const isBare = included.length > 0 && /^[\s*-]*$/.test(rest) && rule.dialect !== host
   return [
     { ...rule, ...(isBare && { gate: gate("only_includes") }), problems: [...rule.problems, ...problems] },

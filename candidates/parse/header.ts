@@ -103,7 +103,8 @@ function readBlock(text: string, from: number): { fields: Map<string, Field>; en
 /** Whether the dashes above this text are only a horizontal rule. A faulty header must not pass for one, since it may hold a scope. */
 function isProse(text: string): boolean {
   const lines = text.split("\n", 20).filter((line) => !isBlank(line))
-  return lines.length > 0 && !KEY.test(lines[0]?.trim() ?? "") && !lines.some((line) => LIKE_FIELD.test(line))
+  const hasKey = /:(?:\s|$)/.test(text.trim().split("\n\n", 1)[0] ?? "") || KEY.test(lines[0]?.trim() ?? "")
+  return lines.length > 0 && !hasKey && !lines.some((line) => LIKE_FIELD.test(line))
 }
 
 function isBlank(line: string): boolean {

@@ -60,6 +60,7 @@ function byDemand({ offered, sent }: Standing, a: Rule, b: Rule): number {
     Number(rule.activation !== "on-request"),
     Number(rule.requirement !== "DISCRETIONARY"),
     floorRank(rule),
+    Number(!filesOf(rule)),
     Number(Boolean(sent?.has(rule.name))),
     authority(rule),
     Number(!rule.transfer),

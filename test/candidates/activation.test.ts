@@ -22,9 +22,8 @@ const DIALECTS = {
   ".cursor/rules/a.mdc": { ...cursorLike([]), offered: ["description: Go", ""] },
   ".cursor/rules/a.md": { off: ["alwaysApply: true"] },
   ".github/instructions/a.instructions.md": {
-    always: ["applyTo: '**'", "applyTo: '**'\nexcludeAgent: code-review"],
+    always: ["applyTo: '**'", "applyTo: '**'\nexcludeAgent: code-review", "description: Go"],
     paths: ["applyTo: src/**/*.go"],
-    offered: ["description: Go"],
     off: ["applyTo: '**'\nexcludeAgent: coding-agent", "applyTo: '**'\nexcludeAgent: [cloud-agent]"],
   },
   ".claude/rules/a.md": { always: ["", 'paths: "**"', "paths:", "paths: []"], paths: ["paths: src/**/*.go"] },
@@ -178,10 +177,11 @@ test("of one text that is kept for several tools, one copy goes", async () => {
   expect((await app.call({ opened: new Set() })).marks).toEqual(["STYLE", "TESTS"])
 })
 
-test("the copy that fell due first stays, so that nothing is taken back", async () => {
+test("the copy that was sent stays, so that nothing is taken back", async () => {
   const app = project({
     ".claude/rules/a.md": rule("paths: a/**", "@SAME"),
     ".cursor/rules/b.mdc": rule("globs: b/**", "@SAME"),
   })
-  expect((await app.call({ paths: ["b/x", "a/x"] })).admitted).toEqual([".cursor/rules/b.mdc#full"])
+  const { admitted } = await app.call({ paths: ["b/x", "a/x"], sent: new Set([".cursor/rules/b.mdc"]) })
+  expect(admitted).toEqual([".cursor/rules/b.mdc#full", "waybill:also:.claude/rules/a.md#full"])
 })

@@ -12,7 +12,9 @@ test.runIf(existsSync(corpus))("lists each corpus file with its expected activat
   execFileSync("tar", ["-xzf", corpus, "-C", folder])
   const listed = (await waybill(["list", "--json"], { cwd: folder, env: { HOME: scratch() } })).json()
   const found = Object.fromEntries(listed.map(({ path, activation, globs }) => [path, { activation, globs }]))
-  expect(found).toEqual(JSON.parse(readFileSync(join(folder, "expected.json"), "utf8")))
+  // The labels follow Copilot's documents, but its CLI was seen to send a file without `applyTo` in every call.
+  const seen = { ".github/instructions/dotnet-upgrade.instructions.md": { activation: "always", globs: [] } }
+  expect(found).toEqual({ ...JSON.parse(readFileSync(join(folder, "expected.json"), "utf8")), ...seen })
   expect(listed.flatMap(({ problems }) => problems)).toEqual([])
 })
 
@@ -25,7 +27,7 @@ test("each tool's rules keep their activation", async () => {
     [".github/copilot-instructions.md", "", "always"],
     [".github/instructions/a.instructions.md", "applyTo: '**/*'", "always"],
     [".github/instructions/b.instructions.md", "applyTo: '**, !docs/**'", "paths"],
-    [".github/instructions/c.instructions.md", "name: Upgrades", "on-request"],
+    [".github/instructions/c.instructions.md", "name: Upgrades", "always"],
     [".claude/rules/a.md", "description: x", "always"],
     [".claude/rules/b.md", "paths: src/**", "paths"],
     [".opencode/rules/a.md", "globs: src/**", "paths"],

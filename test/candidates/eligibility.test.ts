@@ -25,7 +25,7 @@ test("a required item that is not due stays out with its reason, and stops nothi
   expect(
     ["paths", "agents", "models", "branches", "expired", "old", "none"].map((name) => why(`${OWN}/${name}.md`)),
   ).toMatchObject([
-    { outcome: "out-of-scope", reason: "paths: no file touched so far matches src/**" },
+    { outcome: "out-of-scope", reason: "paths: no file read or written so far matches src/**" },
     { outcome: "out-of-scope", reason: "agents: it is for plan, and the agent is build" },
     { outcome: "out-of-scope", reason: "models: it is for small*, and the model is acme/large" },
     { outcome: "out-of-scope", reason: "branches: it is for release/*, and the branch is main" },

@@ -21,7 +21,7 @@ test("an included file has its rule's scope, is sent once, and follows its edits
   expect((await app.call({ paths: ["db/a"] })).marks).toEqual(["STYLE"])
   const both = await app.call({ paths: ["db/a", "api/a"] })
   expect([both.marks, both.view.problems]).toEqual([["API", "DATA", "STYLE"], []])
-  expect(both.text).toContain('<item source=".claude/rules/api.md@docs/api.md">')
+  expect(both.text).toContain('<item source=".claude/rules/api.md@docs/api.md" for="api/**">')
   app.write({ "docs/my style.md": "@EDITED" })
   expect((await app.call({ paths: ["db/a"] })).marks).toEqual(["EDITED"])
 })
@@ -197,4 +197,86 @@ test("`rules` pins, ranks and turns off files of any dialect, with what they inc
   })
   app.write({ ".waybill/config.json": '{ "rules": { "z.md": { "requirment": "required" } } }' })
   expect((await app.call()).ok).toBe(false)
+})
+
+test("a file that only includes another is not sent", async () => {
+  const app = repository({
+    "CLAUDE.md": "@AGENTS.md\n",
+    "AGENTS.md": "Use tabs, and see @docs/a.md",
+    "docs/a.md": "@MORE",
+  })
+  const { admitted } = await app.call({ opened: new Set(), hostLoaded: [{ path: join(app.worktree, "AGENTS.md") }] })
+  expect(admitted).toEqual([expect.stringMatching(/@docs\/a.md#full$/)])
+})
+
+test("a home rule may include a file that a manager of dotfiles has linked beside it", async () => {
+  const files = {
+    "dotfiles/CLAUDE.md": "@MINE @more.md @key.txt",
+    "dotfiles/more.md": "@MORE",
+    "dotfiles/key.txt": "@KEY",
+  }
+  const app = project({}, files)
+  mkdirSync(join(app.home, ".claude"))
+  for (const name of Object.keys(files))
+    symlinkSync(join(app.home, name), join(app.home, name.replace("dotfiles", ".claude")))
+  const { marks, text } = await app.call()
+  expect([marks, text.includes(app.home), text.includes("dotfiles")]).toEqual([["MINE", "MORE"], false, false])
+})
+
+test("OPENCODE_DISABLE_CLAUDE_CODE turns off all that lies under .claude", async () => {
+  const app = project(
+    { ".claude/rules/a.md": "@A", ".claude/AGENTS.md": "@B", "GEMINI.md": "@C" },
+    { ".claude/rules/d.md": "@D" },
+  )
+  app.env.OPENCODE_DISABLE_CLAUDE_CODE = "1"
+  expect((await app.call()).marks).toEqual(["C"])
+})
+
+test("Gemini's settings lead to no file that may be private", async () => {
+  const names = JSON.stringify({ context: { fileName: ["RULES.md", "secret.md", ".env", "../above.md"] } })
+  const files = {
+    ".gitignore": "secret.md",
+    "RULES.md": "@RULES",
+    "secret.md": "@SECRET",
+    ".env": "@ENV",
+    "../above.md": "@ABOVE",
+  }
+  expect((await repository({ ...files, ".gemini/settings.json": names }).call()).marks).toEqual(["RULES"])
+})
+
+test("`rules` narrows a rule, or only offers it", async () => {
+  const app = project({
+    ".kiro/steering/a.md": "@A",
+    ".kiro/steering/b.md": "@B",
+    ".cursor/rules/c.mdc": rule("description: C", "@C"),
+  })
+  const settle = (rules) => app.write({ ".waybill/config.json": JSON.stringify({ rules }) })
+  settle({ "**/a.md": { paths: "db/**, *.sql" }, "**/b.md": { on_request: true }, "**/c.mdc": { paths: ["web/**"] } })
+  const first = await app.call()
+  expect([first.admitted, first.view.problems]).toEqual([[".kiro/steering/b.md#reference"], []])
+  expect((await app.call({ paths: ["x.sql", "web/a.ts"] })).marks).toEqual(["A", "C"])
+  settle({ "**/a.md": { paths: ["../x"] }, "**/b.md": { paths: [] } })
+  const { marks, view } = await app.call()
+  expect([marks, view.problems.map(({ message }) => /paths` (?:has a pattern|must be)/.test(message))]).toEqual([
+    ["A", "B"],
+    [true, true],
+  ])
+})
+
+test("a user's own `rules` turn off and rank optional rules, and nothing that is required or needed", async () => {
+  const long = (mark) => `${mark}${" word".repeat(300)}`
+  const app = project({
+    ".waybill/context/must.md": rule("requirement: required\ndepends_on: needed", "@MUST"),
+    ".waybill/context/needed.md": "@NEEDED",
+    ...{ ".kiro/steering/a.md": long("@A"), ".kiro/steering/b.md": long("@B"), ".kiro/steering/c.md": "@C" },
+  })
+  app.configure({
+    budget: 600,
+    rules: { "**": { enabled: false }, "**/{a,b}.md": { enabled: true }, "**/b.md": { priority: 90 } },
+  })
+  const { marks, why } = await app.call()
+  expect([marks, why(".kiro/steering/c.md").reason]).toEqual([
+    ["B", "MUST", "NEEDED"],
+    expect.stringContaining("your own config"),
+  ])
 })

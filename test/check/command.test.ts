@@ -233,7 +233,7 @@ test("`init` says what the always-on rules cost, and whether they fit", async ()
   })
   const { stdout } = await run("init")
   expect(stdout).toMatch(
-    /claude: 1 file\nAlways on: 1 rule, about 1,1\d\d tokens in each call. They fit the budget of any model whose window is 5,\d+ tokens/,
+    /Claude Code +1 +1,0\d\d\n.*\n\nAlways on: 1 rule, about 1,\d+ tokens in each call. They fit the budget of any model whose window is 5,\d+ tokens/,
   )
   commit({ ".waybill/config.json": '{ "budget": 900 }' })
   expect((await run("init")).stdout).toContain("They do not fit")

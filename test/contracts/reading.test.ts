@@ -146,7 +146,12 @@ test.each([
   "**contract:** api.",
   promptOf(
     toMessages([
-      { id: "a", role: "user", content: [{ text: "You are a subagent spawned by another session.\ncontract:api" }] },
+      {
+        id: "a",
+        role: "user",
+        metadata: {},
+        content: [{ text: "You are a subagent spawned by another session.\ncontract:api" }],
+      },
     ])[0],
   ),
 ])("%j names a contract on its first line", (prompt) =>

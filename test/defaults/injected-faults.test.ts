@@ -22,12 +22,13 @@ function setUp(requirement) {
     ".waybill/context/api.md": rule("paths: {api,rpc}/**", "@PATH"),
     "db/.waybill/context/db.md": rule("", "@NESTED"),
     "api/a.ts": "",
+    "db/a.sql": "",
   })
   return { home, directory }
 }
 
 const FIRST = [{ id: "m1", prompt: "Hello" }]
-const SECOND = [...FIRST, { id: "m2", tool: "bash", input: { command: "ls api; cat db/a.sql" }, result: "" }]
+const SECOND = [...FIRST, { id: "m2", tool: "bash", input: { command: "cat api/a.ts db/a.sql" }, result: "" }]
 /** As after a compaction, so that only the records know what was touched. */
 const RESUMED = [{ id: "m3", prompt: "Go on" }]
 const AT_FIRST = ["@ALWAYS", "@BRANCH", "@LAYER"]

@@ -27,7 +27,7 @@ test("pooled has no labels, the labelled pool has the same texts, and a transfer
   const texts = (block) =>
     block
       .split("\n")
-      .filter((line) => /^[A-Z]/.test(line))
+      .filter((line) => /^(?!These are)[A-Z]/.test(line))
       .sort()
   expect(texts(pooled)).toHaveLength(9)
   expect(texts(labelled)).toEqual(texts(pooled))
@@ -118,7 +118,7 @@ test.each([
   [{ arms: ["none", "oracle"] }, "the oracle sends a task's `needs`"],
   [{ arms: ["none", { children: "contracts" }] }, "app has no contract"],
   [{ arms: ["compiled", { without: "off.md" }] }, 'names a rule that no task is sent: "off.md"'],
-  [{ budget: 90 }, "the compiler refuses with INSUFFICIENT_BUDGET"],
+  [{ budget: 60 }, "the compiler refuses with INSUFFICIENT_BUDGET"],
 ])("%j is refused before any run", async (settings, message) => {
   const files = { ...rule("off", "paths: []"), ...rule("must", "requirement: required") }
   await expect(plan(writeSuite(settings, files))).rejects.toThrow(message)

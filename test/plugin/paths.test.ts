@@ -4,8 +4,10 @@ import fc from "fast-check"
 import { expect, test } from "vitest"
 import { readToolCall } from "../../plugin/hosts/tool-calls.ts"
 import { V1_TOOLS } from "../../plugin/hosts/v1/host.ts"
-import { touchedBy, writtenBy } from "../../plugin/injector/signals/paths.ts"
+import { touchedBy as waysOf, writtenBy } from "../../plugin/injector/signals/paths.ts"
 import { scratch } from "../support/command.ts"
+
+const touchedBy = (...args) => [...waysOf(...args).keys()]
 
 const FILES = {
   "src/a.ts": "",
@@ -120,4 +122,27 @@ test("a worktree that the host reaches through a link is the same worktree", () 
     "src/a.ts",
     "src/new.ts",
   ])
+})
+
+test.each([
+  ["read", { filePath: "src/a.ts" }, { "src/a.ts": "read" }],
+  ["read", { filePath: "src" }, { "src/": "hint" }],
+  ["grep", { pattern: "x", path: "src/a.ts" }, { "src/a.ts": "hint" }],
+  ["files_read_multiple", { paths: ["src/a.ts", "README.md"] }, { "src/a.ts": "read", "README.md": "read" }],
+  ["serena_find_symbol", { relative_path: "src/a.ts" }, { "src/a.ts": "read" }],
+  ["serena_searchForPattern", { relative_path: "src/a.ts" }, { "src/a.ts": "hint" }],
+  [
+    "bash",
+    { command: "sed -n 1,9p src/a.ts; wc src/b.ts > n" },
+    { "src/a.ts": "read", "src/b.ts": "hint", n: "written" },
+  ],
+])("%s with %j touches %j", (tool, input, ways) => {
+  const worktree = scratch(FILES)
+  const said = { role: "assistant", text: "", call: readToolCall(V1_TOOLS, tool, input) }
+  expect(Object.fromEntries(waysOf(said, worktree, worktree))).toEqual(ways)
+})
+
+test("the files of a pasted log are only hints", () => {
+  const [worktree, text] = [scratch(), Array.from({ length: 21 }, (_, at) => `src/${at}.ts`).join("\n")]
+  expect(new Set(waysOf({ role: "user", text }, worktree, worktree).values())).toEqual(new Set(["hint"]))
 })

@@ -10,11 +10,11 @@ const MODEL = { providerID: "chat", id: "m1", modelID: "m1", api: { id: "m1" }, 
 // It opens no socket, and it is not native, so the best verdict here is `assembled`.
 globalThis.fetch = async () => new Response("{}")
 
-/** A history is a list of `{ id, prompt }` and `{ id, tool, input, result }`. Gives the chat messages that were sent. */
+/** A history is a list of `{ id, prompt }`, `{ id, summary }` and `{ id, tool, input, result }`. Gives the chat messages that were sent. */
 async function startV1(plugin, directory, world) {
   const toStored =
     (sessionID) =>
-    ({ id, prompt, tool, input, result }) => ({
+    ({ id, prompt, summary, tool, input, result }) => ({
       info: {
         id,
         sessionID,
@@ -31,7 +31,9 @@ async function startV1(plugin, directory, world) {
               callID: `call_${id}`,
               state: { status: "completed", input, output: result, time: {} },
             }
-          : { type: "text", text: prompt },
+          : summary
+            ? { type: "compaction", text: summary }
+            : { type: "text", text: prompt },
       ],
     })
   const client = world.client ?? {
@@ -89,7 +91,7 @@ async function startV2(plugin, directory, world) {
     },
     event: { subscribe: () => [] },
   })
-  const toContext = ({ id, prompt, tool, input, result }) =>
+  const toContext = ({ id, summary, prompt = `<conversation-checkpoint>${summary}`, tool, input, result }) =>
     tool
       ? [
           { id, role: "assistant", content: [{ type: "tool-call", id: `call_${id}`, name: tool, input }] },

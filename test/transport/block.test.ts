@@ -3,7 +3,7 @@ import { countTokens } from "gpt-tokenizer"
 import { expect, test } from "vitest"
 import { quotedDigests } from "../../observer/echoes.ts"
 import { findBlocks } from "../../reconcile/wire/blocks.ts"
-import { DELIMITER_TOKENS, openingLead, supplementLead, toBlock } from "../../transport/block.ts"
+import { DELIMITER_TOKENS, openingLead, RULES_LEAD, supplementLead, toBlock } from "../../transport/block.ts"
 
 const settings = { seed: 5, numRuns: Number(process.env.WAYBILL_RUNS ?? 300) }
 const other = toBlock("Other.")
@@ -34,15 +34,14 @@ test("the observer vouches for as many quoted blocks as the reconciler will find
   fc.assert(property, settings)
 })
 
-test("the delimiters fit what is set aside for them, even with the dearest digest", () => {
-  const dearest = toBlock("").replaceAll(/[0-9a-f]{32}/g, "1a".repeat(16))
+test("the delimiters fit what they are charged, even with the dearest digest", () => {
+  const dearest = toBlock("").replaceAll(/[0-9a-f]{12}/g, "1a".repeat(6))
   expect(countTokens(`\n\n${dearest}`)).toBeLessThanOrEqual(DELIMITER_TOKENS)
 })
 
-test.each([openingLead, supplementLead])(
-  "a lead fits what is set aside for it, even with the dearest tag",
-  (leadOf) => {
-    const { text, tokens } = leadOf("1a".repeat(8))
-    expect(countTokens(`${text}\n`)).toBeLessThanOrEqual(tokens)
+test.each([openingLead("104729863"), supplementLead("104729863"), RULES_LEAD])(
+  "the lead %j is charged what it costs",
+  ({ text, tokens }) => {
+    expect(countTokens(`${text}\n`)).toBe(tokens)
   },
 )

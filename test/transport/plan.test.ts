@@ -6,9 +6,10 @@ import { toCandidate } from "../../candidates/select/candidates.ts"
 import { blocksOf } from "../../records/format.ts"
 import { bundle as bundleSchema } from "../../records/schema.ts"
 import { alreadyPlaced, anchorsIn } from "../../transport/anchors.ts"
+import { placeAfterResult } from "../../transport/places.ts"
 import { planCall } from "../../transport/plan.ts"
 
-const TAG = "0123456789abcdef"
+const TAG = "104729863"
 const RULES = 6
 const count = (text, part) => text.split(part).length - 1
 
@@ -31,7 +32,18 @@ function toView({ versions, touched, budget, late_rules }) {
     const full = form("full", `<${at}.${version}> ${"word ".repeat(40 * at + 20)}`)
     return at === 1 ? full : [full, form("reference", `Read rule ${at}.`)]
   })
-  return { candidates, gates, rules: [], requiredIds: [], budget, settings: { late_rules }, describeStop: String }
+  return {
+    candidates,
+    gates,
+    rules: [],
+    additions: [],
+    hinted: [],
+    first: [],
+    requiredIds: [],
+    budget,
+    settings: { late_rules },
+    describeStop: String,
+  }
 }
 
 /** A host, as far as the planner can tell. A request is its opening, and then its messages, each with its supplements. */
@@ -46,7 +58,13 @@ function session(budget, { model = "chat/m1", late_rules = "append" } = {}) {
   function call(more = {}) {
     view ??= toView(world)
     const basis = { model: world.model, summary: world.summary, thread: "", window: 0, hostLoaded: [] }
-    const { plan, fold } = planCall(last, { view, tag: TAG, basis, anchors: anchorsIn(history, world.model), ...more })
+    const { plan, fold } = planCall(last, {
+      view,
+      tag: TAG,
+      basis,
+      anchors: anchorsIn(history, world.model.includes("claude") ? "message" : "result"),
+      ...more,
+    })
     if (!plan.refusal) last = plan
     const after = (id) => (plan.bundle.supplements ?? []).filter(({ anchor }) => anchor.message === id)
     const messages = history.map(({ id }) => [id, ...after(id).map(({ block }) => block)].join("\n"))
@@ -160,7 +178,7 @@ function withSupplement(budget = 40_000, options = {}) {
 test.each([
   ["model", (host) => host.change((world) => Object.assign(world, { model: "chat/m2" }))],
   ["setting", (host) => host.change((world) => Object.assign(world, { late_rules: "fold" }))],
-  ["budget", (host) => host.change((world) => Object.assign(world, { budget: 500 }))],
+  ["budget", (host) => host.change((world) => Object.assign(world, { budget: 400 }))],
   ["cut", () => ({ isCut: true })],
   ["no_anchor", () => ({ anchors: alreadyPlaced([]) })],
 ])("the cause %s folds a supplement into the opening", (cause, happen) => {
@@ -171,7 +189,7 @@ test.each([
 })
 
 test("an optional rule gets what is left, a required one what it needs, and a larger budget is used", () => {
-  const { host, sent } = withSupplement(680)
+  const { host, sent } = withSupplement(560)
   host.read(4)
   const forms = ({ bundle }) =>
     Object.fromEntries(blocksOf(bundle).flatMap(({ items }) => items.map(({ name, form }) => [name, form])))
@@ -182,7 +200,7 @@ test("an optional rule gets what is left, a required one what it needs, and a la
     { r0: "full", r5: "full", r4: "reference" },
   ])
   expect(second.notices).toEqual([expect.stringContaining("r4 did not fit")])
-  host.change((world) => Object.assign(world, { budget: 760 }))
+  host.change((world) => Object.assign(world, { budget: 640 }))
   expect(forms(host.call()).r4).toBe("full")
   host.read(2)
   host.call()
@@ -198,15 +216,32 @@ test("once the messages are out of reach, the opening takes what is new and the 
 })
 
 test.each([
-  ["anthropic/claude-opus-4-5", "message"],
-  ["anthropic/claude-sonnet-4-6", "message"],
-  ["amazon-bedrock/us.anthropic.claude-opus-5-5-v1:0", "message"],
-  ["openrouter/anthropic/claude-sonnet-5.6", "message"],
-  ["anthropic/claude-sonnet-4-5-20250929", "result"],
-  ["anthropic/claude-opus-4-20250514", "result"],
-  ["anthropic/claude-3-7-sonnet", "result"],
-  ["github-copilot/claude-opus-5-5", "result"],
-  ["mistral/ministral-8b", "result"],
-])("after a tool's result, %s gets a supplement as a %s", (model, place) => {
-  expect(withSupplement(40_000, { model }).sent.bundle.supplements[0].anchor.place).toBe(place)
-})
+  ["claude-opus-4-8", "@ai-sdk/anthropic", "message", "system"],
+  ["claude-fable-5", "@opencode/ai/providers/anthropic", "message", "system"],
+  ["claude-haiku-5-5", "@ai-sdk/anthropic", "message", "system"],
+  ["claude-sonnet-5", "@ai-sdk/anthropic", "message", "message"],
+  ["claude-sonnet-5-20260901", "@ai-sdk/anthropic", "message", "message"],
+  ["claude-opus-4-5", "@ai-sdk/anthropic", "message", "message"],
+  ["claude-sonnet-4-6", "@ai-sdk/anthropic", "message", "message"],
+  ["us.anthropic.claude-opus-5-5-v1:0", "@ai-sdk/amazon-bedrock", "message", "message"],
+  ["anthropic/claude-sonnet-5.6", "@openrouter/ai-sdk-provider", "message", "message"],
+  ["claude-sonnet-4-5-20250929", "@ai-sdk/anthropic", "result", "result"],
+  ["claude-opus-4-20250514", "@ai-sdk/anthropic", "result", "result"],
+  ["claude-3-7-sonnet", "@ai-sdk/anthropic", "result", "result"],
+  ["claude-3-5-haiku-20241022", "@ai-sdk/anthropic", "result", "result"],
+  ["claude-opus-5-5", "@ai-sdk/github-copilot", "result", "result"],
+  ["gpt-5.5", "@ai-sdk/openai", "result", "system"],
+  ["gpt-5.6-codex", "@opencode/ai/providers/azure/responses", "message", "system"],
+  ["gpt-5.6", "@ai-sdk/openai-compatible", "result", "result"],
+  ["gpt-oss-120b", "@ai-sdk/openai", "message", "message"],
+  ["moonshotai/Kimi-K2-Thinking", "@ai-sdk/openai-compatible", "message", "message"],
+  ["deepseek-v4.1", "@ai-sdk/openai-compatible", "message", "message"],
+  ["qwen3.5-coder", "@ai-sdk/openai", "result", "result"],
+  ["ministral-8b", "@ai-sdk/mistral", "result", "result"],
+])(
+  "after a tool's result, %s through %s gets a supplement as a %s on V1, and as a %s on V2",
+  (wire, adapter, ...places) => {
+    const placeOn = (hasSystemMessages) => placeAfterResult({ wire, adapter, provider: "own", hasSystemMessages })
+    expect([false, true].map(placeOn)).toEqual(places)
+  },
+)

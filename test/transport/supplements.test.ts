@@ -81,7 +81,7 @@ describe.each(["v1", "v2"])("on %s", (line) => {
     [{ hold: "off" }, [false, false]],
     [{ late_rules: "fold" }, [true, true]],
     // The optional rule cannot be sent, so there is nothing to wait for.
-    [{ budget: 120 }, [false, true]],
+    [{ budget: 75 }, [false, true]],
   ])("with %j, an optional and a required rule hold a write: %j", async (config, held) => {
     const host = await begin(config)
     expect([await write(host, "src/api/a.ts"), await write(host, "db/a.sql")].map((each) => each !== "ran")).toEqual(

@@ -130,11 +130,16 @@ describe.each(["v1", "v2"])("on %s", (line) => {
 
 test("of more than twenty files only the required rules fall due, and the rest are hints", async () => {
   const files = { ...many(21), ...REQUIRED, ".waybill/context/style.md": rule("Use capitals.") }
+  files[".waybill/context/long.md"] = rule("Say much. ".repeat(400))
   const agent = await agentIn({ files: { ...files, "format.sh": "sed -i s/a/b/ db/many/*" } })
   const next = await agent.run("sh format.sh")
-  expect([next.includes("Never drop"), next.includes("Use capitals")]).toEqual([true, false])
+  expect([next.includes("Never drop"), next.includes("Use capitals"), next.includes("Say much")]).toEqual([
+    true,
+    true,
+    false,
+  ])
   expect((await agent.host.receipts())[0]).toMatchObject({ wrote: 21, late: [{ item: DB, files: 21, required: true }] })
-  expect(agent.records("write")).toMatchObject([{ hints: [".waybill/context/style.md"] }])
+  expect(agent.records("write")).toMatchObject([{ hints: [".waybill/context/long.md", ".waybill/context/style.md"] }])
 })
 
 test("a write through a link is held, and recorded once", async () => {

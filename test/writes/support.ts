@@ -17,9 +17,17 @@ export const LINES_OF = (name) => Array.from({ length: 12 }, (_, at) => `${name}
 export const pause = () => sleep(70)
 
 /** A repository whose history is from long ago, and a stand-in for an agent at work in it. `setup` is a person's work. */
-export async function agentIn({ files = {}, setup = "true", git = true, line = "v1", hold = "all", ...world } = {}) {
+export async function agentIn({
+  files = {},
+  setup = "true",
+  git = true,
+  line = "v1",
+  hold = "all",
+  settings = {},
+  ...world
+} = {}) {
   const home = scratch({ ".gitconfig": "[user]\nname=t\nemail=t@localhost\n[init]\ndefaultBranch=main\n" })
-  writeTree(home, { "config/waybill/config.json": JSON.stringify({ hold }) })
+  writeTree(home, { "config/waybill/config.json": JSON.stringify({ hold, ...settings }) })
   // Counting a text for the first time takes longer than the rest of a test.
   mkdirSync(TOKEN_COUNTS, { recursive: true })
   for (const name of ["cache", ".cache"]) symlinkSync(TOKEN_COUNTS, join(home, name))

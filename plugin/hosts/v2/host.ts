@@ -92,7 +92,8 @@ export async function modelFacts(
         wire: listed.modelID ?? id,
         adapter: listed.package ?? "",
         provider: providerID,
-        hasSystemMessages: true,
+        // For any other package it turns one into a user's text, with its markup escaped.
+        hasSystemMessages: listed.package?.startsWith("@opencode/ai/") ?? false,
       }),
     })
   return known.get(model) ?? { model, wire: null, window: 0, afterResult: "result" }

@@ -22,7 +22,7 @@ export async function holdWrite(core: Core, session: Session, use: ToolUse): Pro
   const { step, heldAt } = session.writes
   if (use.kind === "read" || use.kind === "script") return
   const repeated = new Set([...step.held, use].map((each) => step.scripts.get(each.id) ?? each))
-  const isCheap = sumOf([...repeated], ({ input }) => roughTokens(JSON.stringify(input))) <= MOST_REPEATED
+  const isCheap = sumOf([...repeated], sizeOf) <= MOST_REPEATED
   const { files, items, isForRequired } = await findLacking(core, session, use, isCheap)
   const isBehindHold = step.isStopped || step.held.some((held) => isCheap || mayRestOn(use, held, core))
   if (items.length === 0 && !isBehindHold) return
@@ -45,9 +45,11 @@ function alreadyRun(calls: readonly ToolUse[]): string {
   return calls.length > 0 ? ` These calls of the script have run, so leave them out: ${quoteNames(names)}.` : ""
 }
 
-/** Two calls are surely apart only if one is a plain edit, and they name no path in common. */
+const sizeOf = ({ input }: ToolUse): number => roughTokens(JSON.stringify(input))
+
+/** A command may rest on any call, unless it is a long one that writes a file out after an edit. An edit rests on what names its files. */
 function mayRestOn(use: ToolUse, held: ToolUse, { host, worktree }: Core): boolean {
-  if (use.kind !== "edit" && held.kind !== "edit") return true
+  if (use.kind !== "edit" && (held.kind !== "edit" || sizeOf(use) <= MOST_REPEATED)) return true
   const pathsOf = (call: ToolUse): string[] => placesOf(call, host.directory, worktree).map(({ path }) => path)
   const overlaps = (a: string, b: string): boolean => (beneath(a, b) ?? beneath(b, a)) !== undefined
   const named = pathsOf(held)
