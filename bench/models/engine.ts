@@ -7,11 +7,11 @@ import { sha256 } from "../../workspace/digest.ts"
 import { lazy } from "../../workspace/lazy.ts"
 import { MODELS_HOME } from "./hub.ts"
 
-/** The tools are in OpenAI's chat format. */
+/** The tools are in OpenAI's chat format. If there are any, the model must call one. Left to choose, a small model mostly answers in prose. */
 export type Engine = (conversation: Pick<Conversation, "system" | "messages">, tools: object[]) => Promise<Reply>
 
 export const AT_ONCE = 4
-const MOST_TOKENS = 200
+const MOST_TOKENS = 160
 
 /** `URL#NAME` is a server in OpenAI's chat format, whose key is in OPENAI_API_KEY. */
 export function remoteEngine(address: string): Engine {
@@ -34,7 +34,7 @@ export function remoteEngine(address: string): Engine {
         model,
         temperature: 0,
         messages: [{ role: "system", content: system.join("\n") }, ...history],
-        ...(tools.length > 0 && { tools }),
+        ...(tools.length > 0 && { tools, tool_choice: "required" }),
       }),
     })
     if (!response.ok) return { status: response.status, text: await response.text() }
@@ -47,6 +47,7 @@ export function remoteEngine(address: string): Engine {
 }
 
 const turn = (role: string, text: string): string => `<|im_start|>${role}\n${text}<|im_end|>\n`
+const CALL = '<tool_call>\n{"name":"write","arguments":'
 const WITHOUT_THINKING = "<think>\n\n</think>\n"
 
 /** SmolLM3's format, in which a tool's result is a user's turn. The tools come first, so that all runs share them in the cache. */
@@ -62,13 +63,13 @@ function toPrompt({ system, messages }: Parameters<Engine>[0], tools: object[]):
     "system",
     `Reasoning Mode: /no_think\n\n${tools.length > 0 ? offer : ""}## Custom Instructions\n\n${system.join("\n")}`,
   )
-  return `${opening}${turns.join("")}<|im_start|>assistant\n${WITHOUT_THINKING}`
+  return `${opening}${turns.join("")}<|im_start|>assistant\n${WITHOUT_THINKING}${tools.length > 0 ? CALL : ""}`
 }
 
 /** A call that is not JSON stays text. */
 function toReply(text: string): Reply {
   try {
-    const { name, arguments: input } = JSON.parse(/<tool_call>(.*?)<\/tool_call>/s.exec(text)?.[1] ?? "")
+    const { name, arguments: input } = JSON.parse(`${CALL}${text}`.replace(/<\/?tool_call>/g, ""))
     return { calls: [{ name, input: { ...input } }] }
   } catch {
     return { text }
