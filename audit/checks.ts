@@ -1,13 +1,12 @@
 // The account of each rule's checks: how often it was followed, mended, allowed and left broken.
 
 import { type BreachState, followBreaches } from "../reconcile/breaches.ts"
-import type { Examined } from "../reconcile/examine.ts"
 import { distinctFiles, recordsOf } from "../records/format.ts"
 import { readWholeSession } from "../records/reader.ts"
 import type { LastStep } from "../records/status.ts"
-import type { CheckResult, SessionRecords } from "../records/types.ts"
-import { groupBy, sumOf } from "../workspace/lists.ts"
-import { type Had, hadOfRules } from "./had.ts"
+import type { CheckResult, Receipt, SessionRecords } from "../records/types.ts"
+import type { CallDetail } from "./call-detail.ts"
+import type { Had } from "./had.ts"
 
 export interface BreachAccount {
   /** Empty once it is pruned. */
@@ -46,10 +45,11 @@ export class CheckAccounts {
   /** Only those that begin or end a breach. */
   readonly #results: Result[] = []
 
-  add(examined: Examined): void {
-    const { session, number: call } = examined.receipt
-    const hadOf = hadOfRules(examined)
-    for (const { at, files, results } of examined.call.checks) {
+  add(
+    { session, number: call }: Pick<Receipt, "session" | "number">,
+    { checks, hadOf }: Pick<CallDetail, "checks" | "hadOf">,
+  ): void {
+    for (const { at, files, results } of checks) {
       for (const result of results) {
         const { item, kind, allowed = 0, breaches, mended, dropped } = result
         const account = this.#accounts.get(item) ?? neverChecked()
@@ -85,22 +85,17 @@ export function tallyChecks(state: string, records: SessionRecords): LastStep["c
   for (const { journals } of family.values())
     for (const { session } of recordsOf(journals, "child"))
       if (!family.has(session)) family.set(session, readWholeSession(state, session))
-  const results = recordsOf(
+  const checks = recordsOf(
     [...family.values()].flatMap(({ journals }) => journals),
     "check",
   )
-    .sort((a, b) => a.at - b.at)
-    .flatMap(({ files, results }) => results.map((result) => ({ ...result, files: files.length })))
-  const states = groupBy(followBreaches(results), ({ result, state }) => `${state} ${result.item}`)
-  return Array.from(
-    groupBy(results, ({ item }) => item),
-    ([item, own]) => ({
-      item,
-      required: own.some(({ required }) => required),
-      followed: sumOf(own, ({ kind, breaches, files }) => (kind || breaches ? 0 : files)),
-      mended: states.get(`mended ${item}`)?.length ?? 0,
-      allowed: sumOf(own, ({ allowed = 0, files }) => allowed * files),
-      broken: states.get(`broken ${item}`)?.length ?? 0,
-    }),
+  const required = new Set(
+    checks.flatMap(({ results }) => results.flatMap(({ item, required }) => (required ? item : []))),
   )
+  const accounts = new CheckAccounts()
+  accounts.add({ session: records.session, number: null }, { checks, hadOf: () => "unproven" })
+  return Array.from(accounts.all(), ([item, { followed, mended, allowed, breaches }]) => {
+    const broken = breaches.filter(({ state }) => state === "broken").length
+    return { item, required: required.has(item), followed, mended, allowed, broken }
+  })
 }

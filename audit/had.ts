@@ -12,11 +12,14 @@ export function isUnread({ verdict, status }: Receipt): boolean {
   return verdict === "unsent" || verdict === "refused" || verdict === "rejected" || (status ?? 0) >= 300
 }
 
+const isUnproven = ({ verdict, cut }: Receipt): boolean =>
+  verdict === "unproven" || verdict === "assembled" || cut === true
+
 /** For each item that was due in a call. Empty for a call that no model read. */
 export function hadIn(receipt: Receipt): Map<string, Had> {
-  const { verdict, status, cut, items, lost, reduced = [], absent = [] } = receipt
+  const { status, items, lost, reduced = [], absent = [] } = receipt
   if (isUnread(receipt)) return new Map()
-  const isDoubtful = verdict === "unproven" || verdict === "assembled" || status === null || cut
+  const isDoubtful = isUnproven(receipt) || status === null
   const had = new Map(items.map((item): [string, Had] => [item, isDoubtful ? "unproven" : "full"]))
   for (const item of isDoubtful ? [] : reduced) had.set(item, "reduced")
   for (const item of [...lost, ...absent]) had.set(item, "absent")
@@ -29,7 +32,7 @@ export function hadOfRules({ receipt, call, due, request }: Examined): (item: st
   const trace = call.writes.length + call.checks.length > 0 ? (due?.bundle?.trace ?? []) : []
   const withText = new Set(trace.flatMap(({ id }) => (id.endsWith("#full") ? itemOf(id) : [])))
   const byHost = new Set(call.writes.flatMap((write) => write.byHost ?? []))
-  const isDoubtful = receipt.verdict === "unproven" || receipt.verdict === "assembled" || receipt.cut
+  const isDoubtful = isUnproven(receipt)
 
   /** Of a text that is not among our blocks' rules, by what the request shows of it. */
   function found(item: string): Had {

@@ -9,6 +9,8 @@ import { isDeleted, readSession, readWholeSession } from "../records/reader.ts"
 import { allSessions, peekHeader, type StoredSession, sessionsInReach } from "../records/sessions.ts"
 import type { Header, SessionRecords } from "../records/types.ts"
 import { findWorktree } from "../workspace/worktree.ts"
+import { detailOf } from "./call-detail.ts"
+import type { Money } from "./cost/money.ts"
 import { HostAccount, type HostBinary } from "./host-account.ts"
 import { hostOnPath, whyTooOld } from "./host-version.ts"
 import { type RuleAccount, RuleAccounts } from "./rules.ts"
@@ -30,6 +32,7 @@ export interface AuditOptions extends Omit<ReconcileOptions, "witness" | "sentEl
 export interface WorktreeAudit extends Audit {
   /** Empty when another text was looked for. */
   rules: RuleAccount[]
+  money?: Money
   /** The top-level sessions that were audited. */
   sessions: string[]
   /** The host and plugin versions in the records, and whether `qualify` has passed on each pair. */
@@ -83,8 +86,9 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   }
   const rules = new RuleAccounts()
   const onCall = (examined: Examined): void => {
-    if (options.expect === undefined) rules.add(examined)
+    // First, since it may add a cache break to the receipt.
     options.onCall?.(examined)
+    rules.add(examined.receipt, detailOf(examined))
   }
   const audit = reconcile(load(), { ...options, onCall, witness, sentElsewhere: blockFinder(state) })
   const verdict = audit.verdict === "pass" && absent.length > 0 ? "unproven" : audit.verdict
@@ -92,7 +96,8 @@ export async function auditWorktree(options: AuditOptions): Promise<WorktreeAudi
   return {
     ...audit,
     verdict,
-    rules: rules.all(),
+    rules: options.expect === undefined ? rules.all() : [],
+    ...(rules.spent.money && { money: rules.spent.money }),
     gaps,
     sessions: roots,
     instruments: [...instruments.values()],

@@ -1,3 +1,6 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { globSync } from "tinyglobby"
 import { askGit } from "../workspace/git.ts"
 import { UserError } from "../workspace/problem.ts"
 
@@ -23,4 +26,17 @@ export function filesOfBranch(worktree: string, commit: string): Record<"tracked
     tracked: list("diff", "--name-only", "--no-renames", "-z", commit, "--"),
     untracked: list("ls-files", "--others", "--exclude-standard", "-z"),
   }
+}
+
+/** Outside git, every file that is not a dependency. */
+export function trackedFiles(worktree: string): string[] {
+  if (!existsSync(join(worktree, ".git"))) {
+    return globSync("**", {
+      cwd: worktree,
+      dot: true,
+      followSymbolicLinks: false,
+      ignore: ["**/node_modules/**", "**/.git/**"],
+    }).sort()
+  }
+  return [...new Set(gitSays(worktree, ["ls-files", "-z"]).split("\0").slice(0, -1))]
 }

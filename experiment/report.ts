@@ -2,11 +2,11 @@ import type { Violation } from "../compiler/types.ts"
 import type { Check } from "../qualification/checks.ts"
 import type { Host } from "../qualification/hosts/index.ts"
 import { listFew } from "../workspace/lists.ts"
-import { withoutFolders } from "../workspace/text.ts"
+import { modelWithoutFolders } from "../workspace/text.ts"
 import { type CheckScore, describePower, reportChecks } from "./check-report.ts"
 import type { ExperimentPlan } from "./plan/plan.ts"
 import type { Observed, Run } from "./run/run.ts"
-import { CONTROL, SCRIPTED } from "./schema.ts"
+import { CONTROL, nameOfCheck, SCRIPTED } from "./schema.ts"
 import { type Difference, mean, pairedDifference } from "./statistics.ts"
 
 export interface ArmReport {
@@ -49,6 +49,8 @@ export interface ExperimentReport {
   arms: ArmReport[]
   findings: string[]
   notes: string[]
+  /** By task, in the order of a run's `checks`. */
+  checkNames: Record<string, string[]>
   runs: Run[]
 }
 
@@ -74,7 +76,7 @@ export function toReport(
     about:
       suite.model === SCRIPTED
         ? "Scripted provider: this report tests the apparatus, not a model."
-        : `Model ${withoutFolders(suite.model)}: this report holds for these tasks and this model.`,
+        : `Model ${modelWithoutFolders(suite.model)}: this report holds for these tasks and this model.`,
     verdict: valid === 0 ? "fail" : isSound ? "pass" : "unproven",
     suite: suite.name,
     model: suite.model,
@@ -88,6 +90,7 @@ export function toReport(
     arms,
     findings: findings(arms, qualification, { valid, made: runs.length, planned }),
     notes: [...notes, ...idleMasks(plan, runs)],
+    checkNames: Object.fromEntries(suite.tasks.map(({ name, checks }) => [name, checks.map(nameOfCheck)])),
     runs,
   }
 }
@@ -195,7 +198,7 @@ function findings(
   const sentences: [about: unknown, sentence: string][] = [
     [
       never.length > 0,
-      `No run of any arm passed ${listFew(never, 5)}. The check may be at fault: see its output under runs/.`,
+      `No run of any arm passed ${listFew(never, 5)}. The check may be at fault: open a run on the page, or see its output under runs/.`,
     ],
     [scored("higher"), `Scored higher than ${baseline}: ${scored("higher")}.`],
     [scored("lower"), `Scored lower than ${baseline}: ${scored("lower")}.`],

@@ -1,4 +1,5 @@
 import * as z from "zod"
+import { withoutFolders } from "../workspace/text.ts"
 
 export const SCRIPTED = "scripted"
 export const CONTROL = "control"
@@ -163,5 +164,8 @@ export type ScriptRule = z.infer<typeof rule>
 export function nameOfCheck({ name, not, contains, status, ...kinds }: TaskCheck): string {
   const [kind, value] = Object.entries(kinds).find(([, each]) => each !== undefined) ?? []
   const details = [contains && `contains ${contains}`, status !== undefined && `status ${status}`].filter(Boolean)
-  return name ?? [`${not ? "not " : ""}${kind}: ${value}`, ...details].join(", ")
+  return (
+    name ??
+    [`${not ? "not " : ""}${kind}: ${kind === "run" ? withoutFolders(`${value}`) : value}`, ...details].join(", ")
+  )
 }

@@ -34,7 +34,7 @@ export function pairedDifference(differences: readonly number[]): Difference | n
 
 /** The quantile for a 96% interval. At 95%, Newcombe's interval finds a difference between equal shares up to 7 times in 100. */
 const Z = 2.054
-const FEWEST_PAIRS = 6
+export const FEWEST_PAIRS = 6
 
 /** How many pairs passed in both arms, in the first alone, in the second alone, and in neither. */
 type Table = readonly [both: number, first: number, second: number, neither: number]

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs"
 import { tallyChecks } from "../audit/checks.ts"
 import { enforceCap, isRunning, pruneDeleted, pruneText } from "../audit/retention.ts"
 import { adviceFor } from "../reconcile/advice.ts"
+import type { Examined } from "../reconcile/examine.ts"
 import { type Grade, gradeOf, missedRequired, reconcile } from "../reconcile/reconcile.ts"
 import { foldersOf, sessionFolder } from "../records/folders.ts"
 import { markWorktree } from "../records/moved.ts"
@@ -145,7 +146,9 @@ export class BackgroundChecks {
   #checkSession(session: string, settings: Settings): void {
     const checked = this.#checkedOf(session)
     const records = readWholeSession(this.#context.state, session)
-    const { calls } = reconcile([records], checked)
+    const stops = new Map<string, string[] | undefined>()
+    const onCall = ({ receipt, due }: Examined): unknown => stops.set(receipt.id, due?.bundle?.stops)
+    const { calls } = reconcile([records], { since: checked.since, onCall })
     checked.since = (calls.find(isRunning) ?? calls.at(-1))?.at ?? checked.since
     checked.parent ??= calls[0]?.parent
     const line = this.#withLeads(session)
@@ -166,7 +169,7 @@ export class BackgroundChecks {
     if (!last) return
     const status = { grade: gradeOf(last, settings.accept), advice: adviceFor(last), faults: checked.faults.size }
     const ofRules = { lateRequired: [...checked.late], checked: tallyChecks(this.#context.state, records) }
-    writeStatus(this.#context.folder, session, { ...last, ...status, ...ofRules })
+    writeStatus(this.#context.folder, session, { ...last, ...status, ...ofRules, stops: stops.get(last.id) })
   }
 
   #retain(): void {

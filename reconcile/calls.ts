@@ -27,6 +27,8 @@ export interface Call {
   unseen: UnseenCause[]
   checks: RecordOf<"check">[]
   opened: string[]
+  /** What brought each path rule that is new in it. */
+  brought: RecordOf<"due">[]
 }
 
 /** Pairs a session's records into calls: by process and purpose on that process's clock, never by content. */
@@ -53,7 +55,7 @@ function pairWithin(journals: readonly Journal[]): Call[] {
     const { journal } = record
     const id = `${journal.id}:${record.n}`
     const begin = <Own>(at: number, own: Own): Call & Own => {
-      const call = { id, journal, at, holds: [], writes: [], unseen: [], checks: [], opened: [], ...own }
+      const call = { id, journal, at, holds: [], writes: [], unseen: [], checks: [], opened: [], brought: [], ...own }
       calls.push(call)
       return call
     }
@@ -76,6 +78,9 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         break
       case "unseen":
         lastStep()?.unseen.push(record.cause)
+        break
+      case "due":
+        lastStep()?.brought.push(record)
         break
       case "opened":
         lastStep()?.opened.push(record.item)
@@ -114,10 +119,10 @@ function pairWithin(journals: readonly Journal[]): Call[] {
         Object.assign(byRecord.get(`${journal.id}:${record.of}`) ?? {}, { isError: true })
         break
       case "usage": {
-        const { at, input, output, read, write, cost } = record
+        const { at, input, output, read, write, reasoning, cost } = record
         const call = calls.findLast((each) => couldBeCounted(each, record.of) && each.at < at)
         if (!call || call.usage) break
-        call.usage = { input, output, read, write }
+        call.usage = { input, output, read, write, ...(reasoning && { reasoning }) }
         call.cost = cost
         call.price = prices.get(call.hook?.model ?? "")
         break

@@ -96,13 +96,36 @@ function withLaterRecords(kept: Receipt, call: Call): Receipt {
   return { ...writes, ...kept, ...later }
 }
 
-function writesOf(call: Call, had: ItemFates, byPath?: string[]): Pick<Receipt, "wrote" | "late" | "unseen"> {
+function writesOf(
+  call: Call,
+  had: ItemFates,
+  byPath?: string[],
+): Pick<Receipt, "wrote" | "wroteUnder" | "late" | "unseen"> {
   const late = lateRules(call, had, byPath).map((rule) => ({ ...rule, files: rule.files.length }))
   const wrote = distinctFiles(call.writes.flatMap(({ files, shared }) => (shared ? [] : files))).length
   const unseen = [
     ...new Set([...call.unseen, ...call.writes.flatMap(({ shared }) => (shared ? ("shared" as const) : []))]),
   ]
-  return { ...(wrote > 0 && { wrote }), ...(late.length > 0 && { late }), ...(unseen.length > 0 && { unseen }) }
+  const wroteUnder = [...new Set(call.writes.flatMap(({ items, hints = [] }) => [...items, ...hints]))]
+  return {
+    ...(wrote > 0 && { wrote, wroteUnder }),
+    ...(late.length > 0 && { late }),
+    ...(unseen.length > 0 && { unseen }),
+  }
+}
+
+function usesOf(
+  call: Call,
+  blocks: readonly Block[],
+): Pick<Receipt, "itemTokens" | "references" | "opened" | "brought"> {
+  const items = blocks.flatMap((block) => block.items)
+  const lists = {
+    itemTokens: items.map(({ tokens = 0 }) => tokens),
+    references: items.flatMap(({ name, form }) => (form === "reference" ? name : [])),
+    opened: [...new Set(call.opened)],
+    brought: call.brought.flatMap(({ items, how }) => items.map((item) => ({ item, how }))),
+  }
+  return Object.fromEntries(Object.entries(lists).filter(([, { length }]) => length > 0))
 }
 
 function checksOf(call: Call): Pick<Receipt, "checks"> {
@@ -144,6 +167,7 @@ function toReceipt(call: Call, index: number, judgement: CallVerdict, { due, req
     digest: due?.texts[0]?.digest ?? null,
     tokens: blocks.reduce((sum, { tokens }) => sum + tokens, 0),
     ...had,
+    ...usesOf(call, blocks),
     ...(due?.bundle && writesOf(call, had, due.bundle.byPath)),
     ...(due?.bundle && checksOf(call)),
     ...(supplements.length > 0 && { supplements }),

@@ -93,7 +93,12 @@ export function gradeOf({ verdict }: Receipt, accept: readonly Verdict[] = []): 
 /** Whether a call changed a file while it lacked a required rule for it. That fails an audit. */
 export const missedRequired = ({ late = [] }: Receipt): boolean => late.some(({ required }) => required)
 
-function overall(calls: Receipt[], gaps: string[], { accept }: ReconcileOptions): Audit["verdict"] {
+/** Takes calls in the order of time. */
+export function overall(
+  calls: readonly Receipt[],
+  gaps: readonly string[],
+  { accept }: ReconcileOptions,
+): Audit["verdict"] {
   const grades = new Set(calls.map((call) => gradeOf(call, accept)))
   const isBroken = leftBroken(calls.flatMap(({ checks = [] }) => checks)).some(({ required }) => required)
   if (grades.has("fail") || calls.some(missedRequired) || isBroken) return "fail"

@@ -1,5 +1,5 @@
 // Turns what earlier formats stored into today's, in memory, so that no other code knows of them.
-import { itemOf } from "./format.ts"
+import { blocksOf, itemOf } from "./format.ts"
 import type { Echo, Journal, KeptReceipts, Receipt, RecordedBundle } from "./types.ts"
 
 /** Format 1 recorded a gate by its words alone. These are the words of that release. */
@@ -25,6 +25,9 @@ const additionsAmong = (names: string[]): string[] => [...new Set(names)].filter
 
 export function migrateBundle(bundle: RecordedBundle, format: number): RecordedBundle {
   if (format < 3) bundle.additions = additionsAmong(bundle.trace.map(({ id }) => itemOf(id)))
+  const costs = new Map(format < 4 ? bundle.trace.map(({ id, cost }) => [id, cost]) : [])
+  for (const item of blocksOf(bundle).flatMap(({ items }) => items))
+    item.tokens ??= costs.get(`${item.name}#${item.form}`)
   for (const entry of bundle.trace) {
     if (format === 1 && entry.reason.endsWith("_ineligible"))
       entry.gate = GATES.find(([words]) => words.test(entry.detail ?? ""))?.[1]

@@ -1,6 +1,6 @@
 // What an audit says of a call, and what is kept of that when the text is pruned.
 import * as z from "zod/mini"
-import { anchor, checkResult, filter, foldCause, price, purpose, unseenCause, usage } from "./schema.ts"
+import { anchor, checkResult, filter, foldCause, price, purpose, touch, unseenCause, usage } from "./schema.ts"
 
 export const verdict = z.enum([
   "delivered",
@@ -43,6 +43,15 @@ export const receipt = z.object({
   /** The compiler's estimate for all the blocks that were due. */
   tokens: z.number(),
   items: z.array(z.string()),
+  /** What each of them took of `tokens`. This and the next four came with format 4. */
+  itemTokens: z.optional(z.array(z.number())),
+  /** Those of them that went as a reference, and those whose file the agent then read. */
+  references: z.optional(z.array(z.string())),
+  opened: z.optional(z.array(z.string())),
+  /** The path rules that are new in it, and how the session came upon their files. */
+  brought: z.optional(z.array(z.object({ item: z.string(), how: touch }))),
+  /** The path rules of the files that it changed. */
+  wroteUnder: z.optional(z.array(z.string())),
   lost: z.array(z.string()),
   /** The bundle's own list of the items that are no rules. */
   additions: z.optional(z.array(z.string())),

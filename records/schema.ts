@@ -13,10 +13,11 @@ export const purpose = z.enum(["step", "title", "compaction", "generate"])
 /** `at` is wall time, `model` is `provider/id`, and `wire` is the name expected in the request, if it is known. */
 const identity = { at: z.number(), purpose, agent: z.string(), model: z.string(), wire: z.nullable(z.string()) }
 
-export const usage = z.object({ input: z.number(), output: z.number(), read: z.number(), write: z.number() })
-
 /** The host's own prices for a model, in dollars for a million tokens. */
-export const price = z.object(usage.shape)
+export const price = z.object({ input: z.number(), output: z.number(), read: z.number(), write: z.number() })
+
+/** `reasoning` is that part of `output`. */
+export const usage = z.extend(price, { reasoning: z.optional(z.number()) })
 
 export const host = z.object({ line: z.enum(["v1", "v2"]), version: z.string(), binary: z.string() })
 
@@ -246,7 +247,9 @@ const block = {
   /** The compiler's estimate for the whole block. */
   tokens: z.number(),
   /** Where each item lies in `block`, label included. */
-  items: z.array(z.object({ name: z.string(), form: z.string(), start: z.int(), end: z.int() })),
+  items: z.array(
+    z.object({ name: z.string(), form: z.string(), start: z.int(), end: z.int(), tokens: z.optional(z.number()) }),
+  ),
 }
 
 /** At the end of the user's message or of the last tool result, or in a user or a system message after that result. */
@@ -283,6 +286,8 @@ export const bundle = z.object({
   additions: z.optional(z.array(z.string())),
   budget: z.number(),
   blocking: z.array(z.string()),
+  /** On a refusal: each file and line at fault, and what is wrong there. */
+  stops: z.optional(z.array(z.string())),
   trace: z.array(
     z.object({
       id: z.string(),

@@ -7,6 +7,8 @@ import type { Receipt } from "./types.ts"
 export interface LastStep extends Receipt {
   grade: "pass" | "neutral" | "fail" | "unproven"
   advice?: string
+  /** For a call that was stopped: each file and line at fault. */
+  stops?: string[]
   /** How many calls have failed since the host was started, and the required rules that were late. Its sub-agents count. */
   faults: number
   lateRequired?: string[]

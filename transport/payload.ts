@@ -115,7 +115,7 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
     const message = lines.filter(Boolean).join("\n")
     const enoughBudget = least === undefined ? undefined : least + FRAME_TOKENS
     return {
-      bundle: { ...empty, blocking },
+      bundle: { ...empty, blocking, stops: causes },
       refusal: { reason, message, remedy: REMEDIES[reason], enoughBudget },
       notices: causes.map((cause) => `A call was stopped by ${cause}`),
     }
@@ -131,12 +131,14 @@ export function toPayload(view: View, lead: Lead, sent: readonly Block[]): Paylo
   return { bundle: { ...empty, block, tokens, items }, notices }
 }
 
-function itemsOf({ candidates }: View, { admitted, offsets, text }: Bundle, start: number): Block["items"] {
+function itemsOf({ candidates }: View, { admitted, offsets, text, trace }: Bundle, start: number): Block["items"] {
   const byId = new Map(candidates.map((candidate) => [candidate.candidate_id, candidate]))
+  const costs = new Map(trace.map(({ id, cost }) => [id, cost]))
   return admitted.map((id, at) => ({
     name: byId.get(id)?.source_ref ?? id,
     form: byId.get(id)?.representation_id ?? "",
     start: start + (offsets[at] ?? 0),
     end: start + (offsets[at + 1] ?? text.length),
+    tokens: costs.get(id),
   }))
 }

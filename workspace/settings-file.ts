@@ -13,7 +13,8 @@ export interface CheckedFile {
   valid: WrittenSettings
   problems: ProblemError[]
   hidden: HiddenSetting[]
-  /** The line of each entry of `rules`. */
+  /** The line of each entry of `layers`, by its name, and of `rules`. */
+  layerLines?: Record<string, number>
   ruleLines?: Record<string, number>
 }
 
@@ -81,7 +82,9 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
 
   const valid: WrittenSettings = Object.fromEntries(Object.entries(written).filter(([key]) => !refused.has(key)))
   const names = valid.layers?.map((layer) => layer?.name) ?? []
+  const layerLines: Record<string, number> = {}
   for (const [at, name] of names.entries()) {
+    layerLines[name] ??= lineAt(text, (tree && findNodeAtLocation(tree, ["layers", at, "path"]))?.offset ?? 0)
     if (name && names.indexOf(name) < at) refuse(["layers", at, "name"], "is taken by another layer. Rename one.")
   }
   for (const [glob, entry] of Object.entries(valid.rules ?? {})) {
@@ -105,6 +108,7 @@ export function checkSettingsFile(text: string, owner: "project" | "user"): Chec
   return {
     valid,
     problems,
+    layerLines,
     ruleLines,
     hidden: findHidden(refusedTexts.join()).filter((key) => key !== "audience" || !isAudienceKnown),
   }

@@ -13,6 +13,8 @@ export interface Layer {
   path: string
   /** Absolute folders, or globs of them. */
   projects: "all" | readonly string[]
+  /** The file and line of its entry. */
+  entry?: string
 }
 
 /** A folder of rules in the worktree, such as a package. */
@@ -140,6 +142,7 @@ function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessE
   const known = members.length > 0 && ![...user.hidden, ...project.hidden].includes("audience")
   const { layers = [], threads = "off", router_model, retention_mb, export: exported = {} } = user.valid
   const absolute = (path: string): string => resolve(expandHome(path, env ?? {}))
+  const userFile = `${env?.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
   const settings: Settings = {
     budget: isHidden ? "unknown" : budgets.length > 0 ? Math.min(...budgets) : null,
     budgetFromUser: user.valid.budget !== undefined,
@@ -150,6 +153,7 @@ function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessE
         name,
         kind: kind === "organization" ? "organisation" : kind,
         path: absolute(path),
+        entry: `${userFile}:${user.layerLines?.[name]}`,
         projects: projects === "all" ? projects : projects.map(absolute),
       }),
     ),
@@ -169,7 +173,6 @@ function combine(userText: FileText, projectText: FileText, env: NodeJS.ProcessE
     retention_mb: retention_mb ?? (user.hidden.includes("retention_mb") ? "unknown" : DEFAULT_RETENTION_MB),
     export: { ...exported },
   }
-  const userFile = `${env?.XDG_CONFIG_HOME ? "$XDG_CONFIG_HOME" : "~/.config"}/waybill/config.json`
   const problems = [
     ...user.problems.map((problem) => problem.at(userFile)),
     ...project.problems.map((problem) => problem.at(PROJECT_SETTINGS)),

@@ -22,3 +22,11 @@ const FOLDERS = /(?<=^|[\s"'(=/])(?:file:|~|\.\.?|[a-z]:)?[\\/](?:.*[\\/])?/gi
 export function withoutFolders(text: string): string {
   return text.replace(FOLDERS, "…/")
 }
+
+/** The same for a model's name, in which a relative path shows by its file's ending. The provider stays. */
+export function modelWithoutFolders(name: string): string {
+  return withoutFolders(name).replace(
+    /(?<=^[^\\/…]*[\\/])[^…]+[\\/](?=[^\\/]+\.(?:gguf|safetensors|bin|llamafile|onnx)$)/i,
+    "…/",
+  )
+}

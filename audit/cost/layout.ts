@@ -111,7 +111,7 @@ function append(
       structure += `${text}\n`
     } else {
       for (const piece of piecesOf(part) ?? [{ source: BY_ROLE[role], name: null, text }]) {
-        const tokens = countTokens(piece.text)
+        const tokens = piece.tokens ?? countTokens(piece.text)
         through[piece.source] += tokens
         spans.push({ source: piece.source, role, name: piece.name, text: piece.text, tokens })
       }

@@ -18,7 +18,8 @@ export interface Span {
   tokens: number
 }
 
-export type Piece = Pick<Span, "source" | "name" | "text">
+/** Our own blocks come with the count that the budget was charged. */
+export type Piece = Pick<Span, "source" | "name" | "text"> & { tokens?: number }
 
 export interface LayoutOptions {
   worktree: string

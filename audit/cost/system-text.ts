@@ -22,7 +22,8 @@ export function splitSystem(parts: readonly Part[], { worktree, bundle }: Layout
   for (const [at, piece] of all.entries()) {
     if (piece.source !== "host") continue
     // The blank line that sets the block apart is part of its cost.
-    if (all[at + 1]?.source === "delimiters" && piece.text.trim() === "") piece.source = "delimiters"
+    if (all[at + 1]?.source === "delimiters" && piece.text.trim() === "")
+      Object.assign(piece, { source: "delimiters", tokens: 0 })
     else if (at < first || (last >= 0 && at > last)) piece.source = "other"
   }
   return byPart

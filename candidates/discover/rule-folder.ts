@@ -92,7 +92,9 @@ function findGeminiFiles(disk: Disk, worktree: string, env: NodeJS.ProcessEnv): 
 export function watchLayerFolder(layer: Layer, env: NodeJS.ProcessEnv): () => RuleFolder {
   const top = `${layer.name}:`
   const whole = { name: top, top, file: layer.path, base: "", layer, dialect: anyTool }
-  const problem = new ProblemError("The layer's folder is missing. Restore it, or mend `path` in your config.")
+  const problem = new ProblemError(
+    `The layer's folder ${layer.path} is missing. Restore it, or mend \`path\` at ${layer.entry}.`,
+  )
   return watchFound(env, (disk) => {
     if (!disk.stamp(layer.path) || !isFolder(layer.path)) return [{ source: whole, problem, holds: "anything" }]
     const root = realPath(layer.path)

@@ -17,6 +17,8 @@ export interface Document {
   /** By `plainKey`. */
   fields: ReadonlyMap<string, Field>
   body: string
+  /** The line of a second header, which stands under the first. */
+  second?: number
 }
 
 const MAX_HEADER_LENGTH = 64 * 1024
@@ -51,10 +53,11 @@ export function readHeader(source: string): Document {
     return { fields: new Map(), body: trimBody(text) }
   }
   // Cursor puts a header of its own above a pasted one. The upper one counts; the lower fills its gaps.
-  const second = /^\s*---\n[a-z]\w*:/.test(text.slice(first.end, first.end + 80)) && readBlock(text, first.end)
+  const second = /^\s*---[ \t]*\n[a-z]\w*:/i.test(text.slice(first.end, first.end + 80)) && readBlock(text, first.end)
   if (!second) return { fields: first.fields, body: trimBody(text.slice(first.end)) }
+  const line = text.slice(0, text.indexOf("---", first.end)).split("\n").length
   const filled = [...first.fields].filter(([key, field]) => field.value !== null || !second.fields.has(key))
-  return { fields: new Map([...second.fields, ...filled]), body: trimBody(text.slice(second.end)) }
+  return { fields: new Map([...second.fields, ...filled]), body: trimBody(text.slice(second.end)), second: line }
 }
 
 /** For a file whose header means nothing to us, so that a faulty one is only text. */

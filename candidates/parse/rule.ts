@@ -1,5 +1,5 @@
 import type { Requirement } from "../../compiler/types.ts"
-import { ProblemError } from "../../workspace/problem.ts"
+import { Hint, ProblemError } from "../../workspace/problem.ts"
 import type { Layer } from "../../workspace/settings.ts"
 import { type Check, readChecks } from "./checks.ts"
 import { Fields } from "./fields.ts"
@@ -147,6 +147,9 @@ export function ownerName({ name, included }: Rule): string {
   return included?.by ?? name
 }
 
+const SECOND_HEADER =
+  "A second header stands under the first. Waybill takes from it only what the first lacks, and other tools nothing. Join the two."
+
 export function readRule(source: RulePlace, text: string, env: NodeJS.ProcessEnv): Rule {
   let readable: RuleHeader | undefined
   try {
@@ -160,6 +163,7 @@ export function readRule(source: RulePlace, text: string, env: NodeJS.ProcessEnv
     const requirement = header.requirement ?? (header.activation === "on-request" ? "DISCRETIONARY" : "PREFERRED")
     const checks = [...(header.checks ?? []), ...readChecks(fields)]
     const problems = findStrayKeys(fields, dialect, header.activation)
+    if (document.second) problems.push(new Hint(SECOND_HEADER, document.second))
     const lines = Object.fromEntries(Array.from(document.fields, ([key, { line }]) => [key, line]))
     // The agent has no path to a layer's file, so it cannot be asked to read one.
     const isOutOfReach = source.layer && header.activation === "on-request"

@@ -9,8 +9,10 @@ import {
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-base"
 import { describeProblem, UserError } from "../../workspace/problem.ts"
 import { readUserSettings } from "../../workspace/settings.ts"
-import type { AuditReport, CallText } from "./report.ts"
+import type { Origin } from "./origin.ts"
+import type { CallText } from "./report.ts"
 import { toSpans } from "./spans.ts"
+import type { AuditReport } from "./types.ts"
 
 const PROTOCOLS = {
   "http/protobuf": { serializer: ProtobufTraceSerializer, type: "application/x-protobuf" },
@@ -32,8 +34,8 @@ export function openCollector(given: string | true) {
     /** Its URL without what may hold a key. */
     name: url.origin,
     /** Throws unless the collector takes every span. */
-    async send(report: AuditReport, texts: ReadonlyMap<string, CallText>): Promise<void> {
-      const spans = toSpans(report, texts)
+    async send(report: AuditReport, origin: Origin, texts: ReadonlyMap<string, CallText>): Promise<void> {
+      const spans = toSpans(report, origin, texts)
       let taken = 0
       for (const batch of inBatches(spans)) {
         const trouble = await sendBatch(batch)

@@ -1,12 +1,12 @@
 import colors from "picocolors"
 import { COUNTS_AS, type Grade, missedRequired } from "../../reconcile/reconcile.ts"
 import type { Receipt } from "../../records/types.ts"
-import { groupBy } from "../../workspace/lists.ts"
+import { groupBy, listFew } from "../../workspace/lists.ts"
 import { plain } from "../../workspace/text.ts"
 import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
-import type { ReportedCall } from "./report.ts"
 import { describeItems } from "./rules.ts"
+import type { ReportedCall } from "./types.ts"
 import { diagnosis, isTroubled, kindOfFault, lateness } from "./words.ts"
 
 export const PAINT: Record<Grade, (text: string) => string> = {
@@ -78,7 +78,7 @@ function rowOf(call: Receipt): string[] {
     ...(items.length > 0 ? [describeItems(call), `~${count(tokens, "token")}`] : []),
     ...(supplements ? [count(supplements.length, "supplement")] : []),
     ...(fold && fold !== "start" ? [`folded (${fold.replace("_", " ")})`] : []),
-    ...(held ? ["write held"] : []),
+    ...(held ? [`write held for ${cell(listFew(held, 2))}`] : []),
     ...(call.wrote ? [`changed ${count(call.wrote, "file")}`] : []),
     ...(call.unseen ? ["some writes not seen"] : []),
     ...(echoes > 0 ? [`${echoes} echoed in the conversation`] : []),

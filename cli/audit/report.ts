@@ -1,21 +1,14 @@
-import { type CacheBreak, openCostReader, type RequestCost } from "../../audit/cost/cache.ts"
-import { costOfBreak, type Money, moneyOf } from "../../audit/cost/money.ts"
+import { openCostReader, type RequestCost } from "../../audit/cost/cache.ts"
+import { costOfBreak } from "../../audit/cost/money.ts"
 import type { Span } from "../../audit/cost/sources.ts"
-import { type AuditOptions, auditWorktree, type WorktreeAudit } from "../../audit/worktree-audit.ts"
+import { type AuditOptions, auditWorktree } from "../../audit/worktree-audit.ts"
 import type { Examined } from "../../reconcile/examine.ts"
 import { describeReason, type ReasonCode } from "../../reconcile/reasons.ts"
 import type { Receipt } from "../../records/types.ts"
-import { withoutFolders } from "../../workspace/text.ts"
+import { groupBy } from "../../workspace/lists.ts"
+import { modelWithoutFolders, withoutFolders } from "../../workspace/text.ts"
 import { differenceOf } from "./difference.ts"
-
-/** `advice` takes the place of what its verdict would have advised. */
-export type ReportedCall = Receipt & { cacheBreak?: CacheBreak; advice?: string }
-
-/** An audit, with each cache break beside its receipt. */
-export interface AuditReport extends WorktreeAudit {
-  calls: ReportedCall[]
-  money?: Money
-}
+import type { AuditReport, ReportedCall } from "./types.ts"
 
 /** Audits a selection. `onCall` sees each call with its text, while that is in memory. */
 export async function gatherReport(
@@ -24,23 +17,21 @@ export async function gatherReport(
   onCall: (examined: Examined, cost: RequestCost | undefined) => void,
 ): Promise<AuditReport> {
   const costOf = openCostReader(countTokens)
-  const breaks = new Map<Receipt, CacheBreak>()
+  const numbered = new Map<string, Receipt>()
   const audit = await auditWorktree({
     ...options,
     onCall(examined) {
-      const cost = costOf(examined)
-      if (cost?.cacheBreak) breaks.set(examined.receipt, cost.cacheBreak)
-      onCall(examined, cost)
+      const [{ receipt }, found] = [examined, costOf(examined)]
+      const { cacheBreak } = found ?? {}
+      const cost = cacheBreak && costOfBreak(receipt, numbered.get(`${receipt.session} ${cacheBreak.against}`))
+      if (cacheBreak) Object.assign(receipt, { cacheBreak: { ...cacheBreak, ...(cost !== undefined && { cost }) } })
+      numbered.set(`${receipt.session} ${receipt.number}`, receipt)
+      onCall(examined, found)
     },
   })
-  const numbered = new Map(audit.calls.map((call) => [`${call.session} ${call.number}`, call]))
-  const calls = audit.calls.map((call): ReportedCall => {
-    const found = breaks.get(call)
-    const cost = found && costOfBreak(call, numbered.get(`${call.session} ${found.against}`))
-    return found ? { ...call, cacheBreak: { ...found, ...(cost !== undefined && { cost }) } } : call
-  })
-  const money = moneyOf(calls)
-  return { ...audit, calls, ...(money && { money }) }
+  const byVerdict = groupBy(audit.calls, ({ verdict }) => verdict)
+  const verdicts = Object.fromEntries(Array.from(byVerdict, ([verdict, { length }]) => [verdict, length]))
+  return { ...audit, verdicts, writing: audit.calls.filter(({ wroteUnder }) => wroteUnder).length }
 }
 
 /** What `--with-text` adds to a call. */
@@ -61,22 +52,22 @@ export function textOfCall({ altered }: Examined, cost: RequestCost | undefined)
   }
 }
 
-const unnamed = (files: readonly string[]): string[] => files.map(() => "")
-
-/** Only the fields that are fit for sharing, and those without local paths. The agent's files are counted, not named. */
-export function forSharing(report: AuditReport): AuditReport {
-  const { verdict, rules, money, calls, gaps, sessions, instruments, unseen } = report
-  const contracts = report.contracts?.map((each) => ({
-    ...each,
-    breaches: unnamed(each.breaches),
-  }))
+/** Only the fields that are fit for sharing, and those without local paths. The agent's files are named only if asked for. */
+export function forSharing(report: AuditReport, withFiles = false): AuditReport {
+  const { verdict, verdicts, writing, repositories, rules, money, calls, gaps, sessions, instruments, unseen } = report
+  const name = (file: string): string => (withFiles ? file : "")
+  const contracts = report.contracts?.map((each) => ({ ...each, breaches: each.breaches.map(name) }))
   return {
     verdict,
+    verdicts,
+    writing,
+    repositories,
     rules: rules.map((rule) => ({
       ...rule,
-      late: unnamed(rule.late),
-      broken: unnamed(rule.broken),
-      breaches: rule.breaches.map((each) => ({ ...each, file: "" })),
+      late: rule.late.map(name),
+      broken: rule.broken.map(name),
+      breaches: rule.breaches.map((each) => ({ ...each, file: name(each.file) })),
+      dueBy: rule.dueBy.map((each) => ({ ...each, file: name(each.file) })),
     })),
     ...(money && { money }),
     ...(contracts && { contracts }),
@@ -89,9 +80,9 @@ export function forSharing(report: AuditReport): AuditReport {
 }
 
 function callForSharing(call: ReportedCall): ReportedCall {
-  const mismatch = call.mismatch?.map(withoutFolders) as Receipt["mismatch"]
+  const mismatch = call.mismatch?.map(modelWithoutFolders) as Receipt["mismatch"]
   // In the whole sentence, the words between two paths would go with their folders.
   const reason = mismatch ? describeReason(call.code as ReasonCode, ...mismatch).reason : withoutFolders(call.reason)
   const advice = call.advice && "`waybill audit --expect` gives the cause."
-  return { ...call, model: withoutFolders(call.model), mismatch, reason, advice }
+  return { ...call, model: modelWithoutFolders(call.model), mismatch, reason, advice }
 }

@@ -3,16 +3,23 @@ import colors from "picocolors"
 import { type RuleAccount, wasDue } from "../../audit/rules.ts"
 import { isRule } from "../../records/format.ts"
 import type { Receipt } from "../../records/types.ts"
-import { firstFew, listFew } from "../../workspace/lists.ts"
+import { firstFew, groupBy, listFew } from "../../workspace/lists.ts"
 import { cell } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
-import { dollars, someFiles } from "./words.ts"
+import { dollars, gateInWords, someFiles } from "./words.ts"
 
 /** Rules that always went whole are listed up to this many, unless all are asked for. */
 const WHOLE = 15
 
 const isWhole = (rule: RuleAccount): boolean =>
-  rule.reduced + rule.absent + rule.unproven + rule.late.length + rule.breaches.length + rule.unchecked === 0
+  rule.stopped +
+    rule.reduced +
+    rule.absent +
+    rule.unproven +
+    rule.late.length +
+    rule.breaches.length +
+    rule.unchecked ===
+  0
 
 export function describeRules(rules: readonly RuleAccount[], all: boolean): string {
   const [due, idle] = [rules.filter(wasDue), rules.filter((rule) => !wasDue(rule))]
@@ -29,14 +36,22 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
     "": (rule) => cell(remarksOn(rule).join("; ")),
   }
   const rows = shown.map((rule) => Object.values(columns).map((of) => of(rule)))
-  const names = idle.map(({ item }) => cell(item))
   return [
-    `${colors.bold("Rules")}, by the number of calls in which they were due`,
+    `${colors.bold(cell(`Rules${rules[0]?.repository ? ` of ${rules[0].repository}` : ""}`))}, by the number of calls in which they were due`,
     rows.length > 0
       ? table([Object.keys(columns).map(colors.dim), ...rows])
       : "  None was due in a call that a model read.",
     due.length > shown.length && `  And ${count(due.length - shown.length, "more rule")} that always went whole.`,
-    idle.length > 0 && `  Never due: ${all ? names.join(", ") : listFew(names, 5)}`,
+    ...Array.from(
+      groupBy(idle, ({ gate = "paths" }) => gateInWords(gate)),
+      ([why, own]) =>
+        cell(
+          `  Never due: ${listFew(
+            own.map(({ item }) => item),
+            all ? own.length : 5,
+          )} (${why})`,
+        ),
+    ),
     due.some(({ reduced, absent }) => reduced + absent > 0) &&
       colors.dim(
         "  A reduced rule went as a summary or a reference, and an absent one not at all. `waybill why RULE` says why.",
@@ -47,8 +62,9 @@ export function describeRules(rules: readonly RuleAccount[], all: boolean): stri
 }
 
 export function remarksOn(rule: RuleAccount): string[] {
-  const { late, opened, checked, followed, broken, unchecked, refused } = rule
+  const { stopped, late, opened, checked, followed, broken, unchecked, refused } = rule
   return [
+    ...(stopped > 0 ? [`stopped ${count(stopped, "call")}`] : []),
     ...(broken.length > 0 ? [`broken in ${someFiles(broken, 3)}`] : []),
     ...(followed > 0 ? [`followed in ${followed} of ${count(checked, "change")}`] : []),
     ...(["mended", "allowed"] as const).flatMap((way) => (rule[way] > 0 ? `${rule[way]} ${way}` : [])),

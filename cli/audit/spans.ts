@@ -1,3 +1,4 @@
+import { posix } from "node:path"
 import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, trace } from "@opentelemetry/api"
 import { resourceFromAttributes } from "@opentelemetry/resources"
 import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from "@opentelemetry/sdk-trace-base"
@@ -9,7 +10,9 @@ import { inputOf } from "../../records/format.ts"
 import type { CheckResult } from "../../records/types.ts"
 import { sha256 } from "../../workspace/digest.ts"
 import { groupBy } from "../../workspace/lists.ts"
-import type { AuditReport, CallText, ReportedCall } from "./report.ts"
+import type { Origin } from "./origin.ts"
+import type { CallText } from "./report.ts"
+import type { AuditReport, ReportedCall } from "./types.ts"
 import { instrumentState } from "./words.ts"
 
 /** A span to be made. `trace`, `key` and `parent` are hashed into ids, so a second export gives the same ones. */
@@ -26,7 +29,7 @@ interface Draft {
 }
 
 /** One trace for each top-level session, with a span for each session and call, and one more for the audit itself. */
-export function toSpans(report: AuditReport, texts: ReadonlyMap<string, CallText>): ReadableSpan[] {
+export function toSpans(report: AuditReport, origin: Origin, texts: ReadonlyMap<string, CallText>): ReadableSpan[] {
   const sessions = groupBy(report.calls, ({ session }) => session)
   const drafts = [...sessions].flatMap(([session, calls]): Draft[] => {
     const root = rootOf(session, (each) => sessions.get(each)?.[0]?.parent)
@@ -37,7 +40,7 @@ export function toSpans(report: AuditReport, texts: ReadonlyMap<string, CallText
       ...calls.map((call) => callDraft(call, root, texts.get(call.id))),
     ]
   })
-  return [...drafts, auditDraft(report)].map(openTracer())
+  return [...drafts, auditDraft(report)].map(openTracer(origin))
 }
 
 function auditDraft({ verdict, calls, rules, gaps, sessions, unseen, instruments }: AuditReport): Draft {
@@ -83,7 +86,8 @@ function callDraft(call: ReportedCall, root: string, text: CallText | undefined)
     "gen_ai.usage.input_tokens": usage && inputOf(usage),
     "gen_ai.usage.output_tokens": usage?.output,
     "gen_ai.usage.cache_read.input_tokens": usage?.read,
-    "gen_ai.usage.cache_creation.input_tokens": usage?.write,
+    "gen_ai.usage.cache_write.input_tokens": usage?.write,
+    "gen_ai.usage.reasoning.output_tokens": usage?.reasoning,
     "http.response.status_code": status,
     "error.type": errorType,
     "waybill.call.number": call.number,
@@ -135,7 +139,10 @@ function textAttributes({ added, difference }: CallText): Attributes {
   const system = added.filter(({ role }) => role === "system").map(part)
   const messages = added
     .filter(({ role }) => role !== "system" && role !== "tools")
-    .map((span) => ({ role: span.role, parts: [part(span)] }))
+    .map((span) => ({
+      role: span.role,
+      parts: [span.role === "tool" ? { type: "tool_call_response", response: span.text } : part(span)],
+    }))
   return {
     "gen_ai.system_instructions": system.length > 0 ? JSON.stringify(system) : undefined,
     "gen_ai.input.messages": messages.length > 0 ? JSON.stringify(messages) : undefined,
@@ -143,12 +150,18 @@ function textAttributes({ added, difference }: CallText): Attributes {
   }
 }
 
-function openTracer(): (draft: Draft) => ReadableSpan {
+function openTracer({ repository, commit }: Origin): (draft: Draft) => ReadableSpan {
   const idOf = (key: string, digits: number): string => sha256(`waybill ${digits} ${key}`).slice(0, digits)
   let ids = { traceId: "", spanId: "" }
   // Whatever the environment says of sampling or limits, every receipt goes, whole.
   const tracer = new BasicTracerProvider({
-    resource: resourceFromAttributes({ "service.name": "waybill", "service.version": manifest.version }),
+    resource: resourceFromAttributes({
+      "service.name": "waybill",
+      "service.version": manifest.version,
+      "vcs.repository.name": posix.basename(repository),
+      ...(URL.canParse(repository) && { "vcs.repository.url.full": repository }),
+      ...(commit && { "vcs.ref.head.revision": commit }),
+    }),
     sampler: new AlwaysOnSampler(),
     spanLimits: { attributeCountLimit: 128, attributeValueLengthLimit: Number.MAX_SAFE_INTEGER },
     idGenerator: { generateTraceId: () => ids.traceId, generateSpanId: () => ids.spanId },

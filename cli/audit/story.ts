@@ -151,7 +151,7 @@ const NOT_HELD =
 const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1)
 
 /** Such as "not due in calls 1-3; held a write at 3; whole from 4". */
-function outline({ calls, held }: Story): string {
+export function outline({ calls, held }: Pick<Story, "calls" | "held">): string {
   const parts = calls.flatMap(({ from, to, state }, at) => {
     const span = from === to ? `in call ${from}` : `in calls ${from}-${to}`
     const holds = held.filter((call) => from <= call && call <= to).map((call) => `held a write at ${call}`)

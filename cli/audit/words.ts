@@ -7,7 +7,7 @@ import { COUNTS_AS } from "../../reconcile/reconcile.ts"
 import type { Anchor, FoldCause, Receipt, Usage } from "../../records/types.ts"
 import { groupBy, listFew, sumOf } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
-import type { ReportedCall } from "./report.ts"
+import type { AuditReport, ReportedCall } from "./types.ts"
 
 // What the terminal and the page both say. Nothing here is escaped yet.
 
@@ -38,9 +38,13 @@ export function countEach(names: readonly string[]): string {
 }
 
 /** An audit's calls by verdict, and its rules by how they fell short. */
-export function tally({ calls, rules }: WorktreeAudit): string {
-  const verdicts = countEach(calls.map(({ verdict }) => verdict))
-  return `${count(calls.length, "call")}${verdicts && `: ${verdicts}`}${ruleTally(rules)}`
+export function tally({ verdicts, rules }: AuditReport): string {
+  const counts = Object.entries(verdicts)
+  const each = counts.map(([verdict, calls]) => `${figure(calls)} ${verdict}`).join(", ")
+  return `${count(
+    sumOf(counts, ([, calls]) => calls),
+    "call",
+  )}${each && `: ${each}`}${ruleTally(rules)}`
 }
 
 function ruleTally(rules: WorktreeAudit["rules"]): string {
@@ -193,3 +197,38 @@ export function hints({ verdict, calls, gaps }: WorktreeAudit): string[] {
     ? ["If the plugin runs with `inject: false`, name the text to look for with --expect."]
     : []
 }
+
+const AUDIENCE = "it is not for this audience"
+
+/** A gate's own words can name branches, people and files. By default a report says only which kind of gate it was. */
+const GATES: Record<string, string> = {
+  paths: "no file that was read or written matches its paths",
+  paths_retired: "its files were not touched after a compaction",
+  unopened: "no file beneath it was read or written",
+  dead_glob: "its globs match no file of the repository",
+  damaged: "its text is damaged",
+  empty: "it has no text",
+  missing_dependency: "it depends on a missing rule",
+  not_mdc: "Cursor reads only .mdc files",
+  disabled: "`rules` turns it off",
+  disabled_by_user: "the user's own `rules` turn it off",
+  agents: "it is for other agents",
+  models: "it is for other models",
+  branches: "it is for other branches",
+  shared_personal: AUDIENCE,
+  shared_readers: AUDIENCE,
+  audience_unknown: AUDIENCE,
+  outsiders: AUDIENCE,
+  unverified: "a file that it was verified against has changed",
+  expired: "it has expired",
+  broken: "its header could not be understood",
+  unreadable: "it could not be read",
+  host_file: "OpenCode is expected to load it itself",
+  host_loads: "the host loads the same text itself",
+  duplicate: "another rule stands for it",
+  retired: "it is superseded",
+  superseded: "it is superseded",
+  decision_ended: "the decision no longer holds",
+}
+
+export const gateInWords = (code = ""): string => GATES[code] ?? "a condition keeps it out, which `waybill why` names"

@@ -1,9 +1,9 @@
 import colors from "picocolors"
 import { groupBy, listFew } from "../../workspace/lists.ts"
-import { withoutFolders } from "../../workspace/text.ts"
+import { modelWithoutFolders } from "../../workspace/text.ts"
 import { localTime, PAINT } from "../audit/receipts.ts"
 import { countEach } from "../audit/words.ts"
-import { cell } from "../rules/show.ts"
+import { cell, code } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import type { BlamedFile, BlamedRule } from "./report.ts"
 
@@ -79,16 +79,11 @@ export function asText(files: readonly BlamedFile[]): string {
   return [...told, ...(files.length > 1 ? [tally(files)] : [])].join("\n\n")
 }
 
-/** A code span, in which nothing can end the cell, make a link or mention a person. */
-function code(text: string): string {
-  return `\`${cell(text).replace(/[`|]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`)}\``
-}
-
 /** It names files, rules, sessions and models, and holds no conversation. */
 export function asMarkdown(files: readonly BlamedFile[]): string {
   const rows = files.map((each) => {
     const { file, session, call, model = "", rules } = each
-    const author = session ? ` call ${call} of ${code(session)} on ${code(withoutFolders(model))}` : ""
+    const author = session ? ` call ${call} of ${code(session)} on ${code(modelWithoutFolders(model))}` : ""
     const had = byState(rules, code).map(
       ({ words, names }) => `${words === "absent" ? `**${words}**` : words}: ${names}`,
     )

@@ -8,9 +8,11 @@ import { DIALECTS } from "../../candidates/parse/dialects/index.ts"
 import type { Rule } from "../../candidates/parse/rule.ts"
 import { listingOf } from "../../candidates/select/candidates.ts"
 import { git } from "../../workspace/git.ts"
+import { groupBy } from "../../workspace/lists.ts"
 import { realPath } from "../../workspace/worktree.ts"
 import { findBase, gitSays } from "../git.ts"
 import type { Cost } from "./calls.ts"
+import type { Finding } from "./finding.ts"
 import { openProject, type Project } from "./project.ts"
 
 export interface Change {
@@ -34,11 +36,16 @@ const PLACES = DIALECTS.flatMap(({ places }) => places)
   .join("|")
   .replaceAll(".", "\\.")
 const MAY_BE_RULE = new RegExp(
-  `\\.(?:mdc?|markdown|txt)$|(?:^|/)(?:\\.waybill|\\.claude|\\.gemini|${PLACES})(?:/|$)`,
+  `\\.(?:mdc?|markdown|txt)$|(?:^|/)(?:package\\.json|\\.gitignore|\\.waybill|\\.claude|\\.gemini|${PLACES})(?:/|$)`,
   "i",
 )
 
-export async function compareWith(ref: string, worktree: string, now: Project, window: number): Promise<Comparison> {
+export async function compareWith(
+  ref: string,
+  worktree: string,
+  now: Project,
+  window: number,
+): Promise<{ comparison: Comparison; findings: Finding[] }> {
   const commit = findBase(worktree, ref)
   const files = gitSays(worktree, ["ls-tree", "-r", "-z", "--name-only", commit]).split("\0").slice(0, -1)
   const scratch = realPath(mkdtempSync(join(tmpdir(), "waybill-base-")))
@@ -50,12 +57,27 @@ export async function compareWith(ref: string, worktree: string, now: Project, w
       (source) =>
         sources.indexOf(source) !== sources.lastIndexOf(source) && !files.some((file) => file.startsWith(`${source}/`)),
     )
-    const isCompared = ({ path }: Change): boolean => !uncompared.some((source) => `${path}/`.startsWith(`${source}/`))
+    const isCompared = ({ path }: { path: string }): boolean =>
+      !uncompared.some((source) => `${path}/`.startsWith(`${source}/`))
     const { start, costliest } = before.costs
-    return { commit, changes: findChanges(before, now).filter(isCompared), start, costliest, uncompared }
+    const comparison = { commit, changes: findChanges(before, now).filter(isCompared), start, costliest, uncompared }
+    return { comparison, findings: markOld(now.findings(), before.findings(), isCompared) }
   } finally {
     rmSync(scratch, { recursive: true, force: true })
   }
+}
+
+/** Lines and counts move with any edit, so they are not compared. A warning in a source that git does not hold is nobody's news. */
+function markOld(
+  now: readonly Finding[],
+  before: readonly Finding[],
+  isCompared: (finding: Finding) => boolean,
+): Finding[] {
+  const keyOf = ({ path, message }: Finding): string => `${path} ${message.replace(/(?<= )[\d,]+(?= )/g, "")}`
+  const old = groupBy(before, keyOf)
+  return now.map((finding) =>
+    old.get(keyOf(finding))?.pop() || !isCompared(finding) ? { ...finding, old: true } : finding,
+  )
 }
 
 /** Writes only what rules can be made of, through an index of its own, so the user's is not touched. */

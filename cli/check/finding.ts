@@ -9,6 +9,8 @@ export interface Finding {
   line: number
   /** What is wrong, and what to do. */
   message: string
+  /** Only with `--base`: that commit had it too. */
+  old?: true
 }
 
 export function toFinding({ path, line = 1, message, severity }: Problem): Finding {

@@ -1,5 +1,5 @@
 import { oneLine } from "../../workspace/text.ts"
-import { cell } from "../rules/show.ts"
+import { cell, code } from "../rules/show.ts"
 import { count, table } from "../terminal.ts"
 import type { Comparison } from "./base.ts"
 import type { Cost } from "./calls.ts"
@@ -34,7 +34,8 @@ function showCosts({ start, costliest, budget, window, base }: CheckReport): str
 
 function showVerdict({ ok, findings, rules, files }: CheckReport): string {
   const errors = findings.filter(({ severity }) => severity === "error").length
-  return `${ok ? "OK" : "FAIL"}  ${count(errors, "error")}, ${count(findings.length - errors, "warning")}, in ${count(rules.length, "rule")} against ${count(files, "file")}`
+  const old = findings.filter((finding) => finding.old && finding.severity === "warning").length
+  return `${ok ? "OK" : "FAIL"}  ${count(errors, "error")}, ${count(findings.length - errors, "warning")}${old > 0 ? ` (${old} from before this change)` : ""}, in ${count(rules.length, "rule")} against ${count(files, "file")}`
 }
 
 function showChanges({ commit, changes }: Comparison): string {
@@ -63,10 +64,50 @@ export function asText(report: CheckReport): string {
     patterns.length > 0 && table([["Rule", "Check", "Pattern", "Lines today"], ...checks]),
     base && showChanges(base),
     showCosts(report).join("\n"),
-    findings.map(({ severity, path, line, message }) => cell(`${path}:${line}: ${severity}: ${message}`)).join("\n"),
+    findings
+      .map(({ severity, path, line, message, old }) =>
+        cell(`${path}:${line}: ${severity}: ${message}${old ? " (old)" : ""}`),
+      )
+      .join("\n"),
     showVerdict(report),
   ]
   return parts.filter(Boolean).join("\n\n")
+}
+
+const newFirst = ({ findings }: CheckReport): Finding[] =>
+  findings.toSorted((a, b) => Number(a.old ?? 0) - Number(b.old ?? 0))
+
+/** GitHub drops a summary of more than a megabyte. */
+const MOST_ROWS = 500
+
+export function asJobSummary(report: CheckReport): string {
+  const tableOf = (header: string[], rows: string[][]): string[] => {
+    const lines = [header, header.map(() => "---"), ...rows.slice(0, MOST_ROWS)].map((row) => `| ${row.join(" | ")} |`)
+    const more =
+      rows.length > MOST_ROWS
+        ? `\n\nAnd ${count(rows.length - MOST_ROWS, "more row")}, which \`waybill check\` prints.`
+        : ""
+    return rows.length > 0 ? [lines.join("\n") + more] : []
+  }
+  const findings = newFirst(report).map(({ severity, old, path, line, message }) => [
+    old ? `old ${severity}` : `**${severity}**`,
+    code(oneLine(`${path}:${line}`, 300)),
+    code(oneLine(message.replaceAll("`", "'"), 600)),
+  ])
+  const changes = report.base?.changes.map(({ change, path, tokens }) => [
+    change,
+    code(oneLine(path, 300)),
+    signed(tokens),
+  ])
+  const parts = [
+    `### Waybill: ${showVerdict(report)}`,
+    showCosts(report)
+      .map((line) => `- ${code(line)}`)
+      .join("\n"),
+    ...tableOf(["Finding", "Where", "What"], findings),
+    ...tableOf(["Change", "Rule", "Tokens"], changes ?? []),
+  ]
+  return `${parts.join("\n\n")}\n\n`
 }
 
 /** Users' text stands only inside annotations, and escaped, since the runner obeys commands in any line. */
@@ -78,7 +119,8 @@ export function asAnnotations(report: CheckReport): string {
   }
   const changes = report.base?.changes ?? []
   return [
-    ...report.findings.map(({ severity, message, path, line }) => annotate(severity, message, path, line)),
+    // GitHub shows only the first ten of a kind.
+    ...newFirst(report).map(({ severity, message, path, line }) => annotate(severity, message, path, line)),
     annotate("notice", showCosts(report).join(" ")),
     ...changes.map(({ change, path, tokens }) =>
       annotate("notice", `${path} is ${change}: ${signed(tokens)} tokens.`, change === "removed" ? undefined : path),

@@ -1,6 +1,3 @@
-import { existsSync } from "node:fs"
-import { join } from "node:path"
-import { globSync } from "tinyglobby"
 import { faultsOf } from "../../candidates/checks/patterns.ts"
 import { contractTexts } from "../../candidates/contracts/briefs.ts"
 import { type Contract, ContractError, writeMatcher } from "../../candidates/contracts/files.ts"
@@ -13,9 +10,9 @@ import { judge } from "../../candidates/select/judge.ts"
 import { refuseUnusable, unmatched } from "../../candidates/select/narrow.ts"
 import type { Listing, RuleSet } from "../../candidates/types.ts"
 import { toOpening } from "../../transport/payload.ts"
-import { gitSays } from "../git.ts"
 import { USUAL_CALLER } from "./callers.ts"
 import { Calls, type Cost } from "./calls.ts"
+import { Names } from "./dead-names.ts"
 import { FileMatches } from "./file-matches.ts"
 import { type Finding, toFinding } from "./finding.ts"
 import { countMatches, type PatternCount } from "./patterns.ts"
@@ -47,19 +44,6 @@ export interface Project {
   patterns(): PatternCount[]
 }
 
-/** Outside git, every file that is not a dependency. */
-export function trackedFiles(worktree: string): string[] {
-  if (!existsSync(join(worktree, ".git"))) {
-    return globSync("**", {
-      cwd: worktree,
-      dot: true,
-      followSymbolicLinks: false,
-      ignore: ["**/node_modules/**", "**/.git/**"],
-    }).sort()
-  }
-  return [...new Set(gitSays(worktree, ["ls-files", "-z"]).split("\0").slice(0, -1))]
-}
-
 export async function openProject(worktree: string, files: readonly string[], window: number): Promise<Project> {
   const team = await readTeamRules(worktree, files, window)
   const { ruleSet } = team
@@ -84,6 +68,7 @@ export async function openProject(worktree: string, files: readonly string[], wi
       ...calls.stopped(),
       ...calls.reduced(),
       ...inForce.flatMap((rule) => checkRule(worktree, rule, team, matches)),
+      ...new Names(worktree, files).findDead(inForce),
       ...findSimilar(inForce.filter(({ activation }) => activation !== "on-request")),
     ]
     // A file that several rules include is met several times.

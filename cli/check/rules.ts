@@ -1,11 +1,6 @@
 // What can be wrong with one rule, whatever the call.
-import { existsSync } from "node:fs"
-import { dirname, join } from "node:path"
-import { unescape as decode } from "node:querystring"
 import { findDeadGlobs } from "../../candidates/discover/dead-globs.ts"
-import { findLinkTargets } from "../../candidates/parse/markdown.ts"
 import { isRequired, type Rule } from "../../candidates/parse/rule.ts"
-import { oneLine } from "../../workspace/text.ts"
 import type { FileMatches } from "./file-matches.ts"
 import { type Finding, findingIn, hasKey, toFinding } from "./finding.ts"
 import type { TeamRules } from "./team-rules.ts"
@@ -17,30 +12,17 @@ export function checkRule(worktree: string, rule: Rule, team: TeamRules, matches
   ]
   const matchesNone = (glob: string): boolean =>
     spellings(glob).every((each) => matches.ofGlob(rule, each).length === 0)
-  return [
-    ...findDeadGlobs(worktree, rule, matchesNone).map(toFinding),
-    ...deadLinks(worktree, rule),
-    ...outOfDate(rule, team),
-  ]
+  return [...findDeadGlobs(worktree, rule, matchesNone).map(toFinding), ...hiddenText(rule), ...outOfDate(rule, team)]
 }
 
-/** Tools read a link from the rule's folder or from the root, and Cursor writes `mdc:` before one. */
-function deadLinks(worktree: string, rule: Rule): Finding[] {
-  return [...new Set(findLinkTargets(rule.body))].flatMap((target) => {
-    const path = decode(target.replace(/^mdc:/, "").replace(/[#?].*|:\d+$/, ""))
-    const isFile = /^[^:${}]*(?:\/|\.\w+$)/.test(path) && !/^(?:\/\/|www\.)|\0/.test(path)
-    if (
-      !isFile ||
-      [dirname(rule.file), join(worktree, rule.base), worktree].some((folder) => existsSync(join(folder, path)))
-    )
-      return []
-    return findingIn(
-      rule,
-      "warning",
-      `It links to ${oneLine(path, 200)}, which does not exist. Mend or remove the link.`,
-      (line) => line.includes(target),
-    )
-  })
+/** Those that a reviewer cannot see and a model reads. Joiners are part of emoji and of some scripts, and tags of flags. */
+const INVISIBLE =
+  /[\u200B\u2060-\u2064\uFEFF\u202A-\u202E\u2066-\u2069]|(?<=[ -~])[\u200C\u200D](?=[ -~])|(?<![\u{1F3F4}\u{E0000}-\u{E007F}])[\u{E0000}-\u{E007F}]/u
+
+function hiddenText(rule: Rule): Finding[] {
+  const code = INVISIBLE.exec(rule.body)?.[0].codePointAt(0)?.toString(16).toUpperCase()
+  const message = `It holds the invisible character U+${code}, which a model reads and a reviewer does not see. Remove it.`
+  return code ? [findingIn(rule, "warning", message, (line) => INVISIBLE.test(line.replace(/^\uFEFF/, "")))] : []
 }
 
 function outOfDate(rule: Rule, { ruleSet, facts: { unverified } }: TeamRules): Finding[] {

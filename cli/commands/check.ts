@@ -1,8 +1,10 @@
+import { appendFileSync } from "node:fs"
 import { type Command, Option } from "commander"
 import { findWorktree } from "../../workspace/worktree.ts"
-import { asAnnotations, asText, type CheckReport } from "../check/output.ts"
+import { asAnnotations, asJobSummary, asText, type CheckReport } from "../check/output.ts"
 import { findBreaches } from "../check/patterns.ts"
-import { openProject, trackedFiles } from "../check/project.ts"
+import { openProject } from "../check/project.ts"
+import { trackedFiles } from "../git.ts"
 import { USUAL_WINDOW, wholeNumber } from "../rules/world.ts"
 import { EXIT, printJson } from "../terminal.ts"
 
@@ -20,8 +22,12 @@ export function define(command: Command): void {
       "--base <ref>",
       "also run the rules' checks on what has changed since this branch or commit, and show its cost",
     )
-    .addOption(new Option("--format <name>", "github prints annotations").choices(["text", "github"]).default("text"))
-    .option("--strict", "fail on a warning too")
+    .addOption(
+      new Option("--format <name>", "github prints annotations, and writes the job summary")
+        .choices(["text", "github"])
+        .default("text"),
+    )
+    .option("--strict", "fail on a warning too; with --base, only on a new one")
     .option("--window <tokens>", "the smallest context window that your team uses", wholeNumber, USUAL_WINDOW)
     .addHelpText("after", "\nExamples:\n  waybill check\n  waybill check --base origin/main --format github")
     .action(async ({ base, format, strict, window, json }: Flags) => {
@@ -31,21 +37,22 @@ export function define(command: Command): void {
         base === undefined
           ? undefined
           : await (await import("../check/base.ts")).compareWith(base, worktree, project, window)
-      const findings = [
-        ...project.findings(),
-        ...(compared ? await findBreaches(worktree, compared.commit, project.team) : []),
-      ]
-      const ok = !findings.some(({ severity }) => strict || severity === "error")
+      const findings = compared
+        ? [...compared.findings, ...(await findBreaches(worktree, compared.comparison.commit, project.team))]
+        : project.findings()
+      const ok = !findings.some(({ severity, old }) => severity === "error" || (strict && !old))
       const report: CheckReport = {
         ok,
         findings,
         window,
         ...project.costs,
         patterns: project.patterns(),
-        base: compared,
+        base: compared?.comparison,
       }
       if (json) printJson(report)
       else console.log((format === "github" ? asAnnotations : asText)(report))
+      const summary = process.env.GITHUB_STEP_SUMMARY
+      if (format === "github" && summary) appendFileSync(summary, asJobSummary(report))
       process.exitCode = ok ? EXIT.pass : EXIT.fail
     })
 }

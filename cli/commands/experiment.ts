@@ -1,4 +1,4 @@
-import { tmpdir } from "node:os"
+import { homedir, tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { type Command, InvalidArgumentError } from "commander"
 import { describePower } from "../../experiment/check-report.ts"
@@ -116,7 +116,7 @@ async function experiment(directory: string, flags: Flags, root: string): Promis
   })
   const page = join(folder, "report.html")
   writePrivately(join(folder, "report.json"), [`${JSON.stringify(report, null, 2)}\n`])
-  writePrivately(page, [toPage(report)])
+  writePrivately(page, [toPage(report, (run) => saved.read(run, "diff")?.replaceAll(homedir(), "~"))])
   if (report.runs.filter(({ observed }) => observed).length === report.planned) saved.finish()
 
   if (flags.json) printJson(report)

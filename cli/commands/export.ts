@@ -1,10 +1,13 @@
 import type { Command } from "commander"
 import { roughTokens } from "../../records/format.ts"
 import { UserError } from "../../workspace/problem.ts"
-import { type AuditReport, type CallText, forSharing, gatherReport, textOfCall } from "../audit/report.ts"
+import { findWorktree } from "../../workspace/worktree.ts"
+import { toLines } from "../audit/export-file.ts"
+import { originOf } from "../audit/origin.ts"
+import { type CallText, forSharing, gatherReport, textOfCall } from "../audit/report.ts"
 import { defineSelection, type SelectionFlags, toAuditOptions } from "../audit/selection.ts"
 import { headline } from "../audit/summary.ts"
-import { ROUGH } from "../audit/words.ts"
+import { withTodaysRules } from "../audit/today.ts"
 import { writePrivately } from "../output.ts"
 import { cell } from "../rules/show.ts"
 import { count, toJson } from "../terminal.ts"
@@ -12,17 +15,16 @@ import { count, toJson } from "../terminal.ts"
 interface Flags extends SelectionFlags {
   out?: string
   otlp?: string | true
+  withFiles?: boolean
   withText?: boolean
   json?: boolean
 }
-
-/** The version of the lines' shape. */
-const FORMAT = 1
 
 export function define(command: Command): void {
   defineSelection(command)
     .option("--out <file>", "write JSON Lines to this file, or with - to standard output")
     .option("--otlp [url]", "send spans to this OTLP/HTTP collector (default: `export.otlp` in your own config)")
+    .option("--with-files", "name the files that the agent read and wrote")
     .option("--with-text", "include the conversation's text")
     .addHelpText(
       "after",
@@ -39,10 +41,14 @@ export function define(command: Command): void {
       const whole = await gatherReport(options, roughTokens, (examined, cost) => {
         if (withText) texts.set(examined.receipt.id, textOfCall(examined, cost))
       })
-      const report = withText ? whole : forSharing(whole)
-      if (out === "-") for (const line of toLines(report, texts)) process.stdout.write(line)
-      else if (out) writePrivately(out, toLines(report, texts))
-      await collector?.send(report, texts)
+      if (flags.all && whole.calls.length > 0) whole.rules = await withTodaysRules(whole.rules)
+      const [report, origin] = [
+        withText ? whole : forSharing(whole, flags.withFiles),
+        originOf(findWorktree(process.cwd())),
+      ]
+      if (out === "-") for (const line of toLines(report, origin, texts)) process.stdout.write(line)
+      else if (out) writePrivately(out, toLines(report, origin, texts))
+      await collector?.send(report, origin, texts)
 
       const { verdict, calls, gaps } = report
       const to = [out === "-" ? "standard output" : out, collector?.name].filter((place) => place !== undefined)
@@ -51,10 +57,4 @@ export function define(command: Command): void {
       if (flags.json) say(toJson({ verdict, receipts: calls.length, gaps, to }, 2))
       else say([headline(report), ...[...gaps, done].map(cell)].join("\n"))
     })
-}
-
-/** The audit's own line comes last, so a file that lacks it was cut short. */
-function* toLines({ calls, ...audit }: AuditReport, texts: ReadonlyMap<string, CallText>): Generator<string> {
-  for (const call of calls) yield `${toJson({ type: "receipt", ...call, text: texts.get(call.id) })}\n`
-  yield `${toJson({ type: "audit", format: FORMAT, ...audit, receipts: calls.length, cacheBreakTokens: ROUGH })}\n`
 }

@@ -1,7 +1,7 @@
 import type { ArmReport, ExperimentReport } from "../../experiment/report.ts"
 import type { Difference } from "../../experiment/statistics.ts"
 import { type Html, html } from "../page/html.ts"
-import { interval } from "./tables.ts"
+import { findingOf, INTERVALS, interval } from "./tables.ts"
 
 export const CHART_STYLE = `
 .chart { display: grid; grid-template-columns: fit-content(35%) minmax(0, 1fr); gap: 0 16px; align-items: center }
@@ -26,7 +26,7 @@ function row({ name, difference }: ArmReport): Html {
     difference &&
     html`<g class="${TONES[difference.finding]}"><line class="range" x1="${place(difference.low)}" x2="${place(difference.high)}" y1="14" y2="14"/>
 <circle cx="${place(difference.mean)}" cy="14" r="6"/></g>`
-  const said = difference ? `${interval(difference)}, ${difference.finding}` : "no valid pair"
+  const said = difference ? `${interval(difference)}, ${findingOf(difference)}` : "no valid pair"
   return html`<span>${name}</span><svg role="img" aria-label="${name}: ${said}"><title>${said}</title>${grid}${mark}</svg>`
 }
 
@@ -35,5 +35,5 @@ export function chart({ arms, baseline }: ExperimentReport): Html {
   const axis = TICKS.map((tick) => html`<text x="${place(tick)}" y="18">${tick > 0 && "+"}${tick}</text>`)
   return html`<section><h2>Difference in score from ${baseline} <small>with 95% intervals</small></h2>
 <div class="chart">${arms.slice(1).map(row)}<span></span><svg aria-hidden="true">${axis}</svg></div>
-<ul class="legend">${Object.entries(TONES).map(([finding, tone]) => html`<li class="key ${tone}">${finding}</li>`)}</ul></section>`
+<ul class="legend">${Object.entries(TONES).map(([finding, tone]) => html`<li class="key ${tone}">${finding}</li>`)}</ul><p class="soft">${INTERVALS}</p></section>`
 }

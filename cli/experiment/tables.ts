@@ -1,7 +1,7 @@
 import type { Violation } from "../../compiler/types.ts"
 import type { ArmReport, ExperimentReport } from "../../experiment/report.ts"
 import { CONTROL } from "../../experiment/schema.ts"
-import type { Difference } from "../../experiment/statistics.ts"
+import { type Difference, FEWEST_PAIRS } from "../../experiment/statistics.ts"
 import { listFew } from "../../workspace/lists.ts"
 import { count } from "../terminal.ts"
 
@@ -13,6 +13,8 @@ export interface ReportSection {
   question: string
   head: string[]
   rows: Row[]
+  /** How to read its intervals. */
+  note?: string
 }
 
 const NOTHING = "-"
@@ -22,8 +24,15 @@ const signed = (value: number): string =>
 
 export const interval = ({ low, high }: Difference): string => `${signed(low)} to ${signed(high)}`
 
+export const findingOf = ({ finding, pairs }: Difference): string =>
+  pairs < FEWEST_PAIRS ? `${finding}: under ${FEWEST_PAIRS} pairs` : finding
+
+export const INTERVALS = `An interval holds the true difference in 95 of 100 experiments. A finding needs one that leaves out zero, and at least ${FEWEST_PAIRS} pairs of runs.`
+
 const compared = (difference: Difference | null | undefined): Row =>
-  difference ? [signed(difference.mean), interval(difference), difference.pairs, difference.finding] : ["", "", "", ""]
+  difference
+    ? [signed(difference.mean), interval(difference), difference.pairs, findingOf(difference)]
+    : ["", "", "", ""]
 
 const FAULTS: Partial<Record<Violation["kind"], string>> = {
   unknown_id: "rules from elsewhere",
@@ -48,6 +57,7 @@ export function sections({ arms, baseline }: ExperimentReport): ReportSection[] 
     title,
     question,
     head: ["Arm", ...head],
+    note: head.includes("Finding") ? INTERVALS : undefined,
     rows: arms.map((arm) => [arm.name, ...row(arm)]),
   })
   const comparison = ["95% interval", "Pairs", "Finding"]
@@ -97,6 +107,7 @@ function checkSections(arms: readonly ArmReport[], baseline: string): ReportSect
       title: "Checks",
       question: `How often did each pass, and how far is that from ${baseline}?`,
       head: ["Check", "Arm", "Passed", "Difference", "96% interval", "Pairs", "Finding"],
+      note: `A finding needs an interval that leaves out zero, and at least ${FEWEST_PAIRS} pairs. These are 96% intervals, since at 95% the method for pass or fail finds a difference that is not there more than 5 times in 100.`,
       rows: checks.flatMap(({ name, byArm }) =>
         byArm.map((own, at) => [name, arms[at]?.name ?? "", outOf(own), ...compared(own.difference)]),
       ),

@@ -8,9 +8,9 @@ import { headline, invalidRuns, type ReportSection, remarks, sections } from "./
 const MOST_LISTED = 12
 const indented = (lines: readonly string[]): string[] => lines.map((line) => `  ${plain(line)}`)
 
-function describeSection({ title, question, head, rows }: ReportSection): string {
+function describeSection({ title, question, head, rows, note }: ReportSection): string {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? plain(cell) : cell)))
-  return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head.map(plain), ...cells]).replace(/^/gm, "  ")}`
+  return `${colors.bold(title)}  ${colors.dim(plain(question))}\n${table([head.map(plain), ...cells]).replace(/^/gm, "  ")}${note ? colors.dim(`\n  ${note}`) : ""}`
 }
 
 function describeInvalid(report: ExperimentReport): string[] {

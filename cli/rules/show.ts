@@ -41,3 +41,8 @@ const NEXT_STEPS: Partial<Record<Explanation["outcome"], string>> = {
   reduced: MORE_ROOM,
   outbid: MORE_ROOM,
 }
+
+/** A code span for a table in Markdown, in which nothing can end the cell, make a link or mention a person. */
+export function code(text: string): string {
+  return `\`${cell(text).replace(/[`|]/g, (mark) => `\\u{${mark.charCodeAt(0).toString(16)}}`)}\``
+}

@@ -55,6 +55,7 @@ export const runSchema = z.object({
 })
 
 export type Run = z.infer<typeof runSchema>
+export type RunName = Pick<Run, "id" | "arm" | "task" | "repeat">
 export type Observed = NonNullable<Run["observed"]>
 
 export interface RunContext {
@@ -63,7 +64,7 @@ export interface RunContext {
   root: string
   countTokens(text: string): number
   /** Stores a text of one run, for its owner alone. */
-  keep(run: string, ending: string, text: string): void
+  keep(run: RunName, ending: string, text: string): void
 }
 
 /** One run, in a copy of its own. The copy's path tells nothing of the arm, and is equally long in all. */
@@ -87,7 +88,7 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
     await untilGuarded(setup, copy)
     const turn = await takeTurns(server, session, cell, seconds)
     const sessions = await trajectories(setup, session, copy)
-    keep(id, "transcript.md", sessions.map(({ transcript }) => transcript).join("\n\n"))
+    keep(names, "transcript.md", sessions.map(({ transcript }) => transcript).join("\n\n"))
     const { calls, gaps } = await readReceipts({ directory: copy, env, session })
     // A run that reaches a cap is scored as it stands. Leaving it out would flatter an arm that makes the model wander.
     const error = turn.stopped ? null : (turn.error ?? null)
@@ -110,8 +111,8 @@ export async function runOne(planned: PlannedRun, { plan, setup, root, countToke
       reply: turn.text,
     }
     const { passed: checks, output } = await applyChecks(task.checks, behaviour, seconds)
-    keep(id, "diff", diff)
-    keep(id, "checks.txt", output)
+    keep(names, "diff", diff.replaceAll(copy, "."))
+    keep(names, "checks.txt", output)
     const observed: Observed = {
       stopped: turn.stopped,
       delivered: run.verdicts.includes("delivered"),

@@ -7,6 +7,7 @@ export const usageOf = ({ input, output, reasoning = 0, cache }: HostCounts): Us
   input,
   output: output + reasoning,
   ...cache,
+  ...(reasoning > 0 && { reasoning }),
 })
 
 export const priceOf = (cost?: HostCounts): Price | undefined =>

@@ -2,7 +2,7 @@
 import { isRule } from "../../records/format.ts"
 import type { LastStep, Status } from "../../records/status.ts"
 import { firstFew } from "../../workspace/lists.ts"
-import { plain } from "../../workspace/text.ts"
+import { oneLine, plain } from "../../workspace/text.ts"
 
 export type Tone = "good" | "warning" | "bad" | "quiet"
 
@@ -20,11 +20,19 @@ If a prompt has been answered since then, the plugin did not load, and your rule
 
 const rules = (n: number): string => `${n} ${n === 1 ? "rule" : "rules"}`
 
+/** Where the text is pruned, only the files' names are left. */
+function describeStop({ number, reason, advice, lost, stops = lost }: LastStep): StatusWords {
+  const place = stops[0]?.split(": ")[0]?.replace(/#full$/, "")
+  const detail = [`Call ${number}: ${reason}`, ...firstFew(stops, 8), advice].join("\n\n")
+  return { tone: "bad", line: plain(oneLine(`call stopped${place ? ` by ${place}` : ""}`, 120)), detail: plain(detail) }
+}
+
 export function summarise(session: string, status: Status | undefined): StatusWords {
   if (!status) return { tone: "warning", line: "no call seen", detail: UNSEEN }
   if (!status.last)
     return { tone: "quiet", line: "running", detail: "Waybill is running, and checks this call once it is answered." }
   const { last } = status
+  if (last.verdict === "refused") return describeStop(last)
   const { number, verdict, reason, advice, grade, tokens, faults, lateRequired: late = [], checked = [] } = last
   const rulesOf = (names: readonly string[] = []): string[] => names.filter((name) => isRule(name, last))
   const [lost, reduced, absent] = [rulesOf(last.lost), rulesOf(last.reduced), rulesOf(last.absent)]
@@ -52,7 +60,7 @@ export function summarise(session: string, status: Status | undefined): StatusWo
       : []
   const detail = [
     [`Call ${number}: ${verdict}. ${reason}`, advice].filter(Boolean).join(" "),
-    ...list(verdict === "refused" ? "Blocked by" : "Lost", lost),
+    ...list("Lost", lost),
     ...list("Required, and lacking when this session or a sub-agent changed a file", late),
     ...list("Checks", accounts),
     ...list("Due, but left out", absent),

@@ -5,8 +5,16 @@ main { --label: 230px }
 .rule { align-items: start; margin: 6px 0; line-height: 1.25 }
 #find { float: right; width: 220px; max-width: 100%; font: inherit; font-weight: 400; font-size: 13px }
 #rules h2 { display: flow-root }
-#rules svg, .more > summary { cursor: pointer }
-#rules td:first-child { width: 35% }
+#rules svg, summary { cursor: pointer }
+#mend ol { margin: 0; padding-left: 24px }
+#mend li { padding: 6px 0 8px; border-top: 1px solid var(--line) }
+#mend li > :is(a, .badge) { font-size: 15px; font-weight: 600; margin-right: 6px }
+#mend p { margin: 1px 0 }
+#mend .soft { font-size: inherit }
+.story :is(p, ul), .file ul { line-height: 1.5 }
+.file { padding: 3px 0; border-top: 1px solid var(--line) }
+#calls > summary h2 { display: inline }
+#calls > label { display: block; margin-top: 8px; font-size: 13px }
 svg { display: block; width: 100%; height: 16px; fill: var(--tone) }
 path { fill: var(--tone); vector-effect: non-scaling-stroke }
 .lane { background: linear-gradient(var(--line), var(--line)) center / 100% 1px no-repeat; overflow: visible }
@@ -20,16 +28,14 @@ path { fill: var(--tone); vector-effect: non-scaling-stroke }
 #cursor { position: absolute; inset: 0 0 22px calc(var(--label) + 10px); cursor: pointer }
 #cursor svg { height: 100%; fill: var(--ink); fill-opacity: .12; stroke: var(--ink); stroke-opacity: .5 }
 #cursor rect { vector-effect: non-scaling-stroke }
-#readout { min-height: 1.5em; margin: 8px 0 0 }
+#readout { position: sticky; top: 0; z-index: 1; min-height: 2em; margin: 0; padding: 3px 0; background: var(--card) }
 .call { border-top: 1px solid var(--line) }
 .call > summary, .columns { display: grid; grid-template-columns: 10px 44px 64px 84px minmax(0, 1fr) minmax(0, 4fr) 84px 64px 130px; gap: 14px; padding: 5px 0 }
-.call > summary { cursor: pointer }
 .call > summary:hover { background: var(--page) }
 .call > summary::before { content: "▸"; color: var(--soft) }
 .call[open] > summary::before { content: "▾" }
 .call > div { padding: 2px 0 14px 24px }
 .call table { width: auto; min-width: 50% }
-#calls h2 label { float: right; font-weight: 400; font-size: 13px }
 #calls:has(#troubled:checked) .quiet { display: none }
 @media (max-width: 760px) {
   .call > summary { display: flex; flex-wrap: wrap; gap: 0 10px }
@@ -39,8 +45,8 @@ path { fill: var(--tone); vector-effect: non-scaling-stroke }
   .ends { grid-column: 1 / -1; font-size: 11px }
   .rule { grid-template-columns: minmax(0, 1fr) }
   .rule > span { text-align: left }
-  #find, #calls h2 label { float: none; display: block; margin-top: 4px }
-  #rules td, #rules td:first-child { width: auto; flex-basis: 100% }
+  #find { float: none; display: block; margin-top: 4px }
+  #readout { min-height: 5em }
   .call > div { padding-left: 0 }
   .call table { min-width: 0 }
 }
@@ -69,13 +75,16 @@ function fillTrace(call) {
   own.createTBody().append(...[...table.tBodies[0].rows].filter(isIn).map((row) => row.cloneNode(true)))
 }
 
-function reveal(call) {
-  if (!call?.matches(".call")) return
-  if (call.matches(".quiet")) byId("troubled").checked = false
-  call.open = true
-  fillTrace(call)
-  call.firstElementChild.focus()
-  call.scrollIntoView()
+/** Opens a call or a rule's story, and whatever it is folded into. */
+function reveal(target) {
+  if (!target?.matches(".call, .rule")) return
+  if (target.matches(".quiet")) byId("troubled").checked = false
+  const own = target.querySelector(".story") ?? target
+  for (let fold = own.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true
+  target.hidden = false
+  fillTrace(target)
+  own.querySelector("summary")?.focus()
+  target.scrollIntoView()
 }
 
 /** Opens a call by changing the address, so that Back returns to where the reader was. */
@@ -111,7 +120,7 @@ reveal(byId(location.hash.slice(1)))
 byId("find")?.addEventListener("input", ({ target }) => {
   const words = target.value.toLowerCase().split(" ").filter(Boolean)
   for (const each of document.querySelectorAll("[data-find]")) {
-    each.closest(".rule, tr").hidden = !words.every((word) => each.dataset.find.toLowerCase().includes(word))
+    each.hidden = !words.every((word) => each.dataset.find.toLowerCase().includes(word))
   }
   for (const more of document.querySelectorAll(".more")) more.open = words.length > 0
 })

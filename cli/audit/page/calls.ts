@@ -1,6 +1,6 @@
 import { totalOf } from "../../../audit/cost/layout.ts"
 import { SOURCES, type Source } from "../../../audit/cost/sources.ts"
-import { COUNTS_AS } from "../../../reconcile/reconcile.ts"
+import { COUNTS_AS, missedRequired } from "../../../reconcile/reconcile.ts"
 import { inputOf } from "../../../records/format.ts"
 import { listFew, sumOf } from "../../../workspace/lists.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
@@ -13,9 +13,11 @@ import { bySession, type PageCall, timeOf } from "./sessions.ts"
 /** The page counts our delimiters with the rules, so that the blocks have one size. */
 export const sourceName = (source: Source): string => (source === "item" ? "Waybill's blocks" : SOURCE_NAMES[source])
 
-/** An error from the provider fails no audit, but must not look like any other call. */
-export function toneOf({ verdict, status }: PageCall): string {
-  return COUNTS_AS[verdict] !== "fail" && (status ?? 0) >= 400 ? "unproven" : COUNTS_AS[verdict]
+/** An error from the provider, or a late write, must not look like any other call, whatever the verdict. */
+export function toneOf(call: PageCall): string {
+  const { verdict, status, late } = call
+  if (COUNTS_AS[verdict] === "fail" || missedRequired(call)) return "fail"
+  return (status ?? 0) >= 400 || late ? "unproven" : COUNTS_AS[verdict]
 }
 
 /** Our estimate while the text is kept, and after that the provider's count. */
@@ -28,11 +30,17 @@ export function callList(calls: readonly PageCall[]): Html {
   const columns = html`<div class="columns soft" aria-hidden="true">${["", "Call", "Time", "Purpose", "Agent", "Model", "Verdict"].map((name) => html`<span>${name}</span>`)}<span class="n">Tokens</span><span></span></div>`
   const names = new Map(calls.map(({ session, sessionName }) => [session, sessionName]))
   const sessions = bySession(calls).map((own) => {
-    const [{ session, sessionName, parent, at }] = own
-    const facts = [timeOf(at), parent && `sub-agent of ${names.get(parent) ?? parent}`, ...totalsOf(own), session]
-    return html`<h3>${sessionName} <small>${facts.filter(Boolean).join(" · ")}</small></h3>${columns}${own.map(callRow)}`
+    const [{ session, sessionName, parent, at, repository }] = own
+    const facts = [
+      timeOf(at),
+      parent && `sub-agent of ${names.get(parent) ?? parent}`,
+      ...totalsOf(own),
+      repository,
+      session,
+    ]
+    return html`<h3>${sessionName} <small class="name">${facts.filter(Boolean).join(" · ")}</small></h3>${columns}${own.map(callRow)}`
   })
-  return html`<section id="calls"><h2>Calls <label><input type="checkbox" id="troubled"> Only faults and cache breaks</label></h2>${sessions}</section>`
+  return html`<section><details id="calls"><summary><h2>Calls <small>${count(calls.length, "call")} in ${count(sessions.length, "session")}</small></h2></summary><label><input type="checkbox" id="troubled"> Only faults and cache breaks</label>${sessions}</details></section>`
 }
 
 function totalsOf(calls: readonly PageCall[]): string[] {

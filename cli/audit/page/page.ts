@@ -4,12 +4,13 @@ import { accountOfWrites } from "../../../audit/writes.ts"
 import manifest from "../../../package.json" with { type: "json" }
 import type { Examined } from "../../../reconcile/examine.ts"
 import { missedRequired } from "../../../reconcile/reconcile.ts"
-import { groupBy } from "../../../workspace/lists.ts"
-import { type Html, html, sentence, table } from "../../page/html.ts"
+import { groupBy, listFew } from "../../../workspace/lists.ts"
+import { type Html, html, path, sentence, table } from "../../page/html.ts"
 import { toDocument } from "../../page/shell.ts"
 import { contractFindings } from "../isolation.ts"
-import { type AuditReport, forSharing, textOfCall } from "../report.ts"
+import { forSharing, textOfCall } from "../report.ts"
 import { breachesOf } from "../rules.ts"
+import type { AuditReport } from "../types.ts"
 import {
   diagnosis,
   dollars,
@@ -25,18 +26,20 @@ import {
 } from "../words.ts"
 import { SCRIPT, STYLE } from "./assets.ts"
 import { callList, toneOf } from "./calls.ts"
+import { toMend } from "./mend.ts"
 import { plot } from "./plot.ts"
 import { ruleChart } from "./rules.ts"
 import { type CallDetails, linksTo, nameCalls, type PageCall } from "./sessions.ts"
 import { Traces } from "./traces.ts"
 
 interface PageOptions {
+  withFiles: boolean
   withText: boolean
   /** The audit looked for a text that the user named, and not for Waybill's block. */
   expects: boolean
 }
 
-export function openPage({ withText, expects }: PageOptions) {
+export function openPage({ withFiles, withText, expects }: PageOptions) {
   const kept = new Map<string, CallDetails>()
   const traces = new Traces(withText)
   return {
@@ -49,17 +52,21 @@ export function openPage({ withText, expects }: PageOptions) {
         against: cost?.against,
         trace: bundle?.trace.length ? traces.add(bundle, receipt) : undefined,
         ...(withText && { text: textOfCall(examined, cost) }),
-        ...(withText && !expects && { writes: accountOfWrites(examined) }),
+        ...(withFiles &&
+          !expects && {
+            writes: accountOfWrites(examined),
+            broughtBy: new Map(call.brought.flatMap(({ items, files }) => items.map((item) => [item, files[0]]))),
+          }),
       })
     },
     render(whole: AuditReport): string {
-      const report = withText ? whole : forSharing(whole)
+      const report = withText ? whole : forSharing(whole, withFiles)
       const calls = nameCalls(report.calls.map((call) => ({ ...call, ...kept.get(call.id) })))
       const holds = withText
         ? "This page holds the conversation's text. Share it with care."
-        : "This page holds no conversation text and no absolute path."
-      const body = html`${verdictOf(report, { withText, expects })}${ruleChart(report.rules, calls)}${breaches(report, calls)}${faults(calls)}${contracts(report, calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
-${traces.render()}<footer>Made by Waybill ${manifest.version}. ${holds}</footer>`
+        : `This page ${withFiles ? "names files, but " : ""}holds no conversation text and no absolute path.`
+      const body = html`${verdictOf(report, { withText, expects })}${toMend(report)}${repositories(report)}${ruleChart(report.rules, calls)}${breaches(report, calls)}${faults(calls)}${contracts(report, calls)}${plot(calls)}${cacheBreaks(calls)}${callList(calls)}
+${traces.render()}<footer>${smallPrint(report).map((line) => html`<p>${sentence(line)}</p>`)}Made by Waybill ${manifest.version}. ${holds}</footer>`
       return toDocument({ title: `${report.verdict.toUpperCase()}: Waybill audit`, body, style: STYLE, script: SCRIPT })
     },
   }
@@ -69,15 +76,29 @@ function asOneBlock(tokens: Tally): Tally {
   return { ...tokens, item: tokens.item + tokens.delimiters, delimiters: 0 }
 }
 
-function verdictOf(report: AuditReport, { withText, expects }: PageOptions): Html {
+function verdictOf(report: AuditReport, { withText, expects }: Omit<PageOptions, "withFiles">): Html {
   const { verdict, gaps, money } = report
   return html`<header class="${verdict}">
 <p class="soft">Waybill audit${expects && " of the text named with --expect"}${withText && ", with the conversation's text"}</p>
 <h1><strong>${verdict.toUpperCase()}</strong> ${tally(report)}</h1>
 ${money && html`<p>${spending(money)}</p>`}
 ${[...gaps, ...hints(report)].map((gap) => html`<p>${sentence(gap)}</p>`)}
-${smallPrint(report).map((line) => html`<p class="soft">${sentence(line)}</p>`)}
 </header>`
+}
+
+function repositories({ repositories = [] }: AuditReport): Html {
+  const rows = repositories.map(({ repository, verdict, commits, sessions, calls, money }) => [
+    html`<span class="name">${path(repository)}</span>`,
+    html`<span class="badge ${verdict}">${verdict}</span>`,
+    sessions,
+    calls,
+    money && `${dollars(money.total)}, ${dollars(money.waybill)} of it Waybill's`,
+    listFew(
+      commits.map((commit) => commit.slice(0, 8)),
+      3,
+    ),
+  ])
+  return html`${rows.length > 0 && html`<section id="repositories"><h2>Repositories</h2>${table(["Repository", "Verdict", "Sessions", "Calls", "Cost", "Commits"], rows)}</section>`}`
 }
 
 const ROWS = 20

@@ -25,14 +25,14 @@ export function plot(calls: readonly PageCall[]): Html {
   const tokens = tokenChart(calls, axis)
 
   return html`<section id="timeline"><h2>Timeline${tokens && html`, and tokens by source <small>${ESTIMATED}</small>`}</h2>
+<p id="readout" class="soft">Each column is one call, its lane coloured by verdict. Point at it or use the arrow keys; a click or Enter opens it.</p>
 <div class="plot">${lanes}
 ${broken.length > 0 && html`<span class="soft">cache breaks</span>${axis.svg("lane", axis.ticks(broken))}`}
 ${tokens?.chart}
 <div class="ends soft"><span>${timeOf(first.at)}</span><span>${timeOf(last.at)}</span></div>
 <div id="cursor" tabindex="0" role="slider" aria-label="Calls in order" aria-valuemin="1" aria-valuemax="${calls.length}" aria-valuenow="1">${axis.svg("", html`<rect x="-9999" width="1" height="${HEIGHT}"/>`)}</div>
 </div>
-${tokens?.legend ?? html`<p class="soft">There are no tokens to show: no request's text is kept, and no provider's count.</p>`}
-<p id="readout" class="soft">Each column is one call, its lane coloured by verdict. Point at it or use the arrow keys; a click or Enter opens it.</p></section>`
+${tokens?.legend ?? html`<p class="soft">There are no tokens to show: no request's text is kept, and no provider's count.</p>`}</section>`
 }
 
 function tokenChart(calls: readonly PageCall[], axis: Axis): { chart: Html; legend: Html } | undefined {

@@ -4,7 +4,8 @@ import type { Tally } from "../../../audit/cost/sources.ts"
 import type { WriteAccount } from "../../../audit/writes.ts"
 import { groupBy } from "../../../workspace/lists.ts"
 import { type Html, html } from "../../page/html.ts"
-import type { CallText, ReportedCall } from "../report.ts"
+import type { CallText } from "../report.ts"
+import type { ReportedCall } from "../types.ts"
 import { figure } from "../words.ts"
 
 /** What the page keeps of a call once its text has gone by. */
@@ -13,7 +14,8 @@ export interface CallDetails {
   against?: number | null
   trace?: number
   text?: CallText
-  /** Only with the text. */
+  /** These two only where files are named. By rule, the file that made it due. */
+  broughtBy?: ReadonlyMap<string, string | undefined>
   writes?: WriteAccount[]
 }
 
@@ -46,8 +48,15 @@ export function nameCalls(calls: readonly (ReportedCall & CallDetails)[]): PageC
   })
 }
 
+/** Each sub-agent follows the session that started it, even where sessions overlap. */
 export function bySession<Call extends ReportedCall>(calls: readonly Call[]): [Call, ...Call[]][] {
-  return [...groupBy(calls, ({ session }) => session).values()] as [Call, ...Call[]][]
+  const sessions = groupBy(calls, ({ session }) => session) as Map<string, [Call, ...Call[]]>
+  const parentOf = (own: readonly Call[]): string =>
+    own.find(({ parent }) => parent && sessions.has(parent))?.parent ?? ""
+  const children = groupBy(sessions.values(), parentOf)
+  const beneath = (parent: string): [Call, ...Call[]][] =>
+    (children.get(parent) ?? []).flatMap((own) => [own, ...beneath(own[0].session)])
+  return [...new Set([...beneath(""), ...sessions.values()])]
 }
 
 /** In UTC, since a shared page is read in other time zones. */

@@ -1,38 +1,14 @@
 import { hadIn } from "../../../audit/had.ts"
-import type { GateCode } from "../../../candidates/parse/gates.ts"
 import type { Receipt, RecordedBundle } from "../../../records/types.ts"
 import { type Explanation, explainAll, type TraceRow } from "../../../transport/explain.ts"
 import { sha256 } from "../../../workspace/digest.ts"
 import { type Html, html, sentence } from "../../page/html.ts"
 import { outcomeInWords } from "../../rules/show.ts"
-
-const AUDIENCE = "it is not for this audience"
-
-/** A gate's own words can name branches, people and files. By default a page says only which kind of gate it was. */
-const GATES: Partial<Record<GateCode, string>> = {
-  paths: "no touched file matches its paths",
-  agents: "it is for other agents",
-  models: "it is for other models",
-  branches: "it is for other branches",
-  shared_personal: AUDIENCE,
-  shared_readers: AUDIENCE,
-  audience_unknown: AUDIENCE,
-  outsiders: AUDIENCE,
-  unverified: "a file that it was verified against has changed",
-  expired: "it has expired",
-  broken: "its header could not be understood; `waybill check` names the line",
-  unreadable: "it could not be read",
-  host_file: "OpenCode is expected to load it itself",
-  host_loads: "the host loads the same text itself",
-  duplicate: "another rule stands for it",
-  retired: "it is superseded",
-  superseded: "it is superseded",
-  decision_ended: "the decision no longer holds",
-}
+import { gateInWords } from "../words.ts"
 
 function shareable(row: TraceRow): TraceRow {
   if (!row.reason.endsWith("_ineligible")) return row
-  return { ...row, detail: GATES[row.gate as GateCode] ?? "`waybill why` gives the reason" }
+  return { ...row, detail: gateInWords(row.gate) }
 }
 
 interface Row {

@@ -3,7 +3,7 @@ import { isRequired } from "../../../candidates/parse/rule.ts"
 import { roughTokens } from "../../../records/format.ts"
 import { gainedBy, itemNamesIn } from "../../../transport/plan.ts"
 import { beneath } from "../../../workspace/disk.ts"
-import { sumOf } from "../../../workspace/lists.ts"
+import { listFew, sumOf } from "../../../workspace/lists.ts"
 import { Stop } from "../../context.ts"
 import type { ToolUse } from "../../host.ts"
 import type { Core } from "../feature.ts"
@@ -29,6 +29,12 @@ export async function holdWrite(core: Core, session: Session, use: ToolUse): Pro
 
   for (const rule of items) heldAt.set(rule, session.steps)
   if (items.length > 0) session.journal.append({ type: "hold", at: Date.now(), tool: use.name, files, items })
+  // The terminals draw the call without its error.
+  if (items.length > 0 && step.held.length === 0)
+    core.tell(
+      `A write to ${listFew(files, 3)} waits one step, so that the model first gets ${listFew(items, 3)}.`,
+      session.id,
+    )
   step.isStopped ||= isForRequired
   step.held.push(use)
   // Both terminals draw an error calmly if it holds the words "specified a rule".
