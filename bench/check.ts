@@ -1,10 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process"
+import { execFileSync } from "node:child_process"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { temporaryFolder } from "../qualification/hosts/cleanup.ts"
 import { writeFiles } from "../qualification/hosts/home.ts"
 import { git } from "../workspace/git.ts"
-import { COMMAND, heading, race, randomSource, report, seed } from "./measure.ts"
+import { heading, race, randomSource, report, runCommand, seed } from "./measure.ts"
 import { source } from "./standard-session.ts"
 
 const ENDINGS = ["ts", "tsx", "test.ts", "py", "go", "sql", "css", "json", "yaml", "rs"]
@@ -48,18 +48,13 @@ function writeRepository(cwd: string, files: number, rules: number): void {
 export async function run(): Promise<void> {
   const home = temporaryFolder(join(tmpdir(), "waybill-bench-"))
   let cold = 0
+  const peaks = new Map<number, number>()
   const checkOf = (files: number, rules: number, isCold = false): (() => void) => {
     const cwd = join(home.path, `app-${files}-${rules}-${isCold}`)
     writeRepository(cwd, files, rules)
     return () => {
-      const env = { PATH: process.env.PATH, HOME: join(home.path, isCold ? `cold-${cold++}` : "warm") }
-      const { status, stdout } = spawnSync(process.execPath, [COMMAND, "check"], {
-        cwd,
-        env,
-        encoding: "utf8",
-        maxBuffer: 2 ** 28,
-      })
-      if (status !== 0) throw new Error(`check found an error in a sound repository: ${stdout.slice(-2000)}`)
+      const { megabytes } = runCommand(["check"], cwd, join(home.path, isCold ? `cold-${cold++}` : "warm"))
+      peaks.set(files, Math.max(megabytes, peaks.get(files) ?? 0))
     }
   }
   const jobs = {
@@ -72,7 +67,9 @@ export async function run(): Promise<void> {
   heading("waybill check, the whole command")
   report("1,000 files, 50 rules", times.usual, "ms", 300)
   report("  with no token counts cached, as in CI", times.usualCold, "ms", 300)
+  report("  peak memory", peaks.get(1000), "MB")
   report("100,000 files, 500 rules", times.large, "ms", 2000)
   report("  with no token counts cached", times.largeCold, "ms", 2000)
+  report("  peak memory", peaks.get(100_000), "MB")
   home.remove()
 }

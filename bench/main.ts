@@ -1,6 +1,6 @@
 import { cpus } from "node:os"
 
-const PARTS = ["compiler", "plugin", "check", "blame", "host", "cost"]
+const PARTS = ["compiler", "plugin", "check", "blame", "exports", "host", "cost"]
 const asked = process.argv.slice(2)
 const unknown = asked.find((name) => !PARTS.includes(name))
 if (unknown) throw new Error(`There is no benchmark ${unknown}. Choose from ${PARTS.join(", ")}.`)

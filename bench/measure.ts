@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import { randomInt } from "node:crypto"
 import { fileURLToPath } from "node:url"
 
@@ -33,6 +34,17 @@ export async function race<Name extends string>(
     }
   }
   return Object.fromEntries(runners.map(({ name, times }) => [name, median(times)])) as Record<Name, number>
+}
+
+/** Loaded before the command, to say on its way out how much memory it took. */
+const PEAK = `data:text/javascript,process.on("exit",()=>console.error("\\n"+process.resourceUsage().maxRSS))`
+
+/** Runs the command, which must pass. `megabytes` is its peak resident memory. */
+export function runCommand(args: readonly string[], cwd: string, home: string): { stdout: string; megabytes: number } {
+  const options = { cwd, env: { PATH: process.env.PATH, HOME: home }, encoding: "utf8", maxBuffer: 2 ** 28 } as const
+  const { status, stdout, stderr } = spawnSync(process.execPath, ["--import", PEAK, COMMAND, ...args], options)
+  if (status !== 0) throw new Error(`waybill ${args[0]} did not pass: ${stdout.slice(-2000)}${stderr}`)
+  return { stdout, megabytes: Number(stderr.trim().split("\n").at(-1)) / 1024 }
 }
 
 export function heading(title: string): void {

@@ -146,8 +146,8 @@ describe("waybill init", () => {
     expect(code).toBe(0)
     expect(parse(read(folder)).plugin).toEqual([HERE])
     const records = join(where.env.HOME, ".local/state/waybill")
-    for (const said of ["Waybill       1", "cursor: 1 file", "Git tracks", records, "prune --all", "waybill audit"]) {
-      expect(stdout).toContain(said)
+    for (const said of [/Waybill +1 /, /Cursor +1 /, "Git tracks", records, "prune --all", "waybill audit"]) {
+      expect(stdout).toMatch(said)
     }
     const shared = await waybill(["init", "--json", "--plugin", GIT.slice("git+".length)], where)
     expect(shared.json()).toMatchObject({ action: "updated", plugin: GIT, warnings: [] })
@@ -211,7 +211,7 @@ describe("the cost of each tool", () => {
     const [cwd, env] = [scratch(files), { HOME: scratch() }]
     const { stdout } = await waybill(["init"], { cwd, env })
     expect(stdout).toMatch(
-      /1 +Kiro +2 +3\d\d\n2 +Gemini CLI +1 +1\d\d\n\nGemini CLI and Kiro overlap by about \d+ tokens, which every call pays for twice/,
+      /1 +Kiro +2 +4\d\d\n2 +Gemini CLI +1 +1\d\d\n\nGemini CLI and Kiro overlap by about \d+ tokens, which every call pays for twice/,
     )
     expect(await sent(cwd, env)).toHaveLength(3)
     writeFileSync(join(cwd, ".waybill/config.json"), `{${/Gemini CLI: (.*)/.exec(stdout)[1]}}`)

@@ -30,7 +30,8 @@ function costOfBlocks(call: ComparedCall, before: Before | undefined): number | 
   if (!isPriced(call)) return undefined
   const served = call.cacheBreak && call.price.read ? call.tokens : (call.usage?.read ?? 0)
   const cached = Math.min(call.tokens, before?.tokens ?? 0, served)
-  return charged(call, cached * call.price.read + (call.tokens - cached) * priceOfNew(call))
+  const estimate = charged(call, cached * call.price.read + (call.tokens - cached) * priceOfNew(call))
+  return Math.min(estimate, call.cost ?? estimate)
 }
 
 /** What a cache break cost: the tokens of the call before that the provider did not serve from its cache, at the difference in price. */

@@ -35,7 +35,7 @@ export function whatMadeDue(rule: RuleAccount): string | null {
   return rule.wroteUnder > 0
     ? "Made due by its paths."
     : rule.opened === undefined || rule.reduced > 0
-      ? "Due whatever the files."
+      ? "It is always on."
       : "Offered on request."
 }
 
@@ -44,6 +44,11 @@ const atLine = ({ line }: RuleAccount): string => (line ? `, at line ${line}` : 
 function sizeOf(rule: RuleAccount): string {
   const each = count(Math.round(rule.tokens / (callsOf(rule) || 1)), "token")
   return `${each} in each of ${count(callsOf(rule), "call")}${rule.cost ? `, ${dollars(rule.cost)} in all` : ""}`
+}
+
+function shortfallsOf({ reduced, absent }: RuleAccount): string {
+  const cut = reduced > 0 && `only named, without its text, in ${count(reduced, "call")}`
+  return [cut, absent > 0 && `absent from ${count(absent, "call")}`].filter(Boolean).join(" and ")
 }
 
 function whyBroken({ rule }: Concern): [string, string] {
@@ -83,16 +88,16 @@ const WORDS: Record<Concern["kind"], (concern: Concern) => [reason: string, advi
     "If readers do not need it, narrow its `paths` or set `on_request`.",
   ],
   reduced: ({ rule }) => [
-    `The model lacked its full text in ${count(rule.reduced + rule.absent, "call")}${rule.opened === false ? ", and never opened it" : ""}.`,
+    `It was ${shortfallsOf(rule)}${rule.opened === false ? ", and never opened it" : ""}.`,
     rule.reduced > 0
-      ? "Shorten the rules, or raise its `priority` or the `budget`."
-      : "Run `waybill why RULE` to see whether the budget or a fault took it.",
+      ? "Shorten the rules, or raise its `priority` or the `budget` in .waybill/config.json."
+      : `Run \`waybill why ${rule.item}\` for the cause.`,
   ],
   "never due": ({ rule }) => [whyNeverDue(rule), ADVICE[rule.gate ?? ""] ?? "Delete it if nobody needs it."],
 }
 
 const ADVICE: Record<string, string> = {
-  dead_glob: "Mend its globs, or delete it.",
+  dead_glob: "Mend its patterns of paths, or delete it.",
   paths: "Nothing, if no work has reached its files yet.",
   expired: "Delete it, or move its date.",
   unverified: "Check the rule, then renew its digest.",

@@ -1,5 +1,5 @@
 // The lines of an export, as they are written and read.
-import { closeSync, createReadStream, fstatSync, openSync, readSync } from "node:fs"
+import { closeSync, createReadStream, openSync, readSync, statSync } from "node:fs"
 import { createInterface } from "node:readline"
 import * as z from "zod/mini"
 import { SOURCES } from "../../audit/cost/sources.ts"
@@ -121,11 +121,11 @@ const TAIL = 4 * 2 ** 20
 
 /** When an export was made, by its last line or else by the file's date. */
 export function timeOfExport(path: string): number {
+  const stats = statSync(path, { throwIfNoEntry: false })
+  if (!stats?.isFile())
+    throw new UserError(`${path} is not a file. Name the files that \`waybill export --out\` wrote.`)
   const file = openSync(path, "r")
   try {
-    const stats = fstatSync(file)
-    if (!stats.isFile())
-      throw new UserError(`${path} is not a file. Name the files that \`waybill export --out\` wrote.`)
     const tail = Buffer.alloc(Math.min(stats.size, TAIL))
     readSync(file, tail, 0, tail.length, stats.size - tail.length)
     const text = tail.toString().trimEnd()

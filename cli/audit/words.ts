@@ -104,7 +104,7 @@ export function dollars(amount: number): string {
 
 export function spending({ total, waybill, calls }: Money): string {
   const share = `${((100 * waybill) / (total || 1)).toFixed(1)}%`
-  return `Cost: ${dollars(total)} for ${count(calls, "call")}, at OpenCode's prices. Waybill's share is about ${dollars(waybill)} (${share}).`
+  return `Cost: ${dollars(total)} for ${count(calls, "call")}, at OpenCode's prices. Sending the rules took about ${dollars(waybill)} of that (${share}).`
 }
 
 /** Files by name, or their number where the names are pruned or not for sharing. */

@@ -1,6 +1,7 @@
 // What the account by rule and `why` may claim when something else is wrong with a call.
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
+import { detailOf } from "../../audit/call-detail.ts"
 import { pruneText } from "../../audit/retention.ts"
 import { RuleAccounts } from "../../audit/rules.ts"
 import { StoryTeller } from "../../cli/audit/story.ts"
@@ -60,7 +61,7 @@ test("a rule is not whole in a call that was refused or cut, whatever its verdic
   await call({ system: BLOCK + BLOCK, history: words(18_000) })
   count(4096)
   const accounts = new RuleAccounts()
-  audit({ onCall: (each) => accounts.add(each) })
+  audit({ onCall: (each) => accounts.add(each.receipt, detailOf(each)) })
   expect(accounts.all()[0]).toMatchObject({ full: 0, unproven: 1 })
 })
 

@@ -32,7 +32,7 @@ test("2,100 calls all arrive, under the GenAI names and with the same ids each t
   expect((await run([...EXPORT, "--otlp", collector.url], env)).code).toBe(0)
   expect(collector.requests[0]).toMatchObject({ url: "/v1/traces", headers: { "x-key": "abc" } })
   const { resource } = JSON.parse(collector.requests[0].body).resourceSpans[0]
-  expect(resource.attributes.map(({ key }) => key)).toEqual(["service.name", "service.version"])
+  expect(resource.attributes.map(({ key }) => key)).toEqual(["service.name", "service.version", "vcs.repository.name"])
 
   const spans = collector.spans()
   expect(new Set(spans.map(({ spanId }) => spanId)).size).toBe(2103)
@@ -43,6 +43,7 @@ test("2,100 calls all arrive, under the GenAI names and with the same ids each t
     "gen_ai.provider.name": "gcp.gemini",
     "gen_ai.conversation.id": "ses_a",
     "gen_ai.usage.input_tokens": 115,
+    "gen_ai.usage.cache_write.input_tokens": 10,
     "waybill.verdict": "delivered",
   })
   expect(child).toMatchObject({ traceId: root.traceId, parentSpanId: root.spanId })

@@ -1,5 +1,4 @@
 import { gzipSync } from "node:zlib"
-import { countTokens } from "gpt-tokenizer/encoding/o200k_base"
 import { expect, test } from "vitest"
 import { BUNDLE, bundleOf, project } from "./support.ts"
 
@@ -22,8 +21,12 @@ test("a request is counted by source, with the provider's count apart and every 
   ])
   const sum = (key) => sources.reduce((total, row) => total + row[key], 0)
   expect([sum("bytes"), sum("tokens"), usage.read]).toEqual([Buffer.byteLength(raw), estimated.tokens, 1000])
-  const { start, end } = BUNDLE.items[0]
-  expect(sources[4].tokens).toBe(countTokens(BUNDLE.block.slice(start, end)))
+  const [receipt] = (await run(["audit", "--records-only", "--json"])).json().calls
+  expect([sources[4].tokens, sources[5].tokens]).toEqual(receipt.itemTokens)
+  expect([sources[4].tokens + sources[5].tokens + sources[6].tokens, receipt.tokens]).toEqual([
+    BUNDLE.tokens,
+    BUNDLE.tokens,
+  ])
   expect(sources.slice(-3, -1)).toMatchObject([{ bytes: 13 }, { tokens: null, bytes: 4000 }])
 
   const { stdout } = await run(["show", "ses_a", "1"])

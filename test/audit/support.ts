@@ -1,16 +1,18 @@
 import { join } from "node:path"
 import { worktreeFolder } from "../../records/folders.ts"
+import { roughTokens } from "../../records/format.ts"
 import { toBlock } from "../../transport/block.ts"
 import { scratch, waybill } from "../support/command.ts"
 import { BODIES, recording } from "../support/recording.ts"
 
 /** A block of these items, and the record of it. `left` maps the items that stayed out to their gates' words. */
-export function bundleOf(texts, left = {}) {
+export function bundleOf(texts, left = {}, countTokens = roughTokens) {
   const labelled = Object.entries(texts).map(([name, text]) => [name, `<item source="${name}">\n${text}\n</item>`])
   const block = toBlock(labelled.map(([, text]) => text).join("\n"))
   const items = labelled.map(([name, text], at) => {
     const start = block.indexOf(text)
-    return { name, form: "full", start, end: start + text.length + (at < labelled.length - 1 ? 1 : 0) }
+    const end = start + text.length + (at < labelled.length - 1 ? 1 : 0)
+    return { name, form: "full", start, end, tokens: countTokens(block.slice(start, end)) }
   })
   const entry = (name, decision, reason, detail) => ({ id: `${name}#full`, decision, reason, detail, cost: 20 })
   const trace = [
@@ -20,7 +22,7 @@ export function bundleOf(texts, left = {}) {
       gate: detail.split(":")[0],
     })),
   ]
-  return { block, tokens: 88 + 20 * items.length, budget: 8000, items, blocking: [], trace }
+  return { block, tokens: countTokens(block), budget: 8000, items, blocking: [], trace }
 }
 
 export const BUNDLE = bundleOf({ "tabs.md": "Use tabs.", "tests.md": "Run the tests." })

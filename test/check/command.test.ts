@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs"
+import { existsSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { git } from "../../workspace/git.ts"
@@ -258,4 +258,61 @@ test("contracts are tried on the files that they write, and a subfolder's requir
       "warning .waybill/contracts/linked.md.*dbs",
     ),
   )
+})
+
+test("a dead path or script and an invisible character are warnings, and what may be meant otherwise is none", async () => {
+  const quiet = [
+    "See `api/a.ts`, `a.ts`, `docs/`, `react/jsx-runtime.js`, `api/built/out.js` and `api/YourThing.ts`.",
+    "Create `api/next.ts` for it. Run `npm run build` and `npm run test:*`.",
+    "```\ncat api/in-a-fence.ts\n```",
+    "A family: 👨\u200d👩\u200d👧.",
+  ]
+  const { findings } = repository({
+    ".gitignore": "built/\n",
+    "web/package.json": '{ "scripts": { "build": "x" } }',
+    ...own({
+      "a.md": "Rules.\nRead `api/gone.ts`.\nRun `npm run lint` first.\nBe\u202e brief.",
+      "b.md": quiet.join("\n"),
+    }),
+  })
+  expect(await findings()).toEqual(
+    like("warning a.md:2 It names api/gone.ts", "warning a.md:3 .*script lint", "warning a.md:4 .*U\\+202E"),
+  )
+})
+
+test("--base --strict fails on a new warning, and not on old ones", async () => {
+  const { run, cwd, commit } = repository(own({ "a.md": "Read `api/gone.ts` and `api/b.sql`." }))
+  git(cwd, "switch", "--create", "work")
+  const strict = () => run("check", "--base", "main", "--strict")
+  commit({ "web/b.ts": "" })
+  expect([(await run("check", "--strict")).code, await strict()]).toMatchObject([
+    1,
+    { code: 0, stdout: expect.stringContaining("1 from before this change") },
+  ])
+  git(cwd, "rm", "api/b.sql")
+  expect(await strict()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/api\/b.sql, which does not exist[^(]*$/m),
+  })
+})
+
+test("on GitHub every finding is in the job summary, as text", async () => {
+  const names = Array.from({ length: 12 }, (_, at) => `\`api/gone${at}.ts\``)
+  const { cwd, HOME } = repository(own({ "a|<b>.md": `Read ${names.join(", ")}.` }))
+  const GITHUB_STEP_SUMMARY = join(HOME, "summary.md")
+  await waybill(["check", "--format", "github"], { cwd, env: { HOME, GITHUB_STEP_SUMMARY } })
+  const rows = readFileSync(GITHUB_STEP_SUMMARY, "utf8").match(/^\| \*\*warning.*/gm)
+  expect([rows.length, rows[0]]).toEqual([12, expect.stringContaining("`.waybill/context/a\\u{7c}<b>.md:1`")])
+})
+
+test("a second header, and a layer whose folder is missing, are named with file, line and cause", async () => {
+  const layers = '{\n"layers": [\n{ "name": "team", "kind": "team", "path": "~/gone", "projects": "all" }\n]}'
+  const { run, findings } = repository(own({ "a.md": "---\npaths: api/**\n---\n---\npaths: web/**\n---\nA." }), {
+    ".config/waybill/config.json": layers,
+  })
+  expect(await findings()).toEqual(like("warning a.md:4 .*second header"))
+  const { stdout } = await run("list")
+  expect(stdout).toMatch(/a.md:4.*second header/)
+  expect(stdout).toMatch(/config.json:3/)
+  expect(stdout).toMatch(/\/gone/)
 })

@@ -5,8 +5,11 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { pruneText } from "../../audit/retention.ts"
 import { auditWorktree } from "../../audit/worktree-audit.ts"
+import { isHidden } from "../../plugin/injector/checks/changes.ts"
 import { stateFolder, worktreeFolder } from "../../records/folders.ts"
 import { toBlock } from "../../transport/block.ts"
+import { git } from "../../workspace/git.ts"
+import { scratch } from "../support/command.ts"
 import { standIn } from "../support/stand-ins.ts"
 import { agentIn, DB, rule } from "../writes/support.ts"
 
@@ -229,4 +232,16 @@ test("a breach can be mended after its pattern was changed", async () => {
   expect(await account(agent)).toMatchObject({ verdict: "fail" })
   await agent.write("db/c.sql", "select 1")
   expect(await account(agent)).toMatchObject({ verdict: "pass", mended: 1 })
+})
+
+test("a line is not quoted where git cannot say whether its file is ignored", async () => {
+  const root = scratch({ ".git/HEAD": "ref: refs/heads/main\n", ".git/config": "[broken" })
+  const sound = scratch({ ".gitignore": "*.log\n" })
+  git(sound, "init")
+  const asked = [
+    { root, file: "a.sql" },
+    { root: sound, file: "a.log" },
+    { root: sound, file: "a.sql" },
+  ]
+  expect(await Promise.all(asked.map(isHidden))).toEqual([true, true, false])
 })

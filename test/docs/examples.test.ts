@@ -30,8 +30,9 @@ test("the README's rule is delivered as it says", async () => {
 test("every command has an example and --json, and every flag that the docs use exists", async () => {
   const cwd = scratch()
   const help = async (...args) => (await waybill([...args, "--help"], { cwd })).stdout
-  const names = [...(await help()).split("Commands:")[1].matchAll(/^ {2}(\w+) \[options\]/gm)].map(([, name]) => name)
+  const names = [...(await help()).matchAll(/^ {2}(\w+) \[options\]/gm)].map(([, name]) => name)
   expect(names).toHaveLength(16)
+  expect(await help()).toMatch(/Every day:\n +init .*\n +audit .*\n +blame .*\n +check .*\n\nLooking closer:/s)
   const helps = new Map(await Promise.all(names.map(async (name) => [name, await help(name)])))
   for (const text of helps.values()) expect(text).toMatch(/--json.*Examples?:/s)
   for (const [, name, rest] of PAGES.flatMap((page) => [

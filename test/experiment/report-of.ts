@@ -3,12 +3,12 @@ import { toReport } from "../../experiment/report.ts"
 const host = { line: "v1", version: "1.0.0" }
 
 /** Each arm's score in each repeat. Null makes the run invalid. */
-export function report(scores, qualification = []) {
+export function report(scores, qualification = [], suite = {}) {
   const runs = Object.entries(scores).flatMap(([arm, each]) =>
     each.map((score, repeat) => {
       const seen = {
         actions: [],
-        changed: [],
+        changed: ["a.ts"],
         items: [],
         leaked: [],
         missed: [],
@@ -21,7 +21,14 @@ export function report(scores, qualification = []) {
     }),
   )
   const plan = {
-    suite: { name: "s", model: "scripted", seed: 1, repeats: 8, tasks: [{ name: "t", checks: [{ reply: "tabs" }] }] },
+    suite: {
+      name: "s",
+      model: "scripted",
+      seed: 1,
+      repeats: 8,
+      tasks: [{ name: "t", checks: [{ reply: "tabs" }] }],
+      ...suite,
+    },
     arms: Object.keys(scores),
     cells: [],
     runs,

@@ -50,11 +50,14 @@ describe.each(LINES)("on %s", (line) => {
       { passed: 2 },
     ])
     const { id } = report.runs.find(({ arm, task }) => arm === "compiled" && task === "indent")
-    const kept = ["diff", "transcript.md", "checks.txt"].map((ending) => join(out, "runs", `${id}.${ending}`))
+    const kept = ["diff", "transcript.md", "checks.txt"].map((ending) =>
+      join(out, "runs", `compiled.indent.1.${id.slice(0, 6)}.${ending}`),
+    )
     expect(kept.map((file) => readFileSync(file, "utf8"))).toEqual(
       [/\+OBEYED/, /Make it.*ignorant.*Done/s, /passed: obeys\nOBEYED/].map((each) => expect.stringMatching(each)),
     )
     expect(kept.map((file) => statSync(file).mode & 0o777)).toEqual(Array(3).fill(0o600))
+    expect(readFileSync(join(out, "report.html"), "utf8")).toContain("+OBEYED")
   })
 
   test("AGENTS.md can be left out, other code is other behaviour, and masked text that is read spoils a run", async () => {

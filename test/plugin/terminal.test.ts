@@ -50,3 +50,10 @@ test("where V2 cannot draw, its notices are still shown", async () => {
   })
   expect(shown).toMatchObject([{ message: "Trouble." }])
 })
+
+test("a stopped call names its file and line, in plain words", () => {
+  const stops = [".waybill/context/db.md:3: `paths` is no list."]
+  const last = { ...GOOD, verdict: "refused", grade: "fail", items: [], lost: [".waybill/context/db.md#full"], stops }
+  const { line, detail } = summarise("s", { last })
+  expect([line, detail]).toEqual(["call stopped by .waybill/context/db.md:3", expect.stringContaining(stops[0])])
+})

@@ -70,27 +70,30 @@ test("a write of format 2 keeps its verdict, and is known as predicted", () => {
   expect(writes).toMatchObject([{ file: "db/a.sql", digest: undefined, rules: [{ item, had: "absent" }] }])
 })
 
-test("records of format 3 open, whole, and tell a layer's rules from the texts that are no rules", () => {
-  const sessions = ["ses", "ses_pruned"].map((id) => readSession(join(root, "fixtures/records/format-3"), id))
-  const writes = []
-  const onCall = (examined) => writes.push(...accountOfWrites(examined))
-  const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"], onCall })
-  expect(writes.map(({ file, digest, rules }) => [file, digest, rules[0].digest])).toEqual([
-    ["db/a.sql", expect.stringMatching(/^\w{16}$/), expect.stringMatching(/^\w{12}$/)],
-    ["", "", undefined],
-  ])
-  const breached = [
-    { item: "waybill:db.md", required: true, breaches: [{ id: expect.any(String), line: 1 }], files: 1 },
-  ]
-  expect(calls.map(({ checks }) => checks)).toEqual([breached, undefined, breached, undefined])
-  const late = [{ item: "waybill:db.md", files: 1, required: true }]
-  const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]
-  expect([verdict, gaps, ...calls.map(told)]).toEqual([
-    "fail",
-    [],
-    ...[false, true].flatMap((pruned) => [
-      ["assembled", ["waybill:contracts"], late, undefined, pruned],
-      ["assembled", ["waybill:contracts", "waybill:review.1", "waybill:breach.2"], undefined, 1, pruned],
-    ]),
-  ])
-})
+test.each([3, 4])(
+  "records of format %i open, whole, and tell a layer's rules from the texts that are no rules",
+  (format) => {
+    const sessions = ["ses", "ses_pruned"].map((id) => readSession(join(root, `fixtures/records/format-${format}`), id))
+    const writes = []
+    const onCall = (examined) => writes.push(...accountOfWrites(examined))
+    const { verdict, calls, gaps } = reconcile(sessions, { accept: ["assembled"], onCall })
+    expect(writes.map(({ file, digest, rules }) => [file, digest, rules[0].digest])).toEqual([
+      ["db/a.sql", expect.stringMatching(/^\w{16}$/), expect.stringMatching(/^\w{12}$/)],
+      ["", "", undefined],
+    ])
+    const breached = [
+      { item: "waybill:db.md", required: true, breaches: [{ id: expect.any(String), line: 1 }], files: 1 },
+    ]
+    expect(calls.map(({ checks }) => checks)).toEqual([breached, undefined, breached, undefined])
+    const late = [{ item: "waybill:db.md", files: 1, required: true }]
+    const told = (call) => [call.verdict, call.additions, call.late, call.supplements?.length, call.pruned]
+    expect([verdict, gaps, ...calls.map(told)]).toEqual([
+      "fail",
+      [],
+      ...[false, true].flatMap((pruned) => [
+        ["assembled", ["waybill:contracts"], late, undefined, pruned],
+        ["assembled", ["waybill:contracts", "waybill:review.1", "waybill:breach.2"], undefined, 1, pruned],
+      ]),
+    ])
+  },
+)
