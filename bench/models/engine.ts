@@ -95,11 +95,17 @@ async function complete(prompt: string): Promise<string> {
   return model.detokenize(answer, true)
 }
 
+/** A host that tires of waiting asks again, and then waits for the same answer. */
+const underWay = new Map<string, Promise<string>>()
+
 /** The same prompt gets the same answer, so each is worked out once and kept. A study that is interrupted then goes on. */
 export const localEngine: Engine = async (conversation, tools) => {
   const [prompt, folder] = [toPrompt(conversation, tools), join(MODELS_HOME, "answers")]
   const file = join(folder, sha256(prompt))
   mkdirSync(folder, { recursive: true })
-  if (!existsSync(file)) writeFileSync(file, JSON.stringify({ prompt, answer: await complete(prompt) }))
+  if (!existsSync(file)) {
+    if (!underWay.has(prompt)) underWay.set(prompt, complete(prompt))
+    writeFileSync(file, JSON.stringify({ prompt, answer: await underWay.get(prompt) }))
+  }
   return toReply(JSON.parse(readFileSync(file, "utf8")).answer)
 }
