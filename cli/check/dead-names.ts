@@ -13,7 +13,7 @@ import { oneLine } from "../../workspace/text.ts"
 import { type Finding, findingIn } from "./finding.ts"
 
 /** In a code span: at least two names, of which the last is a file's or ends with a slash. */
-const PATH = /^(?:\.\/)?((?:[\w.-]+\/)+(?:[\w.-]*\.[a-z]\w{0,7}|[\w.-]+\/))(?::\d+)?$/i
+const PATH = /^(?:\.\/)?(?!\.\/)((?:[\w.-]+\/)+(?:[\w.-]*\.[a-z]\w{0,7}|[\w.-]+\/))(?::\d+)?$/i
 /** `bun run` takes a file or a program too, and `yarn run` a program. */
 const SCRIPT =
   /\b(?:npm|pnpm) run(?:-script)? +(?:-s +|--silent +)?([a-z][\w:.-]*\w)(?![\w:.-]*[*<{/]|.*--(?:prefix|if-present))/gi
@@ -27,6 +27,7 @@ export class Names {
   readonly #worktree: string
   readonly #files: readonly string[]
   #byLastName: Map<string, string[]> | undefined
+  #listed: Set<string> | undefined
   #scripts: Set<string> | undefined
 
   /** `files` count as there, whether or not this worktree holds them. */
@@ -38,7 +39,8 @@ export class Names {
   /** Git is asked once, about what would be findings, since it may ignore them as built or private. */
   findDead(rules: readonly Rule[]): Finding[] {
     const paths = rules.flatMap((rule) => this.#deadPaths(rule))
-    const input = paths.flatMap(({ readings }) => readings).join("\0")
+    // A name such as `.next` may be a folder's, and git tells those apart by a slash.
+    const input = paths.flatMap(({ readings }) => readings.map(asFolder)).join("\0")
     const ignored = new Set(
       input
         ? askGit(this.#worktree, ["check-ignore", "--no-index", "-z", "--stdin"], { input }).stdout?.split("\0")
@@ -46,7 +48,7 @@ export class Names {
     )
     return [
       ...rules.flatMap((rule) => [...this.#deadLinks(rule), ...this.#deadScripts(rule)]),
-      ...paths.flatMap(({ readings, finding }) => (readings.some((path) => ignored.has(path)) ? [] : finding)),
+      ...paths.flatMap(({ readings, finding }) => (readings.some((path) => ignored.has(asFolder(path))) ? [] : finding)),
     ]
   }
 
@@ -105,8 +107,12 @@ export class Names {
     )
   }
 
+  /** Git lists a submodule as one file, and what it holds may not have been fetched. */
   #has(path: string): boolean {
-    return existsSync(join(this.#worktree, path)) || this.#endingSo(path).includes(path.replace(/\/$/, ""))
+    if (existsSync(join(this.#worktree, path))) return true
+    this.#listed ??= new Set(this.#files)
+    const isInSubmodule = [...withFolders([path])].some((each) => this.#listed?.has(each))
+    return isInSubmodule || this.#endingSo(path).includes(path.replace(/\/$/, ""))
   }
 
   /** The files and folders whose paths end in these names. People write a path from whichever folder they have in mind. */
@@ -116,6 +122,8 @@ export class Names {
     return this.#byLastName.get(posix.basename(wanted))?.filter((each) => `/${each}`.endsWith(`/${wanted}`)) ?? []
   }
 }
+
+const asFolder = (path: string): string => path.replace(/\/?$/, "/")
 
 function withFolders(files: readonly string[]): Set<string> {
   const all = new Set(files)

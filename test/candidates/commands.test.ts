@@ -97,7 +97,7 @@ test("transfer writes nothing through a link that leaves the worktree", async ()
 })
 
 test("the manual's examples work", async () => {
-  const page = readFileSync(join(root, "docs/items.md"), "utf8")
+  const page = readFileSync(join(root, "docs/rules.md"), "utf8")
   const example = (language) => page.split(`\`\`\`${language}\n`)[1].split("```")[0]
   const app = project(own({ "api.md": example("markdown") }), {
     "rules/acme/a.md": "@ACME",

@@ -263,18 +263,20 @@ test("contracts are tried on the files that they write, and a subfolder's requir
 test("a dead path or script and an invisible character are warnings, and what may be meant otherwise is none", async () => {
   const quiet = [
     "See `api/a.ts`, `a.ts`, `docs/`, `react/jsx-runtime.js`, `api/built/out.js` and `api/YourThing.ts`.",
+    "Import `./Button.css`, and read `spec/v2/index.html`, `web/.next` and `web/a.log`.",
     "Create `api/next.ts` for it. Run `npm run build` and `npm run test:*`.",
     "```\ncat api/in-a-fence.ts\n```",
     "A family: 👨\u200d👩\u200d👧.",
   ]
-  const { findings } = repository({
-    ".gitignore": "built/\n",
+  const { findings, cwd } = repository({
+    ".gitignore": "built/\n.next/\n*.log\n",
     "web/package.json": '{ "scripts": { "build": "x" } }',
     ...own({
       "a.md": "Rules.\nRead `api/gone.ts`.\nRun `npm run lint` first.\nBe\u202e brief.",
       "b.md": quiet.join("\n"),
     }),
   })
+  git(cwd, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},spec`)
   expect(await findings()).toEqual(
     like("warning a.md:2 It names api/gone.ts", "warning a.md:3 .*script lint", "warning a.md:4 .*U\\+202E"),
   )

@@ -12,7 +12,7 @@ const read = (path) => readFileSync(join(root, path), "utf8")
 test("the manual shows what the command prints", async () => {
   const { code, stdout } = await waybill(["compile", "fixtures/compiler/bundle.json"], { cwd: root })
   expect(code).toBe(0)
-  expect(read("docs/compiler.md")).toContain(`$ waybill compile fixtures/compiler/bundle.json\n${stdout}\`\`\``)
+  expect(read("docs/reference.md")).toContain(`$ waybill compile fixtures/compiler/bundle.json\n${stdout}\`\`\``)
 })
 
 test("--json prints the library's result, from standard input with a BOM", () => {

@@ -12,7 +12,7 @@ const read = (page) => readFileSync(join(root, page), "utf8")
 const fenced = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code)
 
-test.each(fenced("docs/library.md", "js"))("the library's example %# prints what it says", (code) => {
+test.each(fenced("docs/reference.md", "js"))("the library's example %# prints what it says", (code) => {
   const cwd = scratch({ "example.mjs": code })
   mkdirSync(join(cwd, "node_modules"))
   symlinkSync(root, join(cwd, "node_modules", "opencode-waybill"))
@@ -43,7 +43,20 @@ test("every command has an example and --json, and every flag that the docs use 
   }
 })
 
-test.each(PAGES)("the links of %s lead somewhere", (page) => {
-  const targets = [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => target)
-  expect(targets.filter((target) => !existsSync(join(root, dirname(page), target)))).toEqual([])
+const anchorsOf = (page) =>
+  read(page)
+    .match(/(?<=^#+ ).*/gm)
+    .map((title) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    )
+
+test.each([...PAGES, "CHANGELOG.md", "CONTRIBUTING.md"])("the links of %s lead somewhere", (page) => {
+  const dead = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
+    const target = file ? join(dirname(page), file) : page
+    return !existsSync(join(root, target)) || (anchor && !anchorsOf(target).includes(anchor))
+  })
+  expect(dead.map(([link]) => link)).toEqual([])
 })

@@ -6,7 +6,10 @@ import type { Message, Utterance } from "../../host.ts"
 const STRETCH = new RegExp(`[^\\s"\\\\\\p{Cc}][^"\\\\\\p{Cc}]{${SHORTEST_SAMPLE - 1},47}`, "gu")
 const PARTICULAR = 32
 
-/** A line of the dispatch's `samples` text, as docs/formats.md describes it. */
+/**
+ * A line of the dispatch's `samples` text: how often the turns that go hold the same words, `+` if the system text is
+ * searched too or else `-`, and the words. A very short one counts only as a user's whole message.
+ */
 type Sample = { text: string; most: number; anywhere: boolean }
 const toLine = ({ text, most, anywhere }: Sample): string => `${most} ${anywhere ? "+" : "-"} ${text}`
 const NONE: Sample[] = []
