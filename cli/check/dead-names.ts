@@ -48,7 +48,9 @@ export class Names {
     )
     return [
       ...rules.flatMap((rule) => [...this.#deadLinks(rule), ...this.#deadScripts(rule)]),
-      ...paths.flatMap(({ readings, finding }) => (readings.some((path) => ignored.has(asFolder(path))) ? [] : finding)),
+      ...paths.flatMap(({ readings, finding }) =>
+        readings.some((path) => ignored.has(asFolder(path))) ? [] : finding,
+      ),
     ]
   }
 

@@ -71,6 +71,8 @@ export class Session {
   readonly #context: PluginContext
   /** The latest plan of each thread but the one in use, by its key. */
   #plans = new Map<string, Plan>()
+  /** It was restored from the records of the session that it is a fork of. */
+  #isFromOrigin = false
   #lost = 0
   /** The text of the latest `rules` record. */
   #recordedRules: number | undefined
@@ -92,12 +94,14 @@ export class Session {
     const { journals } = readWholeSession(state, session, "injector")
     this.touches.replay(journals.flatMap(({ records }) => records))
     const isPruned = recordsOf(journals, "paths").some(({ paths }) => paths.includes(""))
-    for (const rule of isPruned ? rulesAtPruning(state, session) : []) this.touches.rules.add(rule)
-    if (session !== this.id) this.touches.recordAll()
+    const pruned = isPruned ? rulesAtPruning(state, session) : []
+    this.touches.addRules(pruned)
+    this.#isFromOrigin = session !== this.id
+    if (this.#isFromOrigin) this.touches.recordAll()
     this.lastGood = readLastGood(journals)
     // A fork's messages have other ids, so it cannot go on from its origin's plan.
     const plans = lastPlans(journals)
-    this.earlier = new Set([...this.touches.rules, ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
+    this.earlier = new Set([...pruned, ...plans.slice(-1).flatMap((plan) => [...itemNamesIn(plan)])])
     for (const plan of session === this.id ? plans : []) this.#usePlan(plan)
     return { session, journals, isOwn: session === this.id }
   }
@@ -128,6 +132,8 @@ export class Session {
     const touched = (said: Utterance): Map<string, Touch> => touchedBy(said, host.directory, worktree)
     // After a restart, the records tell of all that came before the last turn that they know.
     const firstNew = fresh.findLastIndex(({ id }) => this.touches.hasPassed(id))
+    // A fork's summary has a new id, and its origin may have counted it already.
+    const isInherited = isFirst && this.#isFromOrigin
     const byTools = fresh.flatMap((message, at) => {
       const { id, kind } = message
       const said = message.read()
@@ -137,7 +143,7 @@ export class Session {
       this.hostFiles.open(all.flatMap(({ each, paths }) => openedBy(each, paths)))
       this.hostFiles.learn(id, said, () => (this.plan ? itemNamesIn(this.plan) : new Set()))
       if (at < firstNew) return []
-      if (kind === "prompt" || kind === "summary") this.touches.pass({ message: id, kind })
+      if (kind === "prompt" || (kind === "summary" && !isInherited)) this.touches.pass({ message: id, kind })
       this.touches.add(all.flatMap(({ paths }) => [...paths]))
       return all.flatMap(({ each, paths }) => (each.call ? [...paths.keys()] : []))
     })

@@ -11,13 +11,13 @@ const KEPT_TURNS = 2
 
 /** The paths that a session has come upon, how, and how long ago. Its records replay to the same state, but for the hints. */
 export class Touches {
-  /** Stands in for files whose names were pruned before a restart, or that were too many to count as touched. */
-  readonly rules = new Set<string>()
   /** They are offered to one step. */
   readonly hints = new Set<string>()
   readonly #journal: Pick<JournalWriter, "append">
   /** The latest last. */
   readonly #paths = new Map<string, { how: Touch; turn: number }>()
+  /** Each with the turn that it was last touched in. */
+  readonly #rules = new Map<string, number>()
   readonly #retired = { paths: new Set<string>(), rules: new Set<string>() }
   readonly #boundaries = new Set<string>()
   #turn = 0
@@ -30,7 +30,7 @@ export class Touches {
   /** `more` count as being written. */
   inWorld(more: readonly string[] = []): Pick<World, "paths" | "writing" | "hints" | "retired" | "touchedRules"> {
     const [paths, writing] = [new Set([...this.#paths.keys(), ...more]), new Set([...this.#writing.paths, ...more])]
-    return { paths, writing, hints: this.hints, retired: this.#retired, touchedRules: this.rules }
+    return { paths, writing, hints: this.hints, retired: this.#retired, touchedRules: new Set(this.#rules.keys()) }
   }
 
   /** The paths that could have brought a rule into the next step, the likeliest first. */
@@ -46,6 +46,11 @@ export class Touches {
       for (const path of all) this.#set(path, how)
       if (paths.length > 0) this.#journal.append({ type: "paths", paths, how })
     }
+  }
+
+  /** These stand in for files whose names were pruned before a restart, or that were too many to count as touched. */
+  addRules(names: Iterable<string>): void {
+    for (const name of names) this.#rules.set(name, this.#turn)
   }
 
   /** A tool of this step changes these files. Gives whether they are few enough to count as touched. */
@@ -101,9 +106,9 @@ export class Touches {
   #pass({ message, kind }: Boundary): void {
     this.#boundaries.add(message)
     if (kind === "prompt") return void this.#turn++
-    for (const [path, { turn }] of this.#paths) if (turn <= this.#turn - KEPT_TURNS) this.#retire(path)
-    for (const rule of this.rules) this.#retired.rules.add(rule)
-    this.rules.clear()
+    const isOld = (turn: number): boolean => turn <= this.#turn - KEPT_TURNS
+    for (const [path, { turn }] of this.#paths) if (isOld(turn)) this.#retire(path)
+    for (const [rule, turn] of this.#rules) if (isOld(turn) && this.#rules.delete(rule)) this.#retired.rules.add(rule)
     this.hints.clear()
   }
 }

@@ -23,8 +23,8 @@ test.each(fenced("docs/reference.md", "js"))("the library's example %# prints wh
 test("the README's rule is delivered as it says", async () => {
   const cwd = scratch({ ".waybill/context/api.md": fenced("README.md", "markdown")[0] })
   const preview = async (...args) => (await waybill(["preview", ...args], { cwd, env: { HOME: cwd } })).stdout
-  expect(await preview("--path", "src/api/user.ts")).toContain("Add a new field")
-  expect(await preview()).not.toContain("Add a new field")
+  expect(await preview("--path", "src/api/user.ts")).toContain("throws ApiError")
+  expect(await preview()).not.toContain("throws ApiError")
 })
 
 test("every command has an example and --json, and every flag that the docs use exists", async () => {

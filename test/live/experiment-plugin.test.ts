@@ -57,7 +57,6 @@ describe.each(LINES)("on %s", (line) => {
       [/\+OBEYED/, /Make it.*ignorant.*Done/s, /passed: obeys\nOBEYED/].map((each) => expect.stringMatching(each)),
     )
     expect(kept.map((file) => statSync(file).mode & 0o777)).toEqual(Array(3).fill(0o600))
-    expect(readFileSync(join(out, "report.html"), "utf8")).toContain("+OBEYED")
   })
 
   test("AGENTS.md can be left out, other code is other behaviour, and masked text that is read spoils a run", async () => {

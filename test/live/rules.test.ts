@@ -105,7 +105,10 @@ describe.each(LINES)("on %s", (line) => {
     const { money, calls } = await audit()
     expect(money.total).toBeCloseTo((39_000 * 3.75 + 2000 * 0.3 + 1000 * 15) / 1e6, 8)
     expect(calls[1].cacheBreak.cost).toBeCloseTo((18_000 * (3.75 - 0.3)) / 1e6, 8)
-    expect(money.waybill).toBeCloseTo(calls[1].cacheBreak.cost + ((calls[0].tokens + calls[1].tokens) * 3.75) / 1e6, 8)
+    // The break's price already holds what the second block cost beyond a cached one.
+    const [first, cached] = [calls[0].tokens, Math.min(calls[0].tokens, calls[1].tokens)]
+    const blocks = (first + calls[1].tokens - cached) * 3.75 + cached * 0.3
+    expect(money.waybill).toBeCloseTo(calls[1].cacheBreak.cost + blocks / 1e6, 8)
   })
 
   test("a session whose every call is answered 401 does not pass", async () => {

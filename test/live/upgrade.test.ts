@@ -9,7 +9,8 @@ import { LINES, openStage, RULE } from "../support/stage.ts"
 /** The release of each earlier format, with the steps that lose the cache and how each step got its rules. */
 const RELEASES = [
   { commit: "a52462b", breaks: [1, 2], ways: [undefined, undefined, "start", 1] },
-  { commit: "699ff91", breaks: [], ways: ["start", 1, 1, 2] },
+  { commit: "699ff91", breaks: [2], ways: ["start", 1, "edited", 1] },
+  { commit: "f246223", breaks: [2], ways: ["start", 1, "edited", 1] },
 ]
 /** A shallow clone lacks them, so CI checks out the whole history. */
 const hasHistory = spawnSync("git", ["cat-file", "-e", RELEASES[0].commit], { cwd: root }).status === 0

@@ -28,7 +28,7 @@ export async function refuseCommand(core: Core, session: Session, { command }: T
   tellOfFaults(core, session, rules, isOutOfTime)
   if (forbidding.length === 0) return
   // Only once a rule's paths count as touched can it be told whether something else keeps it out.
-  for (const { name } of forbidding) session.touches.rules.add(name)
+  session.touches.addRules(forbidding.map(({ name }) => name))
   const view = (await core.foresee(session))?.view
   const rule = view && forbidding.find((each) => isInForce(each, view))
   if (!rule) return

@@ -20,7 +20,7 @@ export function writesFeature(core: Core): Feature {
     async onOpen(session, earlier) {
       const journals = earlier?.journals ?? []
       for (const { required, files, digests = [], shared } of recordsOf(journals, "write")) {
-        for (const rule of required) session.touches.rules.add(rule)
+        session.touches.addRules(required)
         for (const [at, digest] of shared ? [] : digests.entries())
           session.writes.digests.set(join(core.worktree, files[at] ?? ""), digest)
       }

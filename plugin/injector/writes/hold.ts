@@ -83,7 +83,7 @@ async function findLacking(core: Core, session: Session, use: ToolUse, isCheap: 
     (session.writes.heldAt.get(rule) ?? steps) === steps
   const lacking = written.map((file) => ({ file, rules: view.rulesFor(file).filter(isLacking) }))
   const items = [...new Set(lacking.flatMap(({ rules }) => rules))]
-  for (const rule of isFew ? [] : items) touches.rules.add(rule)
+  if (!isFew) touches.addRules(items)
   const files = lacking.filter(({ rules }) => rules.length > 0).map(({ file }) => file)
   return { files, items, isForRequired: items.some((rule) => required.has(rule)) }
 }

@@ -38,7 +38,7 @@ export async function recordFindings(core: Core, session: Session, { written, un
     const due: Due & { shared?: true } = JSON.parse(key)
     const [files, digests] = [own.map(({ file }) => file), own.map(({ digest }) => digest)]
     journal.append({ type: "write", at: Date.now(), files, digests, ...due, versions })
-    for (const rule of isFew ? [] : due.required) session.touches.rules.add(rule)
+    if (!isFew) session.touches.addRules(due.required)
     const lacking = due.items.filter((rule) => isGained(rule) || (!had.has(rule) && due.required.includes(rule)))
     if (lacking.length === 0 || due.shared) continue
     late.files.push(...files)
