@@ -66,10 +66,12 @@ function toPrompt({ system, messages }: Parameters<Engine>[0], tools: object[]):
   return `${opening}${turns.join("")}<|im_start|>assistant\n${WITHOUT_THINKING}${tools.length > 0 ? CALL : ""}`
 }
 
-/** A call that is not JSON stays text. */
+/** The model often leaves out the last brace, which a server's grammar would force. Any other call that is not JSON stays text. */
 function toReply(text: string): Reply {
   try {
-    const { name, arguments: input } = JSON.parse(`${CALL}${text}`.replace(/<\/?tool_call>/g, ""))
+    const { name, arguments: input } = JSON.parse(
+      `${CALL}${text}`.replace("<tool_call>", "").replace(/\}+\s*<\/tool_call>$/, "}}"),
+    )
     return { calls: [{ name, input: { ...input } }] }
   } catch {
     return { text }

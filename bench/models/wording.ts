@@ -11,6 +11,11 @@ const WORDINGS: Record<string, (text: string) => string> = {
   "sentence above": (text) => bare(text).replace("<item ", "These are your team's rules. Follow them.\n$&"),
   "sentence below": (text) =>
     bare(text).replace("</item>", "$&\nThese are your team's rules. Apply them in what you write next."),
+  "short frame": (text) =>
+    text.replace(
+      /\[waybill v1 begin \w+\]\nSupplement.*?for="([^"]*)">\n(.*?)\n<\/item>\n.*?\]/s,
+      "<rules>\nYou must follow this rule in $1: $2\n</rules>",
+    ),
 }
 
 export async function run(engine: Engine): Promise<void> {
