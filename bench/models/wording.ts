@@ -11,6 +11,9 @@ const WORDINGS: Record<string, (text: string) => string> = {
   "sentence above": (text) => bare(text).replace("<item ", "These are your team's rules. Follow them.\n$&"),
   "sentence below": (text) =>
     bare(text).replace("</item>", "$&\nThese are your team's rules. Apply them in what you write next."),
+  "must, above": (text) =>
+    bare(text).replace("<item ", "You must follow these rules in the files that they are for:\n$&"),
+  "must, in the line": (text) => bare(text).replace(/for="([^"]*)">\n/, "$&You must follow this rule in $1: "),
   "short frame": (text) =>
     text.replace(
       /\[waybill v1 begin \w+\]\nSupplement.*?for="([^"]*)">\n(.*?)\n<\/item>\n.*?\]/s,
