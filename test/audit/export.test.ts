@@ -24,7 +24,7 @@ test("JSON Lines hold each receipt, then the verdict and the gaps", async () => 
 test("2,100 calls all arrive, under the GenAI names and with the same ids each time", async () => {
   const { session, run } = project()
   const { step } = session()
-  await step({ model: "google/m1", usage: { input: 5, output: 2, read: 100, write: 10 } })
+  await step({ model: "google/m1", usage: { input: 5, output: 2, read: 100, write: 10, reasoning: 1 } })
   for (let n = 0; n < 2098; n++) await step()
   await session("ses_b", "ses_a").step({ edit: () => "Nothing." })
   const collector = await startCollector()
@@ -44,6 +44,7 @@ test("2,100 calls all arrive, under the GenAI names and with the same ids each t
     "gen_ai.conversation.id": "ses_a",
     "gen_ai.usage.input_tokens": 115,
     "gen_ai.usage.cache_write.input_tokens": 10,
+    "gen_ai.usage.reasoning.output_tokens": 1,
     "waybill.verdict": "delivered",
   })
   expect(child).toMatchObject({ traceId: root.traceId, parentSpanId: root.spanId })

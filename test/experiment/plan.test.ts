@@ -1,4 +1,4 @@
-import { appendFileSync, symlinkSync } from "node:fs"
+import { appendFileSync, readdirSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { stringify } from "yaml"
@@ -159,4 +159,12 @@ test("a journal survives a torn line, and is empty once finished", () => {
   expect(openSavedRuns(folder, "other").earlier).toEqual([])
   journal.finish()
   expect(openSavedRuns(folder, "key").earlier).toEqual([])
+})
+
+test("a run's texts are named for its arm, task and repeat, and are read back for the page", () => {
+  const folder = scratch()
+  const [saved, run] = [openSavedRuns(folder, "key"), { id: "abcdef12", arm: "without a/b.md", task: "t", repeat: 0 }]
+  saved.keep(run, "diff", "+new")
+  expect(readdirSync(join(folder, "runs"))).toEqual(["without-a-b-md.t.1.abcdef.diff"])
+  expect([saved.read(run, "diff"), saved.read({ ...run, repeat: 1 }, "diff")]).toEqual(["+new", undefined])
 })

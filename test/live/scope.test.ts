@@ -2,6 +2,9 @@ import { execFileSync } from "node:child_process"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, onTestFinished, test } from "vitest"
+import { summarise } from "../../plugin/terminal/words.ts"
+import { stateFolder } from "../../records/folders.ts"
+import { readStatus } from "../../records/status.ts"
 import { writeTree } from "../support/command.ts"
 import { LINES, openStage, useStage } from "../support/stage.ts"
 
@@ -107,6 +110,9 @@ describe.each(LINES)("on %s", (line) => {
     const { error } = await stage.server.prompt(id, "Once more")
     expect(error).toMatch(/INSUFFICIENT_BUDGET.*\.waybill\/context\/large\.md.*Raise `budget`/s)
     expect(stage.requestsOf(id)).toHaveLength(2)
+    await expect
+      .poll(() => summarise(id, readStatus(stateFolder(stage.env), id)).line, { timeout: 10_000 })
+      .toMatch(/^call stopped by .waybill\/context\/large.md/)
     const { verdict, calls } = await stage.audit(directory, id, { recordsOnly: false })
     expect([verdict, calls.map((call) => call.verdict)]).toEqual(["fail", ["delivered", "delivered", "refused"]])
   })

@@ -151,3 +151,13 @@ test("each block says whose rules it holds, and which files each is for", async 
   expect([wholeIn(request), request.split("team's rules").length]).toEqual(["A", 2])
   expect(request).toContain('for="b/**">\nThe rule ".waybill/context/a.md" is for these files too.')
 })
+
+test.each(["v1", "v2"])("on %s, the terminal says which file is held, and for which rule", async (line) => {
+  const { begin, host } = await agentIn({ line })
+  await expect(begin("write", { filePath: "db/new.sql", path: "db/new.sql", content: "" })).rejects.toThrow(
+    "Not run yet",
+  )
+  await expect
+    .poll(() => host.world.notices.join())
+    .toMatch(/db\/new.sql waits one step, so that the model first gets .waybill\/context\/db.md/)
+})
