@@ -101,13 +101,23 @@ async function complete(prompt: string): Promise<string> {
 const underWay = new Map<string, Promise<string>>()
 
 /** The same prompt gets the same answer, so each is worked out once and kept. A study that is interrupted then goes on. */
-export const localEngine: Engine = async (conversation, tools) => {
-  const [prompt, folder] = [toPrompt(conversation, tools), join(MODELS_HOME, "answers")]
+async function answerTo(prompt: string): Promise<string> {
+  const folder = join(MODELS_HOME, "answers")
   const file = join(folder, sha256(prompt))
   mkdirSync(folder, { recursive: true })
   if (!existsSync(file)) {
     if (!underWay.has(prompt)) underWay.set(prompt, complete(prompt))
     writeFileSync(file, JSON.stringify({ prompt, answer: await underWay.get(prompt) }))
   }
-  return toReply(JSON.parse(readFileSync(file, "utf8")).answer)
+  return JSON.parse(readFileSync(file, "utf8")).answer
+}
+
+const FIRST_ARGUMENT = '{"filePath":"'
+
+/** A server's grammar would allow no call without its arguments, so such a one is begun again with the first. */
+export const localEngine: Engine = async (conversation, tools) => {
+  const prompt = toPrompt(conversation, tools)
+  const answer = await answerTo(prompt)
+  const isEmpty = tools.length > 0 && /^\s*\{\}/.test(answer)
+  return toReply(isEmpty ? FIRST_ARGUMENT + (await answerTo(prompt + FIRST_ARGUMENT)) : answer)
 }
