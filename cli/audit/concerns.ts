@@ -97,7 +97,7 @@ const WORDS: Record<Concern["kind"], (concern: Concern) => [reason: string, advi
 }
 
 const ADVICE: Record<string, string> = {
-  dead_glob: "Mend its patterns of paths, or delete it.",
+  dead_glob: "Mend its globs, or delete it.",
   paths: "Nothing, if no work has reached its files yet.",
   expired: "Delete it, or move its date.",
   unverified: "Check the rule, then renew its digest.",
