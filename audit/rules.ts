@@ -48,6 +48,9 @@ export function wasDue({
   return full + reduced + absent + unproven + late.length + stopped + checked + unchecked + refused > 0
 }
 
+/** Under these gates a rule's text is sent by the host, by a copy or by what it includes. */
+export const goesAnotherWay = (gate = ""): boolean => /^(?:host_|duplicate|only_includes)/.test(gate)
+
 /** Takes each session's calls in order. */
 export class RuleAccounts {
   readonly spent = new MoneyAccount()
@@ -100,7 +103,9 @@ export class RuleAccounts {
   }
 
   of(item: string): RuleAccount {
-    return this.#accounts.get(item) ?? (this.#accounts.set(item, neverDue(item)).get(item) as RuleAccount)
+    const account = this.#accounts.get(item) ?? neverDue(item)
+    this.#accounts.set(item, account)
+    return account
   }
 
   #countCause(item: string, how: Touch, file = ""): void {
@@ -114,8 +119,6 @@ export class RuleAccounts {
   #meet(trace: RecordedBundle["trace"]): void {
     if (trace === this.#lastTrace) return
     this.#lastTrace = trace
-    // Another copy, or the host, sends the others.
-    for (const { id, gate } of trace)
-      if (!/^(?:host_|duplicate|only_includes)/.test(gate ?? "")) this.of(itemOf(id)).gate = gate
+    for (const { id, gate } of trace) if (!goesAnotherWay(gate)) this.of(itemOf(id)).gate = gate
   }
 }

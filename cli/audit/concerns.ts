@@ -1,7 +1,7 @@
 // Why a rule needs a person, what made it due, and one thing to do. Nothing here is escaped yet.
 
 import { type Concern, callsOf, findConcerns, isFaulty } from "../../audit/concerns.ts"
-import { type RuleAccount, wasDue } from "../../audit/rules.ts"
+import type { RuleAccount } from "../../audit/rules.ts"
 import type { Grade } from "../../reconcile/reconcile.ts"
 import type { Touch } from "../../records/types.ts"
 import { count } from "../terminal.ts"
@@ -104,7 +104,7 @@ const ADVICE: Record<string, string> = {
 }
 
 export function whyNeverDue(rule: RuleAccount): string {
-  return wasDue(rule) ? "" : `Never due: ${gateInWords(rule.gate ?? "paths")}${atLine(rule)}.`
+  return `Never due: ${gateInWords(rule.gate ?? "paths")}${atLine(rule)}.`
 }
 
 export const toneOfConcern = (kind: Concern["kind"]): Grade =>

@@ -1,6 +1,6 @@
 // What today's files add to the account of rules: those that no session has met, and why some never fall due.
 import { isFaulty } from "../../audit/concerns.ts"
-import { neverDue, type RuleAccount, wasDue } from "../../audit/rules.ts"
+import { goesAnotherWay, neverDue, type RuleAccount, wasDue } from "../../audit/rules.ts"
 import { UserError } from "../../workspace/problem.ts"
 import { FileMatches } from "../check/file-matches.ts"
 import { trackedFiles } from "../git.ts"
@@ -9,9 +9,7 @@ import { openPreview } from "../rules/world.ts"
 export async function withTodaysRules(accounts: readonly RuleAccount[]): Promise<RuleAccount[]> {
   const { view, worktree } = await openPreview({}, "survey")
   const known = new Map(accounts.map((account) => [account.item, account]))
-  const ours = view.ruleSet.rules.filter(
-    ({ name }) => known.has(name) || !/^(?:host_|duplicate|only_)/.test(view.gates.get(name) ?? ""),
-  )
+  const ours = view.ruleSet.rules.filter(({ name }) => known.has(name) || !goesAnotherWay(view.gates.get(name)))
   const idle = ours.filter(({ name, globs, gate }) => globs && !gate && !wasDue(known.get(name) ?? neverDue(name)))
   const files = idle.length > 0 ? filesIfKnown(worktree) : []
   const matches = new FileMatches(files, idle)

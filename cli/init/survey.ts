@@ -2,7 +2,7 @@
 import { isRequired, ownerName, type Rule } from "../../candidates/parse/rule.ts"
 import { smallestWindow } from "../../candidates/select/budget.ts"
 import type { View } from "../../candidates/types.ts"
-import { itemOf, roughTokens } from "../../records/format.ts"
+import { roughTokens } from "../../records/format.ts"
 import { toOpening, unbounded } from "../../transport/payload.ts"
 import { groupBy, sumOf } from "../../workspace/lists.ts"
 import { inWords } from "../rules/show.ts"
@@ -43,7 +43,7 @@ export async function survey(): Promise<Survey> {
   const { view, tag } = await openPreview({ window: Number.MAX_SAFE_INTEGER }, "survey")
   const found: Record<string, number> = {}
   for (const { dialect } of view.rules) found[dialect] = (found[dialect] ?? 0) + 1
-  const { items, tokens, trace } = toOpening(unbounded(view), tag).bundle
+  const { items, tokens } = toOpening(unbounded(view), tag).bundle
   const { settings, budget, ruleSet } = view
   const always = {
     rules: items.length,
@@ -52,9 +52,7 @@ export async function survey(): Promise<Survey> {
     fits: tokens <= budget,
     window: smallestWindow(settings, tokens),
   }
-  const costs = new Map(
-    trace.flatMap(({ id, decision, cost }) => (decision === "admitted" ? [[itemOf(id), cost]] : [])),
-  )
+  const costs = new Map(items.map(({ name, tokens }) => [name, tokens]))
   const active = ruleSet.rules.filter(({ gate }) => !gate || gate.code === "only_includes")
   const tools = Array.from(groupBy(active, toolOf), ([tool, rules]) => {
     return {
