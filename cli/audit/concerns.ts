@@ -47,7 +47,7 @@ function sizeOf(rule: RuleAccount): string {
 }
 
 function shortfallsOf({ reduced, absent }: RuleAccount): string {
-  const cut = reduced > 0 && `only named, without its text, in ${count(reduced, "call")}`
+  const cut = reduced > 0 && `reduced in ${count(reduced, "call")}`
   return [cut, absent > 0 && `absent from ${count(absent, "call")}`].filter(Boolean).join(" and ")
 }
 
@@ -88,7 +88,7 @@ const WORDS: Record<Concern["kind"], (concern: Concern) => [reason: string, advi
     "If readers do not need it, narrow its `paths` or set `on_request`.",
   ],
   reduced: ({ rule }) => [
-    `It was ${shortfallsOf(rule)}${rule.opened === false ? ", and never opened it" : ""}.`,
+    `It was ${shortfallsOf(rule)}${rule.opened === false ? ", and the agent never opened it" : ""}.`,
     rule.reduced > 0
       ? "Shorten the rules, or raise its `priority` or the `budget` in .waybill/config.json."
       : `Run \`waybill why ${rule.item}\` for the cause.`,
